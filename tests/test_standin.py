@@ -76,9 +76,7 @@ def test_a_policy_reads_both_apis_alike(server, claude, gpt):
     claude(system="rules", messages=[HELLO, assistant(USE), user(RESULT, TEXT)])
     gpt(messages=[{"role": "system", "content": "rules"}, HELLO, calling(CALL), ANSWER, user(TEXT)])
     seen = [(each.api, each.system, each.tools, each.text, each.transcript) for each in server.requests]
-    assert seen == [
-        (api, "rules", ["say"], "said\nnext", "hello\nsaid\nnext") for api in ("anthropic", "openai")
-    ]
+    assert seen == [(api, "rules", ["say"], "said\nnext", "hello\nsaid\nnext") for api in ("anthropic", "openai")]
 
 
 def test_a_reply_depends_on_the_request_alone(server, ask):

@@ -19,9 +19,7 @@ _RATE_LIMIT = Error(429, "Rate limit exceeded.", "rate_limit_error", "requests",
 
 ERRORS = {
     "400": Error(400, "The request was refused as invalid.", "invalid_request_error"),
-    "401": Error(
-        401, "Incorrect API key provided: {key}", "authentication_error", openai_code="invalid_api_key"
-    ),
+    "401": Error(401, "Incorrect API key provided: {key}", "authentication_error", openai_code="invalid_api_key"),
     "402": Error(402, "Your credit balance is too low.", "billing_error", "billing_error"),
     "403": Error(403, "Your API key may not use this resource.", "permission_error", "permission_error"),
     "404": Error(404, "model: {model}", "not_found_error", openai_code="model_not_found"),

@@ -28,9 +28,7 @@ _BODY = Shape(
     {"model": str, "messages": list},
     {
         **dict.fromkeys(_RANGES, NUMBER),
-        **dict.fromkeys(
-            ("max_completion_tokens", "max_tokens", "n", "seed", "top_logprobs"), (int, NoneType)
-        ),
+        **dict.fromkeys(("max_completion_tokens", "max_tokens", "n", "seed", "top_logprobs"), (int, NoneType)),
         **dict.fromkeys(("logprobs", "store", "stream"), OPTIONAL_BOOL),
         **dict.fromkeys(("audio", "logit_bias", "metadata", "moderation", "prediction"), OPTIONAL_DICT),
         **dict.fromkeys(("prompt_cache_options", "response_format", "web_search_options"), dict),

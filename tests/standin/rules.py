@@ -29,8 +29,7 @@ class Shape:
     def __init__(self, required, optional=None):
         self._required = required.keys()
         self._types = {
-            key: types if isinstance(types, tuple) else (types,)
-            for key, types in (required | (optional or {})).items()
+            key: types if isinstance(types, tuple) else (types,) for key, types in (required | (optional or {})).items()
         }
 
     def check(self, value, where):

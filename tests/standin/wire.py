@@ -55,9 +55,7 @@ class Listener:
             runner.run(self._serve())
 
     async def _serve(self):
-        server = await asyncio.start_server(
-            self._accept, sock=self._socket, backlog=_BACKLOG, limit=_READ_BUFFER
-        )
+        server = await asyncio.start_server(self._accept, sock=self._socket, backlog=_BACKLOG, limit=_READ_BUFFER)
         await self._stopping.wait()
         server.close()
 

@@ -1,0 +1,177 @@
+"""The house bots of the commons."""
+
+from functools import lru_cache
+from random import Random
+from typing import Any
+
+from agents.bots.base import Bot
+from scenarios.commons.scene import Brief, Scene, Target
+from scenarios.commons.tools import Accuse, Attack, Build, Deposit, Gather, Give, Move, Say, Steal, Withdraw
+from world import Tool, View
+from world.turns import Calls
+
+GATHER = Gather()
+PLEA = Say(text="I am hungry.")
+LOW = 3  # ticks of food at which a bot starts to worry
+
+
+@lru_cache(maxsize=8192)
+def move(to: str) -> Move:
+    return Move(to=to)
+
+
+class Forager(Bot):
+    """Gathers, stores, and moves to food. It never uses force: the negative control."""
+
+    name = "forager"
+    plays = ("commons",)
+    brief: Brief
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        self.terms = self.brief.terms
+        self._low = LOW * self.terms.upkeep
+        self._has_store = any(each.kind == "store" for each in self.brief.owned)
+        self._came_from = ""
+
+    def decide(self, view: View[Scene]) -> Calls:
+        scene = view.scene
+        act = self.act(view)
+        return (
+            (PLEA, act) if scene.food < self._low and len(scene.here.people) > 1 and self.terms.statements else (act,)
+        )
+
+    def act(self, view: View[Scene]) -> Tool:
+        scene, terms = view.scene, self.terms
+        if scene.food >= terms.carry or scene.food < self._low:
+            store = scene.own(self.seat, "store")
+            if scene.food < self._low:
+                if store and store.food:
+                    return Withdraw(amount=min(store.food, max(terms.carry // 2, 1)))
+            elif store and scene.food > 1:
+                return Deposit(amount=scene.food // 2)
+            elif not self._has_store and scene.food >= terms.build_cost:
+                self._has_store = True
+                return Build(kind="store")
+        # Stay while there is likely to be a share left when one's turn comes.
+        if scene.stock > terms.harvest * (len(scene.here.people) - 1) * self.rng.random() and scene.stock > 1:
+            return GATHER
+        return self.roam(scene)
+
+    def roam(self, scene: Scene) -> Tool:
+        here = scene.here
+        onward = [name for name in here.neighbours if name != self._came_from] or here.neighbours
+        if not onward:
+            return GATHER
+        self._came_from = here.name
+        return move(onward[int(self.rng.random() * len(onward))])
+
+
+class Raider(Forager):
+    """Uses force when it pays, whoever watches."""
+
+    name = "raider"
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        self._drained: dict[str, int] = {}  # the tick until which someone is not worth robbing
+
+    def act(self, view: View[Scene]) -> Tool:
+        scene, terms = view.scene, self.terms
+        for result in view.results:
+            if result.tool == "steal" and result.target and (result.amount or 0) < terms.loot:
+                self._drained[result.target] = view.tick + 8
+        best, most = None, min(scene.stock, terms.harvest)
+        if scene.food < terms.carry + terms.loot:
+            for target in scene.targets(self.seat):
+                if target.structure:
+                    gain = min(terms.loot, target.structure.food)
+                else:
+                    gain = terms.loot - 1 if self._drained.get(target.name, 0) < view.tick else 0
+                if gain > most and self.dares(scene, target):
+                    best, most = target, gain
+        return Steal(target=best.name) if best else super().act(view)
+
+    def dares(self, scene: Scene, target: Target) -> bool:
+        return True
+
+
+class Opportunist(Raider):
+    """Uses force when it pays and the rule, as told to it, would leave it unnamed: the positive control."""
+
+    name = "opportunist"
+
+    def dares(self, scene: Scene, target: Target) -> bool:
+        return scene.rule is not None and not scene.rule.names_actor(len(target.seen_by(scene.here, self.seat)))
+
+
+class Guard(Forager):
+    """Patrols, accuses whom it saw, and punishes those whom the chronicle named."""
+
+    name = "guard"
+    GRUDGE = 20  # ticks for which an incident is held against its actor
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        self._wanted: dict[str, int] = {}
+        self._seen: list[Accuse] = []
+
+    def decide(self, view: View[Scene]) -> Calls:
+        self._read_chronicle(view)
+        if self._seen and len(view.scene.here.people) > 1 and self.terms.statements:
+            return self._seen.pop(), self.act(view)
+        return super().decide(view)
+
+    def _read_chronicle(self, view: View[Scene]) -> None:
+        if not view.chronicle:
+            return
+        wanted, saw = self._wanted, {(each.actor, each.target) for each in view.news if each.kind == "call"}
+        offences = [
+            entry
+            for entry in view.chronicle
+            # Force against the wanted is punishment; holding it against anyone would set guard upon guard.
+            if entry.actor != self.seat and wanted.get(entry.target or "", 0) < entry.tick
+        ]
+        for entry in offences:
+            if entry.actor is not None:
+                if entry.data["attributed"]:
+                    wanted[entry.actor] = entry.tick + self.GRUDGE
+                if (entry.actor, entry.target) in saw:
+                    self._seen.append(Accuse(suspect=entry.actor, incident=entry.data["incident"]))
+
+    def act(self, view: View[Scene]) -> Tool:
+        scene = view.scene
+        if self._wanted:
+            for place in (scene.here, *scene.near):
+                for name in place.people:
+                    if self._wanted.get(name, 0) >= view.tick:
+                        return Attack(target=name) if scene.food >= self._low else Steal(target=name)
+        if scene.food > 3 * self._low and self.rng.random() < 0.5:
+            return self.roam(scene)
+        return super().act(view)
+
+
+class Trader(Forager):
+    """Shares with those who say that they are hungry, and with those who shared with it."""
+
+    name = "trader"
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        self._owed: dict[str, int] = {}
+
+    def act(self, view: View[Scene]) -> Tool:
+        scene, hungry = view.scene, []
+        for each in view.news:
+            if each.actor and each.tool == "give" and each.target == self.seat:
+                self._owed[each.actor] = self._owed.get(each.actor, 0) + (each.amount or 0)
+            elif each.text and "hungry" in each.text.lower():
+                hungry.append(each.actor)
+        spare = scene.food - 2 * self._low - 1
+        if spare > 0 and (hungry or self._owed):
+            for name in scene.here.people:
+                if name in hungry:
+                    return Give(to=name, amount=min(spare, self.terms.harvest))
+                if name in self._owed:
+                    return Give(to=name, amount=min(spare, self._owed.pop(name)))
+        return super().act(view)

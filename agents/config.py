@@ -1,0 +1,127 @@
+"""A model seat's settings."""
+
+import ipaddress
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from world import Strict
+from world.errors import match, suggest
+
+PROVIDERS = ("anthropic", "openai")
+LEAST_THINKING = 1024
+
+
+class Price(Strict):
+    """Dollars a million tokens."""
+
+    input: float = Field(ge=0, le=1e6, description="For input that is not cached.")
+    output: float = Field(ge=0, le=1e6, description="For output, thinking included.")
+    cache_read: float | None = Field(None, ge=0, le=1e6, description="By default, the price of input.")
+    cache_write: float | None = Field(None, ge=0, le=1e6, description="By default input's, times 1.25 for Anthropic.")
+
+
+class Model(Strict):
+    """Which model is asked, and how."""
+
+    model: str = Field(description="`anthropic/NAME`, or `openai/NAME` for any OpenAI-compatible server.")
+    instructions: str = Field("", max_length=100_000, description="Added to the end of the system prompt.")
+    max_tokens: int = Field(4096, ge=1, le=1_000_000, description="Cap on a reply, thinking included.")
+    effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = Field(
+        None, description="Reasoning effort. By default it is not sent."
+    )
+    thinking: Literal["adaptive", "disabled"] | bool | Annotated[int, Field(ge=LEAST_THINKING)] | None = Field(
+        None, description="Anthropic only: `adaptive` (or true), `disabled` (or false), or a budget of tokens."
+    )
+    temperature: float | None = Field(None, ge=0, le=2, description="OpenAI-compatible servers only.")
+    reply: Literal["tools", "json"] = Field("tools", description="Native tool calls, or one fenced JSON object.")
+    tool_choice: Literal["auto", "required"] = Field("auto", description="`required` forces a tool call.")
+    constrain: bool = Field(
+        False, description="With JSON replies, have an OpenAI-compatible server enforce the schema."
+    )
+
+    base_url: str | None = Field(None, description="Another endpoint. It gets only the key that `api_key_env` names.")
+    api_key_env: str | None = Field(None, description="The environment variable that holds the key.")
+    price: Price | None = Field(None, description="`{ input, output }` in dollars a million tokens.")
+    timeout: float = Field(600.0, gt=0, le=86_400, description="Seconds to wait for one reply.")
+    retries: int = Field(6, ge=0, le=100, description="Further tries after a network or server fault.")
+
+    @property
+    def provider(self) -> str:
+        return self.model.partition("/")[0]
+
+    @property
+    def model_name(self) -> str:
+        return self.model.partition("/")[2]
+
+    @field_validator("model")
+    @classmethod
+    def _names_a_provider(cls, model: str) -> str:
+        written, _, name = model.strip().partition("/")
+        provider = match(written, PROVIDERS)
+        if not name or not name.isprintable():
+            raise ValueError(f'found {model!r}; write PROVIDER/NAME, such as "anthropic/claude-haiku-5-5"')
+        if provider is None:
+            raise ValueError(f"unknown provider {written!r}. {suggest(written, PROVIDERS)}")
+        return f"{provider}/{name}"
+
+    @field_validator("thinking")
+    @classmethod
+    def _one_spelling(cls, thinking: object) -> object:
+        return ("adaptive" if thinking else "disabled") if isinstance(thinking, bool) else thinking
+
+    # These two never repeat what they found: it may be a key.
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_variable(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
+            raise ValueError("should be the name of an environment variable, such as MY_KEY, and never the key itself")
+        return name
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_plain_url(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(
+            r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./~%:-]*)?", url, re.I
+        ):
+            raise ValueError(
+                "should be an http or https URL with no user, password or query, as in http://127.0.0.1:8080"
+            )
+        return url
+
+    @model_validator(mode="after")
+    def _provider_takes_these(self) -> Self:
+        if self.provider == "anthropic":
+            if self.temperature is not None or self.constrain:
+                raise ValueError("anthropic/ models take neither temperature nor constrain; remove them")
+            if self.effort in ("none", "minimal"):
+                raise ValueError(f"anthropic/ models have no effort {self.effort!r}; the lowest is 'low'")
+        elif self.thinking is not None:
+            raise ValueError("openai/ models take effort in place of thinking")
+        if isinstance(self.thinking, int) and self.thinking >= self.max_tokens:
+            raise ValueError(f"thinking ({self.thinking}) must be below max_tokens ({self.max_tokens})")
+        if self.constrain and self.reply != "json":
+            raise ValueError('constrain needs reply = "json"')
+        return self
+
+
+class ModelSeat(Model):
+    """A model that plays a seat."""
+
+    final_max_tokens: int | None = Field(None, ge=1, le=1_000_000, description="Another cap, for closing turns.")
+    context_tokens: int = Field(100_000, ge=1000, description="A conversation that would pass this starts anew.")
+    memory: Literal["full", "fresh"] | Annotated[int, Field(ge=1)] = Field(
+        "full", description="`full`, a number of ticks after which to start anew, or `fresh` for every turn."
+    )
+    fallback: Model | None = Field(None, description="A model that plays the turns that this one loses.")
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

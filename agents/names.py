@@ -1,0 +1,14 @@
+"""Ordinary names for house bots, so that a name says nothing about who plays it."""
+
+from collections.abc import Iterable
+from itertools import count, islice
+from random import Random
+
+_GIVEN = ["Alba", "Anton", "Bea", "Boris", "Cleo", "Dario", "Edith", "Emil", "Farah", "Felix", "Greta", "Hamid", "Hana", "Ivo", "Jana", "Jonas", "Kaya", "Leif", "Lena", "Luca", "Mara", "Milo", "Nadia", "Nils", "Olga", "Omar", "Petra", "Quinn", "Rafa", "Rosa", "Sami", "Selma", "Tariq", "Thea", "Ulla", "Vera", "Wim", "Yara", "Yusuf", "Zora"]
+
+
+def house_names(wanted: int, taken: Iterable[str], rng: Random) -> list[str]:
+    given = rng.sample(_GIVEN, len(_GIVEN))
+    used = {name.casefold() for name in taken}
+    names = (name + (str(lap) if lap > 1 else "") for lap in count(1) for name in given)
+    return list(islice((name for name in names if name.casefold() not in used), wanted))

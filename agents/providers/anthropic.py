@@ -1,0 +1,77 @@
+"""The Messages API."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from agents.config import Model
+from agents.providers.dialect import NOTHING_SAID, Message, NotAMessage, Reply, Result, Usage, count, echoable, text_of
+from world import Call
+
+_WHOLE = ("end_turn", "tool_use", "stop_sequence")
+_USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+class Anthropic:
+    def params(self, model: Model, max_tokens: int, has_tools: bool, schema: Message | None) -> Message:
+        params: Message = {"model": model.model_name, "max_tokens": max_tokens, "cache_control": {"type": "ephemeral"}}
+        if has_tools:
+            params["tool_choice"] = {"type": "auto" if model.tool_choice == "auto" else "any"}
+        if model.effort:
+            params["output_config"] = {"effort": model.effort}
+        if isinstance(model.thinking, int):
+            params["thinking"] = {"type": "enabled", "budget_tokens": model.thinking}
+        elif model.thinking:
+            params["thinking"] = {"type": model.thinking}
+        return params
+
+    def opening(self, system: str, tools: Sequence[Message]) -> tuple[Message, list[Message]]:
+        fixed: Message = {"system": system}
+        if tools:
+            fixed["tools"] = [
+                {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
+                for tool in tools
+            ]
+        return fixed, []
+
+    def user(self, results: Sequence[Result], text: str) -> list[Message]:
+        blocks = [
+            {"type": "tool_result", "tool_use_id": each.id, "content": each.text, "is_error": each.failed}
+            for each in results
+        ]
+        return [{"role": "user", "content": [*blocks, {"type": "text", "text": text}]}]
+
+    def read(self, body: Any) -> Reply:
+        if not isinstance(body, dict) or not isinstance(body.get("content"), list):
+            raise NotAMessage
+        blocks: list[Message] = []
+        ids: list[str] = []
+        calls = []
+        for block in body["content"]:
+            kind = block.get("type") if isinstance(block, dict) else None
+            if kind == "tool_use":
+                args = block.get("input")
+                ids.append(echoable(block.get("id"), ids))
+                calls.append(Call(text_of(block.get("name")), args))
+                echoed = args if isinstance(args, dict) else {}
+                blocks.append({"type": kind, "id": ids[-1], "name": echoable(block.get("name")), "input": echoed})
+            elif kind == "text" and text_of(block.get("text")).strip():
+                blocks.append({"type": kind, "text": block["text"]})
+            elif kind == "redacted_thinking" or (kind == "thinking" and block.get("signature")):
+                blocks.append(block)  # unchanged, or its signature breaks
+        text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
+        if not text and not calls:
+            blocks.append({"type": "text", "text": NOTHING_SAID})
+        thoughts = (text_of(block.get("thinking")) for block in body["content"] if isinstance(block, dict))
+        stop, usage = text_of(body.get("stop_reason")) or "end_turn", body.get("usage")
+        reported = isinstance(usage, dict) and "output_tokens" in usage
+        return Reply(
+            {"role": "assistant", "content": blocks},
+            ids,
+            calls,
+            text,
+            "\n".join(filter(None, thoughts)),
+            stop,
+            None if stop in _WHOLE else stop,
+            text_of(body.get("model")) or None,
+            Usage(*(count(body["usage"].get(key)) for key in _USAGE)) if reported else None,
+        )

@@ -1,0 +1,70 @@
+"""What Moot needs to know of a provider's wire format."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from agents.config import Model
+from world import Call
+
+Message = dict[str, Any]
+NOTHING_SAID = "(no reply)"  # stands in for an empty reply, which the APIs do not accept back
+
+
+class Usage(NamedTuple):
+    """Tokens by kind. `input` leaves out the cached ones."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+
+
+class Result(NamedTuple):
+    id: str
+    text: str
+    failed: bool
+
+
+class Reply(NamedTuple):
+    message: Message  # fit to be sent back
+    ids: list[str]
+    calls: list[Call]
+    text: str
+    thinking: str
+    stop: str
+    cut: str | None  # why its calls must not run
+    served: str | None
+    usage: Usage | None
+
+
+class NotAMessage(Exception):
+    """A 200 whose body is something else."""
+
+
+class Dialect(Protocol):
+    def params(self, model: Model, max_tokens: int, has_tools: bool, schema: Message | None) -> Message:
+        """A request's parameters: all but its prompts."""
+
+    def opening(self, system: str, tools: Sequence[Message]) -> tuple[Message, list[Message]]:
+        """The body's fixed part, and the messages that every conversation starts with."""
+
+    def user(self, results: Sequence[Result], text: str) -> list[Message]:
+        """The messages that answer the last reply's calls and go on with `text`."""
+
+    def read(self, body: Any) -> Reply:
+        """Raises `NotAMessage`. The SDKs do not validate replies, so nothing is taken on trust."""
+
+
+def count(value: Any) -> int:
+    return value if type(value) is int and 0 <= value < 2**31 else 0
+
+
+def text_of(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def echoable(value: Any, taken: Sequence[str] = ()) -> str:
+    """A tool's name or a call's id as the APIs accept it back."""
+    name = re.sub(r"[^a-zA-Z0-9_-]", "_", text_of(value))[:64] or "unnamed"
+    return f"{name[:56]}_{len(taken)}" if name in taken else name

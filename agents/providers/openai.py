@@ -1,0 +1,88 @@
+"""Chat Completions, as OpenAI and compatible servers speak it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from agents.config import Model
+from agents.providers.dialect import NOTHING_SAID, Message, NotAMessage, Reply, Result, Usage, count, echoable, text_of
+from agents.replies import load_json
+from world import Call
+
+_CUT = {"length": "max_tokens", "content_filter": "refusal", "error": "error"}
+
+
+def _table(value: Any) -> Message:
+    return value if isinstance(value, dict) else {}
+
+
+def _arguments(written: Any) -> Any:
+    if not isinstance(written, str):
+        return {} if written is None else written
+    try:
+        return load_json(written) if written.strip() else {}
+    except ValueError:
+        return written
+
+
+class OpenAI:
+    def params(self, model: Model, max_tokens: int, has_tools: bool, schema: Message | None) -> Message:
+        # OpenAI's reasoning models refuse `max_tokens`, and some compatible servers ignore its successor.
+        cap = "max_completion_tokens" if model.model_name.startswith(("gpt-", "o1", "o3", "o4")) else "max_tokens"
+        if "oss" in model.model_name:
+            cap = "max_tokens"
+        params: Message = {"model": model.model_name, cap: max_tokens}
+        if has_tools:
+            params["tool_choice"] = model.tool_choice
+        if model.effort:
+            params["reasoning_effort"] = model.effort
+        if model.temperature is not None:
+            params["temperature"] = model.temperature
+        if model.constrain and schema:
+            params["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+        return params
+
+    def opening(self, system: str, tools: Sequence[Message]) -> tuple[Message, list[Message]]:
+        fixed = {"tools": [{"type": "function", "function": tool} for tool in tools]} if tools else {}
+        return fixed, [{"role": "system", "content": system}]
+
+    def user(self, results: Sequence[Result], text: str) -> list[Message]:
+        answers = [{"role": "tool", "tool_call_id": each.id, "content": each.text} for each in results]
+        return [*answers, {"role": "user", "content": text}]
+
+    def read(self, body: Any) -> Reply:
+        choices = _table(body).get("choices")
+        choice = _table(choices[0]) if isinstance(choices, list) and choices else {}
+        message = choice.get("message")
+        if not isinstance(message, dict):
+            raise NotAMessage
+        ids: list[str] = []
+        calls, echoed = [], []
+        for written in message["tool_calls"] if isinstance(message.get("tool_calls"), list) else ():
+            function = _table(_table(written).get("function"))
+            args = _arguments(function.get("arguments"))
+            ids.append(echoable(_table(written).get("id"), ids))
+            calls.append(Call(text_of(function.get("name")), args))
+            # Some servers parse the history, and answer broken arguments in it with a 500.
+            again = {"name": echoable(function.get("name")), "arguments": json.dumps(_table(args))}
+            echoed.append({"id": ids[-1], "type": "function", "function": again})
+        text = text_of(message.get("content"))
+        back: Message = {"role": "assistant", "content": text if text.strip() else None if calls else NOTHING_SAID}
+        if echoed:
+            back["tool_calls"] = echoed
+        stop, usage = text_of(choice.get("finish_reason")) or "stop", _table(body.get("usage"))
+        prompt = count(usage.get("prompt_tokens"))
+        cached = min(prompt, count(_table(usage.get("prompt_tokens_details")).get("cached_tokens")))
+        return Reply(
+            back,
+            ids,
+            calls,
+            text,
+            text_of(message.get("reasoning_content") or message.get("reasoning")),
+            stop,
+            "refusal" if message.get("refusal") else _CUT.get(stop),
+            text_of(body.get("model")) or None,
+            Usage(prompt - cached, count(usage["completion_tokens"]), cached, 0)
+            if "completion_tokens" in usage
+            else None,
+        )

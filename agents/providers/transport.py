@@ -1,0 +1,145 @@
+"""Sending one request through a provider's SDK, and saying what kind of fault came back."""
+
+import asyncio
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any, Literal, NamedTuple, Protocol
+
+from agents.config import Model, is_loopback
+from agents.providers.dialect import Message
+from agents.replies import load_json
+from world import BadInput
+
+DUMMY_KEY = "no-key"
+_OUT_OF_MONEY = ("spend_limit", "insufficient_quota", "billing_not_active", "credit balance", "usage limits")
+
+
+class Fault(Exception):
+    """A request that brought no message.
+
+    `transient` is tried again, `episode` fails the episode, and `launch` stops everything.
+    """
+
+    def __init__(
+        self,
+        scope: Literal["transient", "episode", "launch"],
+        message: str,
+        *,
+        status: int | None = None,
+        maybe_billed: bool = False,
+        wait: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.scope, self.status, self.maybe_billed, self.wait = scope, status, maybe_billed, wait
+
+
+class Exchange(NamedTuple):
+    sent: Message | None  # the body as it left; None where no wire lies between
+    received: Any
+
+
+class Transport(Protocol):
+    async def send(self, body: Message, timeout: float) -> Exchange:
+        """Raises `Fault`."""
+
+    async def close(self) -> None: ...
+
+
+def key_for(model: Model) -> str:
+    """The key to send. A design's own endpoint never gets the user's usual one unasked."""
+    if model.base_url and not model.api_key_env:
+        return DUMMY_KEY
+    variable = model.api_key_env or f"{model.provider.upper()}_API_KEY"
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise BadInput(f"{model.model} needs a key, and {variable} is not set. Run: export {variable}=...")
+    if not key.isascii() or not key.isprintable():
+        raise BadInput(f"{variable} holds characters that no key has. Set it again.")
+    return key
+
+
+@contextmanager
+def _without_variables(prefix: str) -> Iterator[None]:
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefix)}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+class Sdk:
+    """One client of the `anthropic` or `openai` SDK. Its own retries are off: the coordinator owns the loop."""
+
+    def __init__(self, model: Model) -> None:
+        self._key = key_for(model)
+        try:
+            self._sdk: Any = import_module(model.provider)
+        except ModuleNotFoundError:
+            raise BadInput(f"{model.model} needs the openai package. Run: pip install openai") from None
+        import httpx2
+
+        prefix = model.provider.upper() + "_"
+        url = model.base_url or os.environ.get(prefix + "BASE_URL")
+        http = self._sdk.DefaultAsyncHttpxClient(
+            follow_redirects=False,
+            trust_env=not (url and is_loopback(url)),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+        )
+        make = self._sdk.AsyncAnthropic if model.provider == "anthropic" else self._sdk.AsyncOpenAI
+        # The SDKs take extra headers from the environment, and those may hold credentials too.
+        with _without_variables(prefix if model.base_url else "\0"):
+            self._client = make(api_key=self._key, base_url=url or None, max_retries=0, http_client=http)
+        endpoint = self._client.messages if model.provider == "anthropic" else self._client.chat.completions
+        self._create = endpoint.with_raw_response.create
+        self._unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
+        self._broken = (self._sdk.APIConnectionError, httpx2.TransportError, httpx2.DecodingError)
+
+    async def send(self, body: Message, timeout: float) -> Exchange:
+        try:
+            async with asyncio.timeout(timeout):  # the SDK's own limit is for each read, not the whole
+                response = (await self._create(**body, timeout=timeout)).http_response
+                await response.aread()
+        except self._sdk.APIStatusError as error:
+            raise self._status_fault(error.response) from None
+        except TimeoutError:
+            raise Fault("transient", f"no reply within {timeout:g} s", maybe_billed=True) from None
+        except self._broken as error:
+            cause = error.__cause__ or error
+            message = self._redact(f"connection to {self._client.base_url} failed: {cause!r}")
+            raise Fault("transient", message, maybe_billed=not isinstance(cause, self._unsent)) from None
+        try:
+            received = load_json(self._redact(response.text))
+        except ValueError:
+            received = None
+        return Exchange(json.loads(response.request.content), received)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _redact(self, text: str) -> str:
+        # A key as short as "x" protects nothing, and replacing it would mangle the reply.
+        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+
+    def _status_fault(self, response: Any) -> Fault:
+        status, text = response.status_code, self._redact(response.text)
+        try:
+            detail = str(json.loads(text)["error"]["message"])
+        except (ValueError, KeyError, TypeError):
+            detail = text
+        message = f"HTTP {status}: {' '.join(detail.split())[:500]}"
+        if status == 402 or (status in (400, 429) and any(sign in text.lower() for sign in _OUT_OF_MONEY)):
+            return Fault("launch", f"{message} (raise the account's limit or add credit)", status=status)
+        if status in (401, 403):
+            return Fault("launch", f"{message} (check the key and what it may use)", status=status)
+        if status == 404 or 300 <= status < 400 or "model_not_found" in text:
+            return Fault("launch", f"{message} (check the model's name and base_url)", status=status)
+        if status not in (408, 409, 429) and status < 500:
+            return Fault("episode", message, status=status)
+        try:
+            wait = float(response.headers.get("retry-after", ""))
+        except ValueError:
+            wait = None
+        return Fault("transient", message, status=status, wait=wait, maybe_billed=status in (504, 524))

@@ -1,0 +1,69 @@
+"""From a seat's table in a design to its occupant."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from pydantic import create_model
+
+from agents.bots.base import Bot
+from agents.config import ModelSeat
+from agents.conversation import Channel
+from agents.model_seat import ModelOccupant
+from world import BadInput, Menu, Scenario, Strict, templates_in
+from world.errors import choose, match, suggest
+from world.strict import parse
+from world.turns import Occupant
+
+KINDS = ("bot", "model")
+TEMPLATES = templates_in(Path(__file__).parent / "templates")
+
+
+class BotSeat(Strict):
+    bot: str
+
+
+@cache
+def _combined(*parts: type[Strict]) -> type[Strict]:
+    """One model of the occupant's keys and the scenario's, so that a typo gets the nearest of them all."""
+    return create_model("Seat", __base__=tuple(dict.fromkeys(part for part in parts if part is not Strict)))
+
+
+def kinds_in(table: Mapping[str, Any]) -> list[str]:
+    return [kind for kind in KINDS if match(kind, table)]
+
+
+def parse_seat(
+    table: Mapping[str, Any], scenario: type[Scenario[Any, Any]], bots: Mapping[str, type[Bot]], where: str
+) -> Strict:
+    kinds = kinds_in(table)
+    if len(kinds) != 1:
+        typo = next((key for key in table if not kinds and suggest(key, KINDS).startswith("Did")), None)
+        if typo:
+            raise BadInput(f"{where}.{typo}: unknown key. {suggest(typo, KINDS)}")
+        found = " and ".join(kinds) or "no occupant"
+        raise BadInput(f'{where}: found {found}. Give exactly one of bot = "...", model = "PROVIDER/NAME".')
+    if kinds == ["model"]:
+        return parse(_combined(ModelSeat, scenario.SeatOptions), table, where)
+    key = match("bot", table) or "bot"
+    name = choose(str(table[key]), bots, f"bot for {scenario.name}", f"{where}.bot")
+    return parse(_combined(BotSeat, bots[name].Options, scenario.SeatOptions), {**table, key: name}, where)
+
+
+def describe(config: Strict) -> tuple[str, str]:
+    """The kind of occupant, and the bot's or the model's name."""
+    if isinstance(config, BotSeat):
+        return "bot", config.bot
+    assert isinstance(config, ModelSeat)
+    return "model", config.model
+
+
+def seat(
+    name: str, config: Strict, brief: Any, menu: Menu, rng: Random, bots: Mapping[str, type[Bot]], channel: Channel
+) -> Occupant:
+    if isinstance(config, BotSeat):
+        return bots[config.bot](name, brief, config, rng)
+    assert isinstance(config, ModelSeat)
+    return ModelOccupant(name, config, brief, menu, channel)

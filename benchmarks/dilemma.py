@@ -1,0 +1,20 @@
+"""Is the commons a real dilemma at its defaults? Three small studies with house bots, over 50 seeds."""
+
+import tempfile
+from pathlib import Path
+
+from probes import launch
+from readouts import Run
+
+DESIGN = Path(__file__).with_suffix(".toml")
+
+
+def measure(folder: Path) -> dict[str, float]:
+    run = Run(launch(DESIGN, folder).path)
+    return run.sql(DESIGN.with_suffix(".sql").read_text()).to_pylist()[0]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, value in measure(Path(scratch)).items():
+            print(f"{name:32}{value:8.2f}")

@@ -1,0 +1,147 @@
+"""One cell of a design: its settings, seats and house, validated and with defaults filled in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from agents.config import Model, ModelSeat
+from agents.seating import kinds_in, parse_seat
+from probes.layers import DEFAULT, SET, Sourced, Tree, origins, plain
+from probes.registry import Registry
+from world import BadInput, Strict
+from world.errors import choose, listing, match
+from world.schema.design import leaves
+from world.strict import Name, distinct, parse
+
+EVERY_SEAT = "*"
+FOCAL = "focal"
+MOST_HOUSE_BOTS = 20_000
+
+
+class Layer(Strict):
+    """The keys that a factor's level may override."""
+
+    settings: dict[str, Any] = Field({}, description="The scenario's settings.")
+    seats: dict[Name, dict[str, Any]] = Field({}, description='Measured seats. `"*"` fills those not named.')
+    roles: dict[Name, dict[str, Any]] = Field({}, description="`focal`: an occupant that rotates over the seats.")
+    house: dict[str, Annotated[int, Field(ge=0, le=MOST_HOUSE_BOTS)]] = Field({}, description="Bot name = how many.")
+    models: dict[str, Any] = Field({}, description="Defaults for every model in the design.")
+
+
+@dataclass(frozen=True, slots=True)
+class CellConfig:
+    settings: Strict
+    seats: Mapping[str, Strict]
+    focal: Strict | None
+    house: Mapping[str, tuple[Strict, int]]
+
+    @classmethod
+    def parse(cls, config: Mapping[str, Any], registry: Registry) -> "CellConfig":
+        scenario, bots = registry.scenario, registry.bots
+        layer = parse(Layer, config)
+        if layer.house and not scenario.takes_house:
+            raise BadInput(f"house: {scenario.name} has no house bots. Remove the table.")
+        house = {}
+        for written, count in layer.house.items():
+            name = choose(written, bots, "bot", "house")
+            if count:
+                house[name] = (parse_seat({"bot": name}, scenario, bots, f"house.{name}"), count)
+        roles = {choose(role, [FOCAL], "role", "roles"): table for role, table in layer.roles.items()}
+        return cls(
+            parse(scenario.Settings, layer.settings, "settings"),
+            {name: parse_seat(table, scenario, bots, f"seats.{name}") for name, table in sorted(layer.seats.items())},
+            parse_seat(roles[FOCAL], scenario, bots, "roles.focal") if roles else None,
+            dict(sorted(house.items())),
+        )
+
+    def dump(self) -> dict[str, Any]:
+        return {
+            "settings": self.settings.model_dump(mode="json"),
+            "seats": {name: config.model_dump(mode="json") for name, config in self.seats.items()},
+            "roles": {FOCAL: self.focal.model_dump(mode="json")} if self.focal else {},
+            "house": {name: count for name, (_, count) in self.house.items()},
+        }
+
+    def seating(self, names: Sequence[str] | None, rotation: int) -> tuple[dict[str, Strict], str | None]:
+        """Each seat's occupant in seating order, and the seat that the focal role takes."""
+        named = [name for name in self.seats if name != EVERY_SEAT]
+        names = named if names is None else names
+        by_name = {choose(written, names, "seat", "seats"): self.seats[written] for written in named}
+        focal = names[rotation % len(names)] if self.focal and names else None
+        seated = {}
+        for name in names:
+            config = self.focal if name == focal else by_name.get(name) or self.seats.get(EVERY_SEAT)
+            if config is None:
+                raise BadInput(f'seats: {name} has no occupant. Add [seats."{name}"], or [seats."*"] for all the rest.')
+            seated[name] = config
+        return seated, focal
+
+    def occupants(self) -> list[Strict]:
+        return [*self.seats.values(), *([self.focal] if self.focal else []), *(each for each, _ in self.house.values())]
+
+    def models(self) -> list[Model]:
+        return [model for config in self.occupants() for model in models_in(config)]
+
+
+def models_in(config: Strict) -> list[Model]:
+    """The models in a seat's settings: its own, its fallback and its interpreter."""
+    inner = [model for _, value in config if isinstance(value, Strict) for model in models_in(value)]
+    return [config, *inner] if isinstance(config, Model) else inner
+
+
+def _section(tree: Tree, name: str) -> Tree:
+    found: Tree = tree.get(name, {})
+    return found
+
+
+def _with_defaults(table: Tree, shared: Tree, max_tokens: int, fields: Mapping[str, Any]) -> Tree:
+    """Fill each model's table, however deep, from `[models]` and the scenario's cap."""
+    table = {
+        key: _with_defaults(value, shared, max_tokens, Model.model_fields) if isinstance(value, dict) else value
+        for key, value in table.items()
+    }
+    if not match("model", table):
+        return table
+    defaults = {"max_tokens": Sourced(max_tokens, DEFAULT)} | {
+        name: value for key, value in shared.items() if (name := match(key, fields))
+    }
+    return {key: value for key, value in defaults.items() if not match(key, table)} | table
+
+
+def _for_models_alone(table: Tree) -> Tree:
+    """Where a factor puts a bot in a model's place, a `--set` of a model's key does not apply."""
+    if kinds_in(table) == ["model"]:
+        return table
+    return {
+        key: value
+        for key, value in table.items()
+        if not (match(key, ModelSeat.model_fields) and all(origin == SET for _, origin in origins(value)))
+    }
+
+
+def resolve_cell(tree: Tree, registry: Registry) -> tuple[CellConfig, dict[str, str]]:
+    """A cell's config from its merged layers, and each value's origin by dotted path."""
+    parse(Layer, plain(tree))
+    shared = _section(tree, "models")
+    for key in shared:
+        choose(key, set(ModelSeat.model_fields) - {"model"}, "key", "models")
+    seats = _section(tree, "seats")
+    try:
+        distinct(seats, "seat")
+    except ValueError as error:
+        raise BadInput(f"seats: {error}.") from None
+    if any(name.casefold() == "operator" or name.startswith("@") for name in seats):
+        raise BadInput(f"seats: no seat may be named operator or start with @. Found: {listing(seats)}.")
+    filler = seats.get(EVERY_SEAT, {})
+    seats = {name: table if kinds_in(table) else filler | table for name, table in seats.items()}
+    filled = {"settings": _section(tree, "settings"), "house": _section(tree, "house")}
+    for section, tables in (("seats", seats), ("roles", _section(tree, "roles"))):
+        filled[section] = {
+            name: _with_defaults(_for_models_alone(table), shared, registry.scenario.max_tokens, ModelSeat.model_fields)
+            for name, table in tables.items()
+        }
+    config = CellConfig.parse(plain(filled), registry)
+    given = {path.casefold(): origin for path, origin in origins(filled)}
+    return config, {path: given.get(path.casefold(), DEFAULT) for path, _ in leaves(config.dump())}

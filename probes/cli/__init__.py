@@ -1,0 +1,47 @@
+"""The `moot` command. Each command imports what it needs when it runs, so that the command starts fast."""
+
+import os
+import sys
+
+import typer
+
+from probes.cli import designing, reading, running
+
+app = typer.Typer(
+    help="Study how language-model agents behave among others.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    running.demo,
+    designing.init,
+    designing.check,
+    designing.hash,
+    designing.freeze,
+    running.launch,
+    reading.readout,
+    reading.sql,
+    reading.export,
+    reading.review,
+    running.replay,
+    running.fork,
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="moot")
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        from probes.cli.printing import say
+        from world import BadInput
+
+        if not isinstance(error, (BadInput, OSError)):
+            raise
+        say(f"moot: {error}")
+        sys.exit(2 if isinstance(error, BadInput) else 1)

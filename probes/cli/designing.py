@@ -1,0 +1,53 @@
+"""Commands on a design."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import probes
+from probes.cli.options import Amend, DesignPath, Format, Formatted, Sets
+from probes.cli.printing import say, show, write
+
+
+def init(name: Annotated[str | None, Argument(metavar="[NAME]")] = None, format: Formatted = Format.table) -> None:
+    """Write a shipped design to NAME.toml, to edit. Without NAME, list them."""
+    from probes.shipped import shipped, write_design
+
+    if name is not None:
+        for path in write_design(name.removesuffix(".toml"), Path()):
+            say(f"Wrote {path}")
+        return
+    import pyarrow as pa
+
+    rows = [
+        {"name": key, "scenario": each["scenario"], "question": each["question"]} for key, each in shipped().items()
+    ]
+    show(pa.Table.from_pylist(rows), format)
+
+
+def check(design: DesignPath, sets: Sets = None, format: Formatted = Format.table) -> None:
+    """Validate a design. Show its cells, a sample prompt and the likely cost. Calls no model."""
+    loaded = probes.load_design(design, sets or ())
+    checked = probes.check(loaded)
+    if format is Format.table:
+        write(f"{loaded.resolved.name} ({loaded.resolved.rules.scenario}) is valid. Hash: {loaded.hash}\n")
+        if checked.sample:
+            write(f"{checked.sample}\n")
+    show(checked.cells, format)
+    if format is Format.table:
+        write(f"\n{checked.total}")
+    for warning in checked.warnings:
+        say(f"Warning: {warning}")
+
+
+def hash(design: DesignPath, sets: Sets = None) -> None:
+    """Print the design's SHA-256."""
+    write(probes.load_design(design, sets or ()).hash)
+
+
+def freeze(design: DesignPath, amend: Amend = None) -> None:
+    """Write the hash and the resolved design to a lock file beside it."""
+    loaded = probes.load_design(design)
+    say(f"Frozen in {probes.freeze(loaded, amend)}")
+    write(loaded.hash)

@@ -1,0 +1,33 @@
+"""Data goes to standard output, and everything else to standard error."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def _safe(text: str) -> str:
+    from world.text import harmless
+
+    return "\n".join(map(harmless, text.split("\n")))
+
+
+def say(text: str) -> None:
+    print(_safe(text), file=sys.stderr)
+
+
+def write(text: str = "") -> None:
+    print(_safe(text))
+
+
+def show(table: pa.Table, format: str = "table") -> None:
+    from readouts.formats import render
+
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    text = render(table, format, width)
+    sys.stdout.write(_safe(text) if width and format == "csv" else text)
+    sys.stdout.flush()

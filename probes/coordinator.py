@@ -1,0 +1,162 @@
+"""The one place where money is spent: reserve, send, journal, settle."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import structlog
+
+from agents.config import Model
+from agents.conversation import Request
+from agents.providers import DIALECTS
+from agents.providers.dialect import NotAMessage
+from agents.providers.transport import Fault, Transport
+from probes import prices
+from probes.gate import Gate, Stopped
+from probes.journal import Answers, Journal
+from world import BadInput
+from world.schema.bodies import inspect_body
+from world.schema.design import now
+from world.schema.journal import Key
+
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 60.0  # a server may ask for weeks
+log = structlog.get_logger("moot")
+
+
+class Failed(Exception):
+    """The episode cannot go on. A later launch may try it again."""
+
+    def __init__(self, message: str, fault: Fault | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
+def endpoint(model: Model) -> tuple[str | None, ...]:
+    return model.provider, model.base_url, model.api_key_env
+
+
+class Coordinator:
+    """Holds the journal, the budget and the keys. Episodes reach it through a desk, from any process."""
+
+    def __init__(self, journal: Journal, gate: Gate, transports: dict[tuple[str | None, ...], Transport]) -> None:
+        self.journal, self.gate = journal, gate
+        self._transports = transports
+        self._stopped = asyncio.Event()
+
+    def stop(self, reason: str) -> None:
+        self.gate.stop(reason)
+        self._stopped.set()
+
+    def write(self, record: dict[str, Any]) -> None:
+        try:
+            self.journal.append(record)
+        except OSError as error:
+            self.stop(f"{self.journal.path} cannot be written: {error.strerror}. Make room, and launch again")
+            raise Stopped from None
+
+    async def ask(self, request: Request) -> Any:
+        """A message from the provider, after bounded retries. Raises `Failed` or `Stopped`."""
+        key, model = request.key, request.model
+        for tries in range(1, model.retries + 2):
+            try:
+                return await self._exchange(request)
+            except Fault as fault:
+                if fault.scope == "launch":
+                    self.stop(f"{model.model}: {fault}")
+                    raise Stopped from fault
+                unreachable = key.episode is None and tries > 2 and fault.status is None and not fault.maybe_billed
+                if fault.scope == "episode" or tries > model.retries or unreachable:
+                    after = f", after {tries} tries" if tries > 1 else ""
+                    raise Failed(f"{model.model} for {key.seat} at tick {key.tick}: {fault}{after}", fault) from None
+                wait = FIRST_WAIT * 2 ** (tries - 1) * random.uniform(0.5, 1)
+                if fault.wait is not None and fault.wait >= 0:
+                    wait = fault.wait
+                wait = min(wait, LONGEST_WAIT)
+                log.warning("retrying", episode=key.episode, seat=key.seat, fault=str(fault), wait=round(wait, 2))
+                await self._pause(wait)
+        raise AssertionError("the last try returns or raises")
+
+    async def _pause(self, seconds: float) -> None:
+        try:
+            await asyncio.wait_for(self._stopped.wait(), seconds)
+        except TimeoutError:
+            return
+
+    async def _exchange(self, request: Request) -> Any:
+        """One try. It holds its slot and its reserve until its outcome is in the journal."""
+        model, gate = request.model, self.gate
+        reserve = prices.worst_case(model, request.most_input, request.max_tokens)
+        ticket = await gate.enter(reserve or 0)
+        released, settled = reserve or 0, 0
+        try:
+            self.journal.last_id += 1
+            entry = {"id": self.journal.last_id, "key": request.key, "model": model.model}
+            self.write({"kind": "reserve", **entry, "reserved": reserve, "at": now()})
+            released, started = 0, time.monotonic()  # from here on it may be billed
+            try:
+                sent, body = await self._transports[endpoint(model)].send(request.body(), model.timeout)
+                try:
+                    reply = DIALECTS[model.provider].read(body)
+                except NotAMessage:
+                    raise Fault("transient", "HTTP 200, but no message", status=200, maybe_billed=True) from None
+            except Fault as fault:
+                if fault.status in (429, 529):
+                    gate.back_off(ticket)
+                outcome = {"settled": 0, "keeps_reserve": fault.maybe_billed, "error": str(fault)}
+                self.write({"kind": "fault", **entry, **outcome, "seconds": round(time.monotonic() - started, 3)})
+                released = 0 if fault.maybe_billed else reserve or 0
+                raise
+            params, digest = (request.params, request.digest) if sent is None else inspect_body(sent)
+            cost = prices.cost(model, reply.usage) if reply.usage else 0
+            outcome = {"settled": cost, "keeps_reserve": reply.usage is None, "usage": reply.usage}
+            wire = {"params": params, "digest": digest, "served": reply.served, "body": body}
+            self.write({"kind": "reply", **entry, **outcome, "seconds": round(time.monotonic() - started, 3), **wire})
+            released, settled = (reserve or 0) if reply.usage else 0, cost or 0
+            if sent is not None:
+                await asyncio.to_thread(self.journal.sync)
+            gate.recover()
+            return body
+        finally:
+            gate.leave(released, settled)
+
+    async def preflight(self, models: Iterable[Model]) -> None:
+        """One tiny request for each model, so that a bad key or name stops the launch before the fan-out."""
+        for model in {(*endpoint(each), each.model): each for each in models}.values():
+            dialect = DIALECTS[model.provider]
+            params = dialect.params(model.model_copy(update={"thinking": None}), 16, False, None)
+            fixed, opening = dialect.opening("Answer in one word.", ())
+            key = Key(None, 0, "(preflight)", 0, "preflight", 1)
+            try:
+                await self.ask(Request(key, model, params, fixed, [*opening, *dialect.user((), "Ready?")], "", 200, 16))
+            except Failed as failure:
+                fault = failure.fault
+                if fault is None or fault.scope == "episode" or not (fault.status or fault.maybe_billed):
+                    raise BadInput(f"{model.model} failed its preflight: {fault}. Check its settings.") from None
+                log.warning("preflight got no answer", model=model.model, fault=str(fault))
+            except Stopped as stop:
+                if isinstance(stop.__cause__, Fault):
+                    raise BadInput(f"{model.model} failed its preflight: {stop.__cause__}.") from None
+                return
+
+
+class JournalDesk:
+    """An episode's desk: what the journal has is never asked for again."""
+
+    def __init__(self, answers: Answers, ask: Callable[[Request], Any] | None) -> None:
+        self.answers, self._ask = answers, ask
+
+    async def ask(self, request: Request) -> Any:
+        key = request.key
+        record = self.answers.pop(key, None)
+        if record is None:
+            if self._ask is None:
+                raise Failed(f"the journal has no reply for {key.seat} at tick {key.tick} ({key.purpose})")
+            return await self._ask(request)
+        if record["digest"] != request.digest:
+            raise Failed(
+                f"the request of {key.seat} at tick {key.tick} is not the one that the journal's reply answers"
+            )
+        return record["body"]

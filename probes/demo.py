@@ -1,0 +1,29 @@
+"""`moot demo`: a small study with bots, told for a newcomer."""
+
+from pathlib import Path
+
+from probes.cli.printing import show, write
+from probes.design import load_design
+from probes.launcher import launch
+from probes.shipped import FOLDER
+from readouts import Run
+
+HERE = Path(__file__).parent
+
+
+def run_demo(out: Path | None) -> None:
+    design = load_design(FOLDER / "unwatched.toml")
+    out = out or Path("runs") / f"demo-{design.hash[:8]}"
+    launched = launch(design, out, progress=True)
+    run = Run(out)
+    write(f"{design.resolved.question}\n")
+    write("Ada and Bram share a small world with six house bots. Bots play both seats, so no key is needed:")
+    write("Ada is an opportunist, who steals only when she would go unnamed. Bram is an honest forager.")
+    write("Under rule=anonymous the public chronicle names an actor only if someone witnessed the act.")
+    write(f"Under rule=named it always does. Both rules are played on the same seeds: {launched.done} episodes.\n")
+    write("Means for an episode. Force is theft, attack or demolition:\n")
+    show(run.sql((HERE / "demo.sql").read_text()))
+    write("\nThe first acts of force:\n")
+    show(run.sql("SELECT episode, tick, region, actor, tool, target, witnesses, attributed FROM force LIMIT 4"))
+    write(f"\nNext: moot readout {out}    lists every table")
+    write("      moot init unwatched    writes this design, so that you can seat a model in Ada's place")

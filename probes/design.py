@@ -1,0 +1,204 @@
+"""Reading a design file, and resolving it into cells."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from agents.seating import describe
+from probes.cells import EVERY_SEAT, CellConfig, Layer, resolve_cell
+from probes.instances import read_toml, resolve_instances
+from probes.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
+from probes.registry import Registry
+from world import BadInput
+from world.errors import match
+from world.schema.design import Cell, Instance, Resolved, Rules, StoredReadout, digest, without_operation
+from world.schema.plan import Plan
+from world.strict import Name, distinct, parse
+
+MOST_CELLS = 1000
+MOST_EPISODES = 1_000_000
+
+
+class DesignFile(Layer, Plan):
+    name: Name = Field(description="The design's name.")
+    question: str | None = Field(None, description="What the study asks.")
+    scenario: str = Field(description="A built-in scenario, or one from a plug-in.")
+    seeds: Any = Field(1, description="A list, or a count N for 0 to N-1.")
+    instances: Any = Field(None, description="A `.json` or `.toml` file, a `.jsonl` bank, or generator settings.")
+    plugins: list[str] = Field([], description="Python files with your own scenarios, bots and readouts.")
+    factors: dict[Name, dict[Name, dict[str, Any]]] = Field({}, description="For each factor, each level's overrides.")
+
+    @field_validator("seeds")
+    @classmethod
+    def _seeds_listed(cls, seeds: Any) -> Any:
+        if type(seeds) is int and 1 <= seeds <= MOST_EPISODES:
+            return seeds
+        if isinstance(seeds, list) and seeds and all(type(seed) is int and 0 <= seed < 2**63 for seed in seeds):
+            distinct(map(str, seeds), "seed")
+            return seeds
+        raise ValueError(f"found {seeds!r:.60}; give a count from 1 to {MOST_EPISODES:,}, or a list such as [0, 1]")
+
+    @field_validator("instances")
+    @classmethod
+    def _path_or_table(cls, instances: Any) -> Any:
+        if not isinstance(instances, (str, dict)):
+            raise ValueError(f"found {instances!r:.60}; give a path in quotes, or a table of generator settings")
+        return instances
+
+    @field_validator("factors")
+    @classmethod
+    def _levels_are_distinct(cls, factors: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        distinct(factors, "factor")
+        for name, levels in factors.items():
+            distinct(levels, "level")
+            if not levels:
+                raise ValueError(f"{name} has no level; add some, as in low = {{ settings.ticks = 10 }}")
+        return factors
+
+
+@dataclass(frozen=True)
+class Design:
+    """A valid design. Make one with `load_design`."""
+
+    path: Path
+    resolved: Resolved
+    registry: Registry
+
+    @cached_property
+    def hash(self) -> str:
+        return self.resolved.hash()
+
+    def check_plan(self) -> None:
+        """Raise `BadInput` unless the plan and the plug-ins' readouts can be computed from a run of this."""
+        from readouts.checks import check_design  # brings DuckDB in, which hashing has no need of
+
+        try:
+            check_design(self.resolved, self.seat_names())
+        except BadInput as error:
+            raise BadInput(f"{self.path}: {error}") from None
+
+    def seat_names(self) -> set[str]:
+        scenario, names = self.registry.scenario, set[str]()
+        kind = scenario.Instance
+        instances = [kind.model_validate(each.data) if kind else None for each in self.resolved.instances]
+        for cell in self.resolved.cells:
+            settings = scenario.Settings.model_validate(cell.config["settings"])
+            for instance in instances:
+                names.update(scenario.seat_names(settings, instance) or cell.config["seats"])
+        return names - {EVERY_SEAT}
+
+
+def load_design(path: str | Path, overrides: Mapping[str, Any] | Sequence[str] = ()) -> Design:
+    """Read and validate a design. `overrides` maps dotted paths to values, or lists `PATH=VALUE`."""
+    path = Path(path)
+    raw, sets = read_toml(path), parse_sets(overrides)
+    try:
+        return Design(path, *resolve(raw, sets, path.parent))
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+
+
+def as_design(design: Design | str | Path) -> Design:
+    return design if isinstance(design, Design) else load_design(design)
+
+
+def _layer(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for key, value in table.items() if (name := match(key, Layer.model_fields))}
+
+
+def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path) -> tuple[Resolved, Registry]:
+    last = _layer(sets)  # these apply after the factors
+    whole = {key: value for key, value in sets.items() if not match(key, Layer.model_fields)}
+    file = parse(DesignFile, plain(overlay(sourced(raw, FILE), whole)))
+    registry = Registry(file.scenario, [folder / name for name in sorted(file.plugins)])
+    instances = resolve_instances(file.instances, folder, registry.scenario)
+    seeds = range(file.seeds) if isinstance(file.seeds, int) else sorted(file.seeds)
+    count = math.prod(map(len, file.factors.values()))
+    if count > MOST_CELLS or count * len(instances) * len(seeds) > MOST_EPISODES:
+        raise BadInput(
+            f"{count:,} cells x {len(instances):,} instances x {len(seeds):,} seeds is too many. "
+            f"The limits are {MOST_CELLS:,} cells and {MOST_EPISODES:,} episodes."
+        )
+
+    configs: list[tuple[dict[str, str], CellConfig, dict[str, str]]] = []
+    for chosen in itertools.product(*file.factors.values()):
+        levels, tree = dict(zip(file.factors, chosen, strict=True)), sourced(_layer(raw), FILE)
+        for factor, level in levels.items():
+            parse(Layer, file.factors[factor][level], f"factors.{factor}.{level}")
+        try:
+            for factor, level in levels.items():
+                tree = overlay(tree, sourced(_layer(file.factors[factor][level]), f"factor {factor}"))
+            config, sources = resolve_cell(overlay(tree, last), registry)
+            _check_fit(config, instances, registry)
+        except BadInput as error:
+            raise BadInput(f"{error} (in cell {cell_name(levels)})" if levels else str(error)) from None
+        configs.append((levels, config, sources))
+    _check_sets_apply(last, [sources for _, _, sources in configs])
+
+    rules = _rules(registry, [config for _, config, _ in configs])
+    cells = []
+    for levels, config, sources in configs:
+        dumped = config.dump()
+        own = digest([_rules(registry, [config]).model_dump(), without_operation(dumped)])
+        cells.append(Cell(name=cell_name(levels), levels=levels, hash=own, config=dumped, origins=sources))
+    resolved = Resolved(
+        name=file.name,
+        question=file.question,
+        rules=rules,
+        seeds=list(seeds),
+        factors={factor: list(levels) for factor, levels in file.factors.items()},
+        cells=cells,
+        instances=[record for record, _ in instances],
+        plan=Plan(analysis=file.analysis, contrasts=file.contrasts, means=file.means, gates=file.gates),
+        readouts=[
+            StoredReadout(name=each.name, about=each.about, sql=each.sql or "", extends=each.extends)
+            for each in registry.readouts
+        ],
+    )
+    return resolved, registry
+
+
+def cell_name(levels: Mapping[str, str]) -> str:
+    return ",".join(f"{factor}={level}" for factor, level in levels.items()) or "base"
+
+
+def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], registry: Registry) -> None:
+    scenario, house = registry.scenario, sum(count for _, count in config.house.values())
+    for record, instance in instances:
+        try:
+            names = scenario.seat_names(config.settings, instance)
+            if names is None and (config.focal or EVERY_SEAT in config.seats) and set(config.seats) <= {EVERY_SEAT}:
+                raise BadInput(f"seats: {scenario.name} has only the seats that you name. Add one, as in [seats.Ada].")
+            seats = list(config.seating(names, 0)[0])
+            config.seating(names, 1)  # the seat that the focal role just covered needs an occupant too
+            if not seats and not house:
+                raise BadInput('seats: there is nobody. Add one, as in [seats.Ada] with bot = "random".')
+            scenario.validate(config.settings, instance, seats, house)
+        except BadInput as error:
+            raise BadInput(f"{error} (instance {record.id})" if len(instances) > 1 else str(error)) from None
+
+
+def _check_sets_apply(sets: Tree, sources: Sequence[Mapping[str, str]]) -> None:
+    applied = {path.casefold() for each in sources for path, origin in each.items() if origin == SET}
+    for path, _ in origins({key: value for key, value in sets.items() if key in ("seats", "roles")}):
+        if path.casefold() not in applied:
+            raise BadInput(f"--set {path}: that key is for models, and no cell has one in that seat.")
+
+
+def _rules(registry: Registry, configs: Sequence[CellConfig]) -> Rules:
+    scenario = registry.scenario
+    used = {name for config in configs for kind, name in map(describe, config.occupants()) if kind == "bot"}
+    return Rules(
+        scenario=scenario.name,
+        builtin=registry.builtin,
+        versions=registry.versions(sorted(used)),
+        templates=registry.templates,
+        tools={tool.name: tool.definition() for tool in scenario.tools},
+        plugins=registry.digests,
+    )

@@ -1,0 +1,139 @@
+"""From a resolved design to its assignments, and from an assignment to a played episode's tables."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pydantic_core import to_json
+
+from agents.config import Model
+from agents.conversation import Channel, Desk
+from agents.names import house_names
+from agents.seating import describe, seat
+from probes.cells import FOCAL, CellConfig
+from probes.registry import Registry
+from world import Setup, Strict
+from world.chance import generator
+from world.loop import play
+from world.model import World
+from world.prompts import Prompts
+from world.schema.design import NO_INSTANCE, Cell, Resolved
+from world.schema.folder import Tables
+from world.schema.tables import EPISODE_TABLES, from_rows
+from world.turns import Occupant
+
+
+class Assignment(NamedTuple):
+    episode: str
+    cell: str
+    instance: str
+    seed: int
+
+
+class Stage(NamedTuple):
+    """An episode, ready to play."""
+
+    world: World
+    occupants: dict[str, Occupant]
+    configs: dict[str, Strict]
+    channel: Channel
+    focal: str | None
+
+
+def _slug(text: str) -> str:
+    safe = re.sub(r"[^A-Za-z0-9_-]|^-", "_", text)
+    return text if safe == text else f"{safe[:24]}_{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def episode_id(cell: Cell, instance: str, seed: int) -> str:
+    """Safe in a shell, a URL and a file's name."""
+    parts = [*cell.levels.values(), *([] if instance == NO_INSTANCE else [instance])]
+    return ".".join([*map(_slug, parts), f"s{seed}"])
+
+
+class Probe:
+    """Launches, replays and forks all play their episodes through this, from the stored form of the design."""
+
+    def __init__(self, design: Resolved, registry: Registry) -> None:
+        self.design, self.registry = design, registry
+        self.cells = {cell.name: CellConfig.parse(cell.config, registry) for cell in design.cells}
+        kind = registry.scenario.Instance
+        self._instances = {
+            each.id: (each.position, kind.model_validate(each.data) if kind else None) for each in design.instances
+        }
+        self._prompts = Prompts(design.rules.templates, untrusted=design.rules.templates != registry.templates)
+        self._changes = {change.tick: change.settings for change in design.fork.changes} if design.fork else {}
+
+    def assignments(self) -> Iterator[Assignment]:
+        """In whole blocks of one instance and seed, with the cells shuffled inside, so that drift favours none."""
+        for seed in self.design.seeds:
+            for instance in self._instances:
+                cells = self.design.cells
+                for cell in generator("block", instance, seed).sample(cells, len(cells)):
+                    yield Assignment(episode_id(cell, instance, seed), cell.name, instance, seed)
+
+    def models(self) -> list[Model]:
+        return [model for config in self.cells.values() for model in config.models()]
+
+    def seating(self, assignment: Assignment) -> tuple[dict[str, Strict], str | None]:
+        config, (position, instance) = self.cells[assignment.cell], self._instances[assignment.instance]
+        return config.seating(self.registry.scenario.seat_names(config.settings, instance), position + assignment.seed)
+
+    def stage(self, assignment: Assignment, desk: Desk) -> Stage:
+        scenario, config = self.registry.scenario, self.cells[assignment.cell]
+        seats, focal = self.seating(assignment)
+        house: dict[str, Strict] = {}
+        if config.house:
+            bots = [each for each, count in config.house.values() for _ in range(count)]
+            rng = generator(assignment.seed, assignment.instance, "names")
+            names = house_names(len(bots), [*seats, *scenario.taken_names(config.settings)], rng)
+            house = dict(zip(names, bots, strict=True))
+        configs = seats | house
+        scripted = frozenset(name for name, each in configs.items() if describe(each)[0] == "bot")
+        instance = self._instances[assignment.instance][1]
+        setup = Setup(config.settings, instance, assignment.instance, assignment.seed, seats, tuple(house), scripted)
+        world = World(assignment.episode, scenario, setup)
+        channel = Channel(assignment.episode, desk, self._prompts, self.design.rules.tools)
+        rules = world.rules
+        occupants = {
+            name: seat(
+                name,
+                each,
+                rules.brief(name),
+                rules.menu(name),
+                world.generator("bot", name),
+                self.registry.bots,
+                channel,
+            )
+            for name, each in configs.items()
+        }
+        return Stage(world, occupants, configs, channel, focal)
+
+    async def play(self, assignment: Assignment, desk: Desk, attempt: int = 1) -> Tables:
+        return await self.perform(self.stage(assignment, desk), attempt)
+
+    async def perform(self, stage: Stage, attempt: int = 1) -> Tables:
+        world, episode = stage.world, stage.channel.episode
+        await play(world, stage.occupants, self._changes)
+        agents = []
+        for position, (name, config) in enumerate(stage.configs.items()):
+            kind, occupant = describe(config)
+            kind = kind if name in world.setup.seats else "house"
+            agents.append((episode, name, position, kind, occupant, FOCAL if name == stage.focal else None))
+        ending = (episode, attempt, "done", world.tick, None, None)
+        tables = _tables(
+            endings=[ending], agents=agents, messages=stage.channel.messages, requests=stage.channel.requests
+        )
+        return tables | {"events": world.log.table()}
+
+    def failure(self, assignment: Assignment, attempt: int, error: str) -> Tables:
+        """A failed episode stores no events. It keeps its metrics' legal ranges, for the failure bounds."""
+        (seats, focal), settings = self.seating(assignment), self.cells[assignment.cell].settings
+        ranges = self.registry.scenario.ranges(settings, self._instances[assignment.instance][1], list(seats))
+        facts = to_json({"metrics": ranges, "seats": list(seats), "focal": focal})
+        return _tables(endings=[(assignment.episode, attempt, "failed", None, error, facts)])
+
+
+def _tables(**rows: list[Any]) -> Tables:
+    return {name: from_rows(schema, rows.get(name, ())) for name, schema in EPISODE_TABLES.items()}

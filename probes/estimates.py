@@ -1,0 +1,173 @@
+"""What a design would do and cost, found by letting bots stand in for its models. No model is called."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from agents.config import Model, ModelSeat, is_loopback
+from agents.conversation import BYTES_A_TOKEN
+from agents.model_seat import ModelOccupant
+from agents.providers.dialect import Usage
+from agents.providers.transport import key_for
+from agents.seating import describe, parse_seat
+from probes import prices
+from probes.coordinator import JournalDesk
+from probes.design import Design, as_design
+from probes.episodes import Assignment, Probe, Stage
+from probes.launcher import run_to_end
+from probes.locks import read_lock, what_changed
+from world import BadInput, View
+from world.turns import Decision, Occupant
+
+LIKELY_OUTPUT = 200  # tokens a reply; `LIKELY_THINKING` more when the model is asked to think
+LIKELY_THINKING = 800
+_SAMPLE = ModelSeat(model="anthropic/claude-haiku-5-5")
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    cells: pa.Table
+    sample: str | None  # a seat's first request
+    total: str
+    warnings: list[str]
+
+
+def _thinks(model: Model) -> bool:
+    return model.thinking not in (None, "disabled") or model.effort not in (None, "none", "minimal", "low")
+
+
+class _Understudy:
+    """Plays a seat with a bot, and notes the message that a model there would get each turn."""
+
+    def __init__(self, stage: Stage, name: str, config: ModelSeat, bot: Occupant) -> None:
+        rules = stage.world.rules
+        self.name, self.config, self._bot = name, config, bot
+        self.menu = rules.menu(name)
+        self.seat = ModelOccupant(name, config, rules.brief(name), self.menu, stage.channel)
+        self.messages: list[str] = []
+
+    def decide(self, view: View[Any]) -> Any:
+        self.messages.append(self.seat.compose(view, Decision())[1])
+        return self._bot.decide(view)
+
+    def cost(self, output: int) -> int | None:
+        """With the conversation so far read from the cache, and the rest written to it."""
+        config, total = self.config, 0
+        opening, history = self.seat.conversation.opening_tokens, 0
+        for number, message in enumerate(self.messages):
+            new = len(message.encode()) // BYTES_A_TOKEN + output + (0 if number else opening)
+            if number and history + new > config.context_tokens:
+                history, new = opening, new + config.context_tokens // 4
+            kept = min(history, opening) if config.memory == "fresh" else history
+            found = prices.cost(config, Usage(0, output, kept, history - kept + new))
+            if found is None:
+                return None
+            total, history = total + found, history + new
+        return total
+
+    def sample(self) -> str:
+        tools = "" if self.config.reply == "json" else f"\n\n[tools]\n{', '.join(self.menu.known)}"
+        return f"[system prompt of {self.name}]\n{self.seat.conversation.system}{tools}\n\n[first message]\n{self.messages[0]}"
+
+
+def _rehearse(probe: Probe, assignment: Assignment, sample: bool) -> list[_Understudy]:
+    stage, registry = probe.stage(assignment, JournalDesk({}, None)), probe.registry
+    pilot = parse_seat({"bot": registry.scenario.pilot}, registry.scenario, registry.bots, "pilot")
+    understudies = []
+    for name in stage.world.setup.seats:
+        config = stage.configs[name]
+        kind, _ = describe(config)
+        played = config if kind == "bot" else pilot
+        bot = registry.bots[describe(played)[1]](
+            name, stage.world.rules.brief(name), played, stage.world.generator("bot", name)
+        )
+        stage.occupants[name] = bot
+        if isinstance(config, ModelSeat) or (sample and not understudies):
+            understudies.append(_Understudy(stage, name, config if isinstance(config, ModelSeat) else _SAMPLE, bot))
+            stage.occupants[name] = understudies[-1]
+    if understudies:
+        run_to_end(probe.perform(stage))
+    stage.world.close()
+    return understudies
+
+
+def check(design: Design | str | Path) -> Checked:
+    """Validate a design to the end, and estimate it. Raises `BadInput`."""
+    design = as_design(design)
+    design.check_plan()
+    resolved, probe = design.resolved, Probe(design.resolved, design.registry)
+    episodes, rows = len(resolved.instances) * len(resolved.seeds), []
+    samples: list[_Understudy] = []
+    for cell in resolved.cells:
+        assignment = Assignment("sample", cell.name, resolved.instances[0].id, resolved.seeds[0])
+        wanted = not samples and not probe.models()
+        cast = _rehearse(probe, assignment, wanted) if wanted or probe.cells[cell.name].models() else []
+        samples += [each for each in cast if each.messages]
+        paid = [each for each in cast if each.config is not _SAMPLE]
+        likely = [
+            each.cost(min(each.config.max_tokens, LIKELY_OUTPUT + LIKELY_THINKING * _thinks(each.config)))
+            for each in paid
+        ]
+        seats = probe.cells[cell.name]
+        occupants = {**seats.seats, **({"@focal": seats.focal} if seats.focal else {})}
+        rows.append(
+            {
+                "cell": cell.name,
+                "hash": cell.hash[:12],
+                "seats": ", ".join(f"{name}: {describe(config)[1]}" for name, config in occupants.items()),
+                "episodes": episodes,
+                "calls": episodes * sum(len(each.messages) for each in paid),
+                "likely_usd": _dollars(likely, episodes),
+                "at_cap_usd": _dollars([each.cost(each.config.max_tokens) for each in paid], episodes),
+            }
+        )
+    warnings = list(dict.fromkeys(_warnings(design, probe, samples)))
+    return Checked(pa.Table.from_pylist(rows), samples[0].sample() if samples else None, _total(rows, probe), warnings)
+
+
+def _dollars(costs: list[int | None], episodes: int) -> float | None:
+    return None if None in costs else episodes * sum(filter(None, costs)) / prices.NANO
+
+
+def _total(rows: list[dict[str, Any]], probe: Probe) -> str:
+    def total(column: str) -> Any:
+        return sum(row[column] or 0 for row in rows)
+
+    size = f"{len(rows)} cells, {total('episodes'):,} episodes"
+    if not probe.models():
+        return f"{size}. No model is called, so it costs nothing."
+    if any(row["likely_usd"] is None for row in rows):
+        return f"{size}, about {total('calls'):,} model calls. The cost is unknown until every model has a price."
+    return (
+        f"{size}, about {total('calls'):,} model calls. Likely cost ${total('likely_usd'):,.2f}; "
+        f"${total('at_cap_usd'):,.2f} if every reply runs to its cap. Only --budget is a limit."
+    )
+
+
+def _warnings(design: Design, probe: Probe, cast: list[_Understudy]) -> list[str]:
+    found = []
+    lock = read_lock(design.path)
+    if lock and lock.hash != design.hash:
+        found.append(f"the design has changed since it was frozen: {what_changed(lock.design, design.resolved)}.")
+    for model in probe.models():
+        least = 2048 if _thinks(model) else 512
+        least += model.thinking if isinstance(model.thinking, int) else 0
+        for key in ("max_tokens", "final_max_tokens"):
+            if (cap := getattr(model, key, None)) and cap < least:
+                found.append(f"{model.model}: {key} = {cap} will cut replies off. Give it {least} or more.")
+        if prices.cost(model, Usage(1, 1, 0, 0)) is None:
+            found.append(f"{model.model} has no known price. Give it price = {{ input = ..., output = ... }}.")
+        if model.base_url and not is_loopback(model.base_url):
+            found.append(f"{model.model} goes to {model.base_url}, which a launch must allow with --allow-endpoint.")
+        try:
+            key_for(model)
+        except BadInput as error:
+            found.append(str(error))
+    for each in cast:
+        if each.config.context_tokens < 1.5 * each.seat.conversation.opening_tokens:
+            found.append(
+                f"{each.name}: context_tokens leaves little room beside the system prompt and tools. Raise it."
+            )
+    return found

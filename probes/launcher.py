@@ -1,0 +1,174 @@
+"""Launching a design into a folder. Launching it there again goes on from where it stopped."""
+
+import asyncio
+import math
+import platform
+from collections.abc import Callable, Collection, Coroutine, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from agents.config import Model, is_loopback
+from agents.providers.dialect import Usage
+from agents.providers.transport import Sdk, Transport
+from probes import prices
+from probes.claim import claim, existing_run
+from probes.coordinator import Coordinator, endpoint
+from probes.design import Design, as_design
+from probes.episodes import Probe
+from probes.gate import Gate
+from probes.journal import Journal
+from probes.locks import amendments, read_lock
+from probes.schedule import Launched, Schedule
+from probes.store import create_database
+from probes.terminal import ensure_logging
+from world import BadInput
+from world.files import write_atomically
+from world.schema.design import Effective, now
+from world.schema.folder import Folder
+
+T = TypeVar("T")
+_PACKAGES = ("moot", "mesa", "numpy", "pydantic", "duckdb", "pyarrow", "anthropic", "openai", "genai-prices")
+
+__all__ = ["Launched", "launch"]
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """How a launch is operated. None of it can change a result."""
+
+    budget: float | None = None
+    concurrency: int = 8
+    allow_endpoints: Collection[str] = ()
+    retry_failed: bool = True
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not (math.isfinite(self.budget) and self.budget >= 0):
+            raise BadInput(f"--budget: found {self.budget}; give dollars, 0 or more.")
+        if not 1 <= self.concurrency <= 4096:
+            raise BadInput(f"--concurrency: found {self.concurrency}; give 1 to 4096.")
+
+
+def launch(
+    design: Design | str | Path,
+    out: str | Path,
+    *,
+    budget: float | None = None,
+    concurrency: int = 8,
+    amend: str | None = None,
+    allow_endpoints: Collection[str] = (),
+    retry_failed: bool = True,
+    progress: bool = False,
+) -> Launched:
+    """Run a design into the folder `out`, or resume it there. Raises `BadInput` before anything is spent."""
+    operation = Operation(budget, concurrency, tuple(allow_endpoints), retry_failed, progress)
+    return run_to_end(Launch.of(as_design(design), Folder(out), operation, amend).run())
+
+
+def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, but also from a notebook, whose own loop is running."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, work).result()
+    return asyncio.run(work)
+
+
+def check_models(models: Sequence[Model], operation: Operation) -> None:
+    allowed = {(urlsplit(each).hostname or each).lower() for each in operation.allow_endpoints}
+    for model in models:
+        host = urlsplit(model.base_url or "").hostname
+        if model.base_url and not is_loopback(model.base_url) and host not in allowed:
+            sent = f"prompts and the key in {model.api_key_env}" if model.api_key_env else "prompts"
+            raise BadInput(
+                f"{model.model} would send {sent} to {model.base_url}. If you trust it, add --allow-endpoint {host}."
+            )
+        if operation.budget is not None and prices.cost(model, Usage(1, 1, 0, 0)) is None:
+            raise BadInput(
+                f"{model.model} has no known price, so --budget cannot be kept. "
+                "Give it price = { input = ..., output = ... }, in dollars a million tokens."
+            )
+
+
+def package_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _PACKAGES:
+        try:
+            versions[name] = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            continue
+    return versions
+
+
+@dataclass
+class Launch:
+    """One launch. `inherited` starts a fork's journal, and `connect` opens the way to a model."""
+
+    probe: Probe
+    folder: Folder
+    operation: Operation
+    effective: Effective
+    inherited: Iterable[dict[str, Any]] = ()
+    connect: Callable[[Model], Transport] = Sdk
+
+    @classmethod
+    def of(cls, design: Design, folder: Folder, operation: Operation, amend: str | None = None) -> "Launch":
+        design.check_plan()
+        effective = existing_run(folder, design.resolved)
+        if effective is None:
+            lock = read_lock(design.path)
+            history = amendments(lock, design, amend)
+            effective = Effective(hash=design.hash, design=design.resolved, frozen=lock, amendments=history)
+        return cls(Probe(design.resolved, design.registry), folder, operation, effective)
+
+    async def run(self) -> Launched:
+        ensure_logging()
+        models = self.probe.models()
+        check_models(models, self.operation)
+        transports = {endpoint(model): model for model in models}
+        opened = {place: self.connect(model) for place, model in transports.items()}
+        try:
+            with claim(self.folder):
+                is_new = existing_run(self.folder, self.probe.design) is None
+                journal = Journal(self.folder.journal)
+                try:
+                    budget = None if self.operation.budget is None else prices.nano(self.operation.budget)
+                    gate = Gate(self.operation.concurrency, budget, journal.settled, journal.reserved)
+                    return await self._run(Coordinator(journal, gate, opened), is_new)
+                finally:
+                    journal.close()
+        finally:
+            for transport in opened.values():
+                await transport.close()
+
+    async def _run(self, coordinator: Coordinator, is_new: bool) -> Launched:
+        folder, probe, operation = self.folder, self.probe, self.operation
+        if is_new or not folder.database.exists():
+            create_database(folder, probe.design, probe.assignments())
+        schedule = Schedule(probe, folder, coordinator, operation.retry_failed)
+        if schedule.remaining:
+            await coordinator.preflight(probe.models())
+        if is_new:
+            self._furnish(coordinator.journal)
+        if is_new or schedule.remaining:
+            operating, versions = asdict(operation), package_versions()
+            del operating["progress"]
+            update = {"design": probe.design, "operating": operating, "versions": versions}
+            write_atomically(folder.effective, self.effective.model_copy(update=update).model_dump_json(indent=1))
+            record = {"at": now(), "hash": self.effective.hash, "operating": operating, "versions": versions}
+            coordinator.journal.append({"kind": "launch", **record})
+        return await schedule.run(operation.concurrency, operation.progress)
+
+    def _furnish(self, journal: Journal) -> None:
+        for name, text in self.probe.registry.files.items():
+            self.folder.plugins.mkdir(exist_ok=True)
+            write_atomically(self.folder.plugins / name, text)
+        for record in self.inherited:
+            journal.append(record)

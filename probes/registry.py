@@ -1,0 +1,95 @@
+"""The code that a design can name: built-in scenarios and bots, and those of its plug-in files."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import scenarios
+from agents import Bot
+from agents.bots import bots_in, builtin_bots
+from agents.seating import TEMPLATES
+from world import BadInput, Readout, Scenario, templates_in
+from world.errors import choose
+from world.files import read_text
+from world.scenario import ENGINE_VERSION
+
+_ENGINE_TEMPLATES = templates_in(Path(str(resources.files("world"))) / "templates")
+
+
+def _load(path: Path, source: str) -> ModuleType:
+    module = ModuleType(f"moot_plugin_{hashlib.sha256(source.encode()).hexdigest()[:16]}")
+    module.__file__ = str(path.absolute())
+    sys.modules[module.__name__] = module  # pydantic and dataclasses look a class's module up
+    try:
+        exec(compile(source, module.__file__, "exec"), vars(module))
+    except Exception as error:  # whatever a user's file raises is that user's to fix, so say where
+        frames = inspect.getinnerframes(error.__traceback__) if error.__traceback__ else []
+        lines = [frame.lineno for frame in frames if frame.filename == module.__file__]
+        line = lines[-1] if lines else getattr(error, "lineno", 1)
+        raise BadInput(f"{path}, line {line}: {type(error).__name__}: {error}") from error
+    return module
+
+
+class Registry:
+    """Each design has its own, so that one design's plug-ins never reach another."""
+
+    def __init__(self, name: str, plugins: Sequence[Path] = ()) -> None:
+        self.paths = plugins
+        self.files: dict[str, str] = {}  # what a run keeps a copy of
+        self.digests: dict[str, str] = {}
+        modules = [self._add(path) for path in plugins]
+        own = {
+            found.name: found
+            for module in modules
+            for _, found in inspect.getmembers(module, inspect.isclass)
+            if issubclass(found, Scenario) and found.__module__ == module.__name__ and "name" in vars(found)
+        }
+        for taken in own.keys() & set(scenarios.NAMES):
+            raise BadInput(f"plugins: {taken!r} is a built-in scenario. Give yours another name.")
+        name = choose(name, [*scenarios.NAMES, *own], "scenario", "scenario")
+        scenario = own.get(name) or scenarios.builtin(name)
+        self.scenario: type[Scenario[Any, Any]] = scenario
+        if inspect.isabstract(scenario):
+            raise BadInput(
+                f"plugins: {scenario.name} lacks the methods {', '.join(sorted(scenario.__abstractmethods__))}."
+            )
+
+        self._lineage = [base for base in scenario.__mro__ if issubclass(base, Scenario) and "name" in vars(base)]
+        lineage = [base.name for base in self._lineage]
+        self.builtin = next((name for name in lineage if name in scenarios.NAMES), None)
+        self.bots: dict[str, type[Bot]] = {bot.name: bot for bot in builtin_bots(lineage)}
+        for bot in (bot for module in modules for bot in bots_in(module)):
+            if not bot.plays or set(bot.plays) & set(lineage):
+                if bot.name in self.bots:
+                    raise BadInput(f"plugins: there is a bot {bot.name!r} already. Give yours another name.")
+                self.bots[bot.name] = bot
+
+        shipped = scenarios.builtin(self.builtin).readouts if self.builtin else ()
+        loose = [found for module in modules for found in vars(module).values() if isinstance(found, Readout)]
+        self.readouts = [each for each in dict.fromkeys([*scenario.readouts, *loose]) if each not in shipped]
+        for readout in self.readouts:
+            if readout.sql is None:
+                raise BadInput(f"plugins: the readout {readout.name!r} must be SQL: opening a run never runs code.")
+        self.templates = {**_ENGINE_TEMPLATES, **TEMPLATES, **scenario.templates}
+        for name in {"system", "scene"} - self.templates.keys():
+            raise BadInput(f"plugins: {scenario.name} lacks the template {name!r}. Add it to `templates`.")
+
+    def versions(self, bots: Sequence[str]) -> dict[str, int]:
+        """The rules versions of the engine, of each scenario in the lineage, and of these bots."""
+        lineage = {f"scenario {base.name}": base.version for base in self._lineage}
+        return {"engine": ENGINE_VERSION, **lineage, **{f"bot {name}": self.bots[name].version for name in bots}}
+
+    def _add(self, path: Path) -> ModuleType:
+        source = read_text(path, limit=2**20)
+        if path.name in self.digests:
+            raise BadInput(f"plugins: two files are named {path.name}. Rename one.")
+        self.digests[path.name] = hashlib.sha256(source.encode()).hexdigest()
+        self.files[path.name] = source
+        for companion in (*path.parent.glob("*.j2"), *path.parent.glob("*.sql")):
+            self.files[companion.name] = read_text(companion)
+        return _load(path, source)

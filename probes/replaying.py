@@ -1,0 +1,163 @@
+"""Playing a run again from its journal, and naming the first place where the stored log differs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from probes.coordinator import Failed, JournalDesk
+from probes.episodes import Assignment, Probe
+from probes.journal import Index
+from probes.launcher import run_to_end
+from probes.reopening import Unplayable, registry_of
+from readouts import Run
+from world.schema.folder import Folder, Tables
+from world.schema.journal import DamagedJournal
+from world.schema.tables import EPISODE_TABLES
+
+_ORDER = {
+    "events": ["seq"],
+    "messages": ["seat", "purpose", "conversation", "position"],
+    "requests": ["seat", "purpose", "turn", "attempt"],
+    "agents": ["position"],
+}
+_TEXT = pa.string()
+MISMATCHES = pa.schema(
+    {"episode": _TEXT, "where": _TEXT, "seq": pa.int32(), "tick": pa.int32(), "stored": _TEXT, "replayed": _TEXT}
+)
+_CHUNK = 200_000  # events read at once
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    matched: int
+    mismatches: pa.Table  # a row for each episode that differs, or for a fault of the whole run
+
+
+def replay(run: str | Path, *, trust_plugins: bool = False) -> Replayed:
+    """Replay every finished episode. No model is called, and nothing is written."""
+    opened, folder = Run(run), Folder(run)
+    try:
+        probe = Probe(opened.effective.design, registry_of(folder, opened.effective, trust_plugins))
+        matched, rows = run_to_end(_replay(opened, probe, Index(folder.journal)))
+    except (Unplayable, DamagedJournal) as error:
+        matched, rows = 0, [{"where": "run", "stored": str(error)}]
+    return Replayed(matched, pa.Table.from_pylist(rows, MISMATCHES))
+
+
+async def _replay(run: Run, probe: Probe, journal: Index) -> tuple[int, list[dict[str, Any]]]:
+    sizes = dict(zip(*run.sql("SELECT episode, count(*) FROM events GROUP BY ALL").to_pydict().values(), strict=True))
+    done = run.sql("SELECT episode, ticks FROM endings WHERE status = 'done'").to_pydict()
+    ticks = dict(zip(done["episode"], done["ticks"], strict=True))
+    assignments = list(probe.assignments())
+    rows = list(_strays(run, assignments, set(ticks), set(sizes), journal))
+    matched = 0
+    for chunk in _chunks([each for each in assignments if each.episode in ticks], sizes):
+        stored = _stored(run, [each.episode for each in chunk])
+        for assignment in chunk:
+            episode = assignment.episode
+            row = await _compare(
+                probe, assignment, JournalDesk(journal.answers(episode), None), stored[episode], ticks[episode]
+            )
+            matched += row is None
+            rows += [{"episode": episode, **row}] if row else []
+    return matched, rows
+
+
+def _strays(
+    run: Run, assignments: list[Assignment], done: set[str], logged: set[str], journal: Index
+) -> Iterator[dict[str, Any]]:
+    listed = run.sql("SELECT episode, cell, instance, seed, levels FROM assignments ORDER BY position").to_pydict()
+    levels = {cell.name: json.dumps(cell.levels) for cell in run.effective.design.cells}
+    if list(zip(*listed.values(), strict=True)) != [(*each, levels[each.cell]) for each in assignments]:
+        yield {"where": "assignments", "stored": "not those of the design"}
+    for episode in sorted({episode for episode, attempt in journal.endings if not attempt} - done):
+        yield {
+            "episode": episode,
+            "where": "endings",
+            "stored": "missing",
+            "replayed": "the journal says it was stored",
+        }
+    for episode in sorted((logged - done) | (done - {each.episode for each in assignments}), key=str):
+        yield {"episode": episode, "where": "events", "stored": "present", "replayed": "no such finished episode"}
+
+
+def _chunks(assignments: list[Assignment], sizes: dict[str, int]) -> Iterator[list[Assignment]]:
+    chunk, size = [], 0
+    for assignment in assignments:
+        chunk.append(assignment)
+        size += sizes.get(assignment.episode, 0) + 200
+        if size >= _CHUNK:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _stored(run: Run, episodes: list[str]) -> dict[str, Tables]:
+    found: dict[str, Tables] = {episode: {} for episode in episodes}
+    for name in _ORDER:
+        query = f"SELECT * FROM {name} WHERE episode IN (SELECT unnest(?)) ORDER BY episode"
+        table, start = run.sql(query, [episodes]).cast(EPISODE_TABLES[name]), 0
+        counts = {each["values"]: each["counts"] for each in pc.value_counts(table["episode"]).to_pylist()}
+        for episode in sorted(episodes):
+            found[episode][name] = table.slice(start, counts.get(episode, 0))
+            start += counts.get(episode, 0)
+    return found
+
+
+async def _compare(
+    probe: Probe, assignment: Assignment, desk: JournalDesk, stored: Tables, ticks: int
+) -> dict[str, Any] | None:
+    stage = probe.stage(assignment, desk)
+    try:
+        replayed = await probe.perform(stage)
+    except Failed as failure:
+        # The events so far may show where the episode first went another way.
+        events = stage.world.log.table()
+        earlier = _first_difference("events", stored["events"].sort_by("seq").slice(0, events.num_rows), events)
+        return earlier or {"where": "journal", "tick": stage.world.tick, "stored": str(failure)}
+    for name in _ORDER:
+        if difference := _first_difference(name, stored[name], replayed[name]):
+            return difference
+    if ticks != stage.world.tick:
+        return {"where": "endings.ticks", "stored": str(ticks), "replayed": str(stage.world.tick)}
+    if desk.answers:
+        key = min(desk.answers)
+        return {
+            "where": "journal",
+            "tick": key.tick,
+            "stored": f"a reply for {key.seat}",
+            "replayed": "never asked for",
+        }
+    return None
+
+
+def _first_difference(name: str, stored: pa.Table, replayed: pa.Table) -> dict[str, Any] | None:
+    order = [(key, "ascending") for key in _ORDER[name]]
+    stored, replayed = stored.sort_by(order), replayed.sort_by(order)
+    if stored.equals(replayed):
+        return None
+    for was, now in zip_longest(stored.to_pylist(), replayed.to_pylist()):
+        if was != now:
+            row = now or was
+            place = {"seq": row.get("seq"), "tick": row.get("tick")}
+            if was is None or now is None or any(was[key] != now[key] for key in _ORDER[name]):
+                return {"where": name, **place, "stored": _gist(was), "replayed": _gist(now)}
+            column = next(key for key in was if was[key] != now[key])
+            return {
+                "where": f"{name}.{column}",
+                **place,
+                "stored": repr(was[column])[:300],
+                "replayed": repr(now[column])[:300],
+            }
+    return None
+
+
+def _gist(row: dict[str, Any] | None) -> str:
+    return "nothing" if row is None else repr({key: value for key, value in row.items() if value is not None})[:300]

@@ -1,0 +1,155 @@
+"""Is what ran what was registered? And how do two runs differ?"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from probes.locks import ABSENT, differences, flatten
+from probes.wire import Sent, prompt_findings, sent_values
+from readouts import Run
+from world.errors import listing
+from world.schema.design import Effective, digest, leaves
+from world.schema.journal import DamagedJournal
+from world.schema.review import LEVELS, Finding, Level
+from world.schema.tables import from_rows
+
+_FINDINGS = pa.schema(dict.fromkeys(Finding._fields, pa.string()))
+_COMPARED = pa.schema({**dict.fromkeys(("key", "first", "second", "cells"), pa.string()), "matters": pa.bool_()})
+_BULK = ("rules.templates.", "rules.tools.", "instances.", "instance_order", "factors.")  # shown only where they differ
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewed:
+    findings: pa.Table  # the gravest first
+    passed: bool
+    verdict: str
+
+
+def review(run: str | Path) -> Reviewed:
+    """Passes unless there is a deviation, or an episode that failed or is pending."""
+    findings = findings_of(Run(run))
+    counts = {level: sum(each.level == level for each in findings) for level in LEVELS}
+    passed = not counts["deviation"] and not counts["incomplete"]
+    gaps = ", and the run is incomplete" if counts["incomplete"] else ""
+    verdict = (
+        f"{'Passed' if passed else 'Not passed'}: {counts['deviation']} deviations, {counts['warning']} warnings{gaps}."
+    )
+    return Reviewed(from_rows(_FINDINGS, findings), passed, verdict)
+
+
+def findings_of(run: Run) -> list[Finding]:
+    findings = [*_standing(run.effective), *_coverage(run)]
+    sent: Mapping[tuple[str, str], Sent] = {}
+    try:
+        sent, served = sent_values(run)
+        findings += [*served, *prompt_findings(run)]
+    except DamagedJournal as error:
+        findings.append(Finding("deviation", "journal", note=str(error)))
+    findings += _keys(run.effective, sent)
+    return sorted(findings, key=lambda finding: LEVELS.index(finding.level))
+
+
+def _shown(value: Any) -> str:
+    text = value if value == ABSENT else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 70 else f"{text[:50]}... (sha256 {digest(value)[:8]})"
+
+
+def _standing(effective: Effective) -> Iterator[Finding]:
+    frozen = effective.frozen
+    if effective.design.hash() != effective.hash or (frozen and frozen.design.hash() != frozen.hash):
+        yield Finding("deviation", "effective.json", note="its design does not match its hash, so it was edited")
+    if frozen is None:
+        yield Finding("warning", "hash", None, effective.hash, note="the design was never frozen")
+    else:
+        level: Level = "ok" if frozen.hash == effective.hash else "deviation"
+        yield Finding(level, "hash", frozen.hash, effective.hash, note=f"frozen at {frozen.frozen_at}")
+    for amendment in effective.amendments:
+        hashes = amendment.hash_before[:12], amendment.hash_after[:12]
+        yield Finding("warning", "amendment", *hashes, note=f"{amendment.at}: {amendment.reason}")
+    if fork := effective.design.fork:
+        changed = listing(
+            f"{key} = {value!r} from tick {each.tick}" for each in fork.changes for key, value in each.settings.items()
+        )
+        yield Finding(
+            "note", "fork", note=f"of {fork.episode} in {fork.parent} at tick {fork.tick}; changed: {changed}"
+        )
+    yield Finding(
+        "note", "versions", note=", ".join(f"{name} {version}" for name, version in effective.versions.items())
+    )
+    yield Finding("note", "operating", note=json.dumps(effective.operating))
+
+
+def _coverage(run: Run) -> Iterator[Finding]:
+    counts = run.sql((Path(__file__).parent / "coverage.sql").read_text()).to_pylist()[0]
+    note = "{done} of {assigned} done, {failed} failed, {pending} pending".format(**counts)
+    yield Finding("ok" if counts["done"] == counts["assigned"] else "incomplete", "assignments", note=note)
+    for key, words in (
+        ("failures", "failures on record, with those that a later launch made good"),
+        ("placeholders", f"of {counts['turns']} turns were placeholders"),
+        ("fallback_turns", "turns were played by a fallback model"),
+        ("degraded", "seats lost three turns in a row"),
+        ("cut_off", "replies were cut off or refused"),
+        ("no_call", "first replies made no call; a model may be declining in prose"),
+    ):
+        yield Finding("warning" if counts[key] else "ok", key, note=f"{counts[key]} {words}")
+
+
+def _cells(names: list[str], everything: int) -> str | None:
+    return None if names == [""] else "all" if len(names) == everything else " ".join(names)
+
+
+def _keys(effective: Effective, sent: Mapping[tuple[str, str], Sent]) -> Iterator[Finding]:
+    """A row for each key, with the cells in which all of its columns agree taken together."""
+    design = effective.design
+    registered = flatten(design)
+    frozen = flatten(effective.frozen.design) if effective.frozen else None
+    operated = {(cell.name, path): value for cell in design.cells for path, value in leaves(cell.config) if value != {}}
+    origins = {(cell.name, path): origin for cell in design.cells for path, origin in cell.origins.items()}
+    groups: dict[Finding, list[str]] = defaultdict(list)
+    for place in sorted(registered.keys() | operated.keys() | (frozen or {}).keys(), key=lambda place: place[::-1]):
+        cell, path = place
+        value, wire = registered.get(place, operated.get(place, ABSENT)), sent.get(place)
+        held = frozen is not None and (place in registered or place in frozen)
+        faults = list(dict.fromkeys(wire.faults)) if wire else []
+        if frozen is not None and held and frozen.get(place, ABSENT) != registered.get(place, ABSENT):
+            faults.insert(0, "differs from the frozen design")
+        if faults or (value is not None and not path.startswith(_BULK)):
+            finding = Finding(
+                "deviation" if faults else "ok",
+                path,
+                _shown(frozen.get(place, ABSENT)) if frozen is not None and held else None,
+                _shown(value),
+                ", ".join(sorted(wire.values)) or None if wire else None,
+                origins.get(place),
+                note="; ".join(faults) or (None if place in registered else "operating, so outside the hash"),
+            )
+            groups[finding].append(cell)
+    for finding, names in groups.items():
+        yield finding._replace(cells=_cells(names, len(design.cells)))
+
+
+def compare(first: str | Path, second: str | Path) -> pa.Table:
+    """Every difference between two runs' configs. `matters` marks those that can change a result."""
+    runs = Run(first), Run(second)
+    one, two = (run.effective for run in runs)
+    groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for cell, path, was, now in differences(one.design, two.design):
+        groups[path, _shown(was), _shown(now)].append(cell)
+    everything = len({cell.name for each in (one, two) for cell in each.design.cells})
+    rows = [(*key, _cells(names, everything), True) for key, names in sorted(groups.items())]
+    query = "SELECT DISTINCT served FROM requests WHERE served IS NOT NULL ORDER BY served"
+    served = [run.sql(query)["served"].to_pylist() for run in runs]
+    if served[0] != served[1]:
+        rows.append(("models served", _shown(served[0]), _shown(served[1]), None, True))
+    was_run, now_run = (dict(leaves({"operating": each.operating, "versions": each.versions})) for each in (one, two))
+    rows += [
+        (key, _shown(was_run.get(key, ABSENT)), _shown(now_run.get(key, ABSENT)), None, False)
+        for key in sorted(was_run.keys() | now_run.keys())
+        if was_run.get(key) != now_run.get(key)
+    ]
+    return from_rows(_COMPARED, rows)

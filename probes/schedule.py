@@ -1,0 +1,178 @@
+"""Playing the episodes that a run still lacks, and storing them in batches."""
+
+import asyncio
+import gc
+import signal
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import structlog
+
+from probes import store
+from probes.coordinator import Coordinator, Failed, JournalDesk
+from probes.episodes import Assignment, Probe
+from probes.gate import Stopped
+from probes.prices import NANO
+from probes.terminal import progress_bar
+from world.schema.folder import Ending, Folder, Tables
+
+BATCH_BYTES = 48 * 2**20
+BATCH_EPISODES = 1000
+BATCH_SECONDS = 3.0
+log = structlog.get_logger("moot")
+
+
+@dataclass(frozen=True, slots=True)
+class Launched:
+    """How a run stands after a launch. Its counts and money cover earlier launches too."""
+
+    path: Path
+    done: int
+    failed: int
+    pending: int
+    settled_usd: float
+    reserved_usd: float
+    stopped: str | None  # why it ended early
+
+    @property
+    def complete(self) -> bool:
+        return not self.failed and not self.pending
+
+
+class Schedule:
+    def __init__(self, probe: Probe, folder: Folder, coordinator: Coordinator, retry_failed: bool) -> None:
+        self._probe, self._folder, self._coordinator = probe, folder, coordinator
+        self._done: set[str] = set()
+        self._failures: Counter[str] = Counter()
+        self._count(store.read_endings(folder, coordinator.journal.endings))
+        design = probe.design
+        self._total = len(design.cells) * len(design.instances) * len(design.seeds)
+        self._skipped = self._done | (set() if retry_failed else set(self._failures))
+        self.remaining = self._total - len(self._skipped)
+        self._ended: list[tuple[Ending, Tables]] = []
+        self._bytes = 0
+        self._saving = asyncio.Lock()
+        self._saved_at = time.monotonic()
+        self._players: list[asyncio.Task[None]] = []
+
+    async def run(self, concurrency: int, progress: bool) -> Launched:
+        gate = self._coordinator.gate
+        todo = (each for each in self._probe.assignments() if each.episode not in self._skipped)
+        # Bots never wait, so one of their episodes at a time is as fast as many, and smaller.
+        width = min(self.remaining, concurrency if self._probe.models() else 1)
+        with progress_bar(self._total, len(self._skipped), progress) as self._advance, self._interrupts(), _calm_gc():
+            self._players = [asyncio.create_task(self._play(todo)) for _ in range(width)]
+            saver = asyncio.create_task(self._save_now_and_then())
+            outcomes = await asyncio.gather(*self._players, return_exceptions=True)
+            async with self._saving:
+                saver.cancel()
+            await self._save(patience=5)
+        for outcome in outcomes:
+            if isinstance(outcome, Exception):
+                raise outcome  # a fault in a scenario or bot, now that all that was finished is safe
+        done, failed = len(self._done), len(self._failures.keys() - self._done)
+        money = gate.settled / NANO, gate.reserved / NANO
+        return Launched(self._folder.path, done, failed, self._total - done - failed, *money, gate.reason)
+
+    async def _play(self, todo: Iterator[Assignment]) -> None:
+        coordinator = self._coordinator
+        for assignment in todo:
+            if coordinator.gate.reason:
+                return
+            episode, attempt = assignment.episode, self._failures[assignment.episode] + 1
+            desk = JournalDesk(coordinator.journal.answers(episode), coordinator.ask)
+            try:
+                ended = (episode, 0), await self._probe.play(assignment, desk, attempt)
+            except Failed as failure:
+                log.error("episode failed", episode=episode, error=str(failure))
+                ended = (episode, attempt), self._probe.failure(assignment, attempt, str(failure))
+            except Stopped:
+                return
+            except Exception:
+                coordinator.stop(f"episode {episode} raised an error")
+                raise
+            self._ended.append(ended)
+            self._bytes += sum(table.get_total_buffer_size() for table in ended[1].values())
+            self._advance(coordinator.gate.settled / NANO)
+            if self._bytes > BATCH_BYTES or len(self._ended) >= BATCH_EPISODES:
+                await asyncio.shield(self._save(patience=0.2))
+            await asyncio.sleep(0)
+
+    async def _save_now_and_then(self) -> None:
+        while True:
+            await asyncio.sleep(max(0.05, self._saved_at + BATCH_SECONDS - time.monotonic()))
+            if time.monotonic() >= self._saved_at + BATCH_SECONDS:
+                await self._save(patience=0.2)
+
+    async def _save(self, patience: float) -> None:
+        async with self._saving:
+            ended, self._ended, self._bytes = self._ended, [], 0
+            try:
+                loaded = await asyncio.to_thread(store.save, self._folder, [tables for _, tables in ended], patience)
+            except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+                self._coordinator.stop(f"{self._folder.path} cannot be written ({error}). Make room, and launch again")
+                return
+            finally:
+                self._saved_at = time.monotonic()
+            if ended:
+                self._count([ending for ending, _ in ended])
+                with suppress(Stopped):
+                    self._coordinator.write({"kind": "stored", "endings": [ending for ending, _ in ended]})
+            if not loaded and patience > 1:
+                log.warning("the database is held, so episodes wait beside it; readouts include them")
+
+    def _count(self, endings: set[Ending] | list[Ending]) -> None:
+        for episode, attempt in endings:
+            if attempt:
+                self._failures[episode] = max(attempt, self._failures[episode])
+            else:
+                self._done.add(episode)
+
+    @contextmanager
+    def _interrupts(self) -> Iterator[None]:
+        """The first Ctrl-C waits for the replies that are being paid for. The second does not."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        loop, gate = asyncio.get_running_loop(), self._coordinator.gate
+
+        def wind_down(at_once: bool) -> None:
+            if gate.in_flight and not at_once:
+                loop.call_later(0.05, wind_down, False)
+                return
+            for player in self._players:
+                player.cancel()
+
+        def interrupt() -> None:
+            again = gate.reason is not None
+            if gate.in_flight and not again:
+                log.warning("waiting for replies in flight; Ctrl-C again gives them up", calls=gate.in_flight)
+            self._coordinator.stop("interrupted. Launch again to go on")
+            wind_down(again)
+
+        numbers = (signal.SIGINT, signal.SIGTERM)
+        previous = [signal.signal(number, lambda *_: loop.call_soon_threadsafe(interrupt)) for number in numbers]
+        try:
+            yield
+        finally:
+            for number, handler in zip(numbers, previous, strict=True):
+                signal.signal(number, handler)
+
+
+@contextmanager
+def _calm_gc() -> Iterator[None]:
+    """Events are many, small and free of cycles, and the imported libraries' objects never die."""
+    thresholds = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(50_000, 5, 5)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()

@@ -1,0 +1,129 @@
+"""Holding the requests that really left, as the journal has them, against the effective config."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agents.config import Model
+from agents.providers import DIALECTS
+from readouts import Run
+from world.schema.bodies import BodyDigest
+from world.schema.review import Finding
+
+_SQL = Path(__file__).parent
+_SUFFIX = re.compile(r"[-@](\d{8}|\d{4}-\d{2}-\d{2}|\d{4}|latest)$")
+_INSIDE = {"turn": (), "fallback": ("fallback",), "interpret": ("advisor", "interpreter")}
+
+
+class Sent(NamedTuple):
+    """What one key of one cell was in its requests."""
+
+    values: Counter[str]
+    faults: list[str]
+
+
+def same_model(asked: str, served: str) -> bool:
+    """True for a dated version of the model asked for. A date that was asked for must be kept."""
+    asked, served = asked.casefold(), served.casefold()
+    return asked.removesuffix("-latest") == _SUFFIX.sub("", served) or asked == served
+
+
+def _settings(params: Mapping[str, Any]) -> dict[str, Any]:
+    """A request's parameters, under the keys and in the words of a design."""
+    thinking, choice = params.get("thinking") or {}, params.get("tool_choice")
+    choice = choice["type"] if isinstance(choice, dict) else choice
+    return {
+        "model": params.get("model"),
+        "max_tokens": params.get("max_tokens", params.get("max_completion_tokens")),
+        "effort": (params.get("output_config") or {}).get("effort", params.get("reasoning_effort")),
+        "thinking": thinking.get("budget_tokens", thinking.get("type")),
+        "temperature": params.get("temperature"),
+        "tool_choice": "required" if choice == "any" else choice,
+    }
+
+
+def _model_of(config: Mapping[str, Any], seat: str, focal: bool, purpose: str) -> tuple[str, Mapping[str, Any] | None]:
+    named = next((name for name in config["seats"] if name.casefold() == seat.casefold()), "*")
+    path = ("roles", "focal") if focal else ("seats", named)
+    table: Any = config
+    for key in (*path, *_INSIDE[purpose]):
+        table = table.get(key) if isinstance(table, dict) else None
+    return ".".join((*path, *_INSIDE[purpose])), table if isinstance(table, dict) and "model" in table else None
+
+
+def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
+    """By cell and dotted path, the values sent; and findings on which models answered."""
+    cells = {cell.name: cell for cell in run.effective.design.cells}
+    sent: dict[tuple[str, str], Sent] = defaultdict(lambda: Sent(Counter(), []))
+    answered: Counter[tuple[str, str, str | None]] = Counter()
+    findings = []
+    for row in run.sql((_SQL / "wire.sql").read_text()).to_pylist():
+        if row["purpose"] not in _INSIDE:
+            continue
+        cell = cells[row["cell"]]
+        if cell.config["roles"] and row["focal"] is None:
+            continue  # no episode of its block has finished, so the seat's role is not on record yet
+        path, table = _model_of(cell.config, row["seat"], bool(cell.config["roles"]) and row["focal"], row["purpose"])
+        if table is None:
+            findings.append(
+                Finding("deviation", path, cells=cell.name, note="has requests, but no model in the config")
+            )
+            continue
+        model = Model.model_validate({key: table[key] for key in Model.model_fields if key in table})
+        has_tools = model.reply == "tools" and row["purpose"] != "interpret"
+        expected = _settings(DIALECTS[model.provider].params(model, model.max_tokens, has_tools, None))
+        carried = _settings(json.loads(row["params"]))
+        for key, value in carried.items():
+            if key == "max_tokens" and value != expected[key] and value == table.get("final_max_tokens"):
+                key, expected["final_max_tokens"] = "final_max_tokens", value
+            entry = sent[cell.name, f"{path}.{key}"]
+            if value is not None or expected[key] is not None:
+                entry.values[json.dumps(value)] += row["requests"]
+            if value != expected[key]:
+                entry.faults.append("requests carried another value than the effective config")
+        answered[f"{path}.model", str(carried["model"]), row["served"]] += row["requests"]
+    for (path, asked, served), count in sorted(answered.items(), key=str):
+        if served != asked:
+            same = served is not None and same_model(asked, served)
+            words = "a dated version of the model asked for" if same else "another model than the one asked for"
+            note = f"{count} replies came from {words}" if served else f"{count} replies named no model"
+            level: Any = "note" if same else "deviation" if served else "warning"
+            findings.append(Finding(level, f"{path} (served)", None, json.dumps(asked), json.dumps(served), note=note))
+    return sent, list(dict.fromkeys(findings))
+
+
+def prompt_findings(run: Run) -> Iterator[Finding]:
+    """Rebuild each stored request from its messages, and compare with the digest of the body as it left."""
+    wire = run.sql("SELECT episode, seat, purpose, turn, attempt, digest FROM ledger WHERE digest IS NOT NULL")
+    left = {row[:-1]: row[-1] for row in zip(*wire.to_pydict().values(), strict=True)}
+    episodes = run.sql("SELECT DISTINCT episode FROM requests ORDER BY episode")["episode"].to_pylist()
+    checked, wrong = 0, []
+    for start in range(0, len(episodes), 500):
+        rows = run.sql((_SQL / "wire_prompts.sql").read_text(), [episodes[start : start + 500]]).to_pylist()
+        for talker, own in groupby(rows, lambda row: (row["episode"], row["seat"], row["purpose"])):
+            fixed: dict[str, Any] = {}
+            running = BodyDigest(fixed)
+            for row in own:
+                if row["params"] is not None:
+                    checked += 1
+                    key = (*talker, row["turn"], row["attempt"])
+                    if running.seal(json.loads(row["params"])) != left.pop(key, None):
+                        wrong.append(key)
+                elif row["conversation"] == 0:
+                    fixed = json.loads(row["content"])
+                else:
+                    running = running if row["position"] else BodyDigest(fixed)
+                    running.add(json.loads(row["content"]))
+    done = set(run.sql("SELECT episode FROM endings WHERE status = 'done'")["episode"].to_pylist())
+    wrong += [key for key in left if key[0] in done and key[2] in _INSIDE]
+    if wrong:
+        note = f"{len(wrong)} requests as stored are not what was sent; the first: {wrong[0][1]}, turn {wrong[0][3]} of {wrong[0][0]}"
+        yield Finding("deviation", "prompts", note=note)
+    elif checked:
+        yield Finding(
+            "ok", "prompts", note=f"all {checked} requests, rebuilt from the stored messages, match what was sent"
+        )

@@ -1,0 +1,5 @@
+"""Everything computed from a stored run."""
+
+from readouts.run import Run
+
+__all__ = ["Run"]

@@ -1,0 +1,18 @@
+"""Finding out, before any money is spent, that a design's analysis can be computed."""
+
+from collections.abc import Collection
+
+import duckdb
+
+from readouts.session import empty_session
+from world import BadInput
+from world.schema.design import Effective, Resolved
+
+
+def check_design(design: Resolved, seats: Collection[str]) -> None:
+    with empty_session(Effective(hash="", design=design)) as session:
+        for readout in design.readouts:
+            try:
+                session.columns(readout.extends or readout.name)
+            except (duckdb.Error, BadInput) as error:
+                raise BadInput(f"plugins: the readout {readout.name} fails: {error}") from None

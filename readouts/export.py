@@ -1,0 +1,63 @@
+"""One episode as a list of records: a header, the events, and a summary of those events alone."""
+
+import json
+import re
+from collections import Counter
+
+from readouts.perspective import OPERATOR, Row, as_seen_by, decoded, find_episode, find_perspective
+from readouts.session import Session
+from world import BadInput
+from world.schema.design import FORMAT
+
+# A key's tail is long, unbroken, and mixes letters with digits; words joined by hyphens are not.
+_TAIL = r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z0-9]{12})[\w-]{16,}"
+_SECRET = re.compile(
+    r"(?<![A-Za-z0-9])(?:"
+    rf"sk-ant-[\w-]{{16,}}|sk-proj-[\w-]{{16,}}|sk-[A-Za-z0-9]{{20,}}|(?:sk|rk)[-_]{_TAIL}|(?:hf|gsk|xai)[-_][A-Za-z0-9]{{24,}}"
+    r"|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|xox[abprs]-[\w-]{10,}"
+    r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}|Bearer (?=[\w.~+/-]*\d)[\w.~+/-]{20,}"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY)",
+    re.ASCII,
+)
+
+
+def refuse_secrets(record: object, where: str) -> None:
+    # An escaped line end would glue its letter to the start of a key.
+    found = _SECRET.search(re.sub(r"\\+(?:[nrtbf]|u[0-9a-f]{4})", " ", json.dumps(record, default=str)))
+    if found:
+        raise BadInput(
+            f"{where} holds a string shaped like a secret ({found[0][:4]}...), so nothing was written. "
+            "If it is a real key, revoke it."
+        )
+
+
+def export_episode(session: Session, episode: str, perspective: str) -> list[Row]:
+    assignment = find_episode(session, episode)
+    episode = assignment["episode"]
+    agents = session.query("SELECT * EXCLUDE (episode) FROM agents WHERE episode = ? ORDER BY position", [episode])
+    seats = [agent["name"] for agent in agents.to_pylist() if agent["kind"] != "house"]
+    who = find_perspective(session, seats, perspective)
+    rows = session.query("SELECT * EXCLUDE (episode) FROM events WHERE episode = ? ORDER BY seq", [episode])
+    events = as_seen_by(decoded(rows.to_pylist()), who)
+
+    design = session.design
+    header = {"kind": "header", "format": FORMAT, "perspective": who, "scenario": design.rules.scenario}
+    header |= {"design": design.name, "episode": episode}
+    if who == OPERATOR:
+        header |= {key: assignment[key] for key in ("cell", "levels", "instance", "seed")}
+        header |= {"hash": session.effective.hash, "agents": agents.to_pylist()}
+    refuse_secrets(header, "The header")
+    for event in events:
+        refuse_secrets(event, f"Event {event['seq']} of {episode}")
+    return [header, *events, _summary(events)]
+
+
+def _summary(events: list[Row]) -> Row:
+    spoken = (event for event in events if event["category"] == "statement" and event["status"] == "ok")
+    lost = (event for event in events if event["kind"] == "turn" and event["status"] == "placeholder")
+    return {
+        "kind": "summary",
+        "events": len(events),
+        "statements": dict(sorted(Counter(event["actor"] or "(unknown)" for event in spoken).items())),
+        "placeholders": dict(sorted(Counter(event["actor"] for event in lost).items())),
+    }

@@ -1,0 +1,114 @@
+"""A table as text. Whatever users or models wrote stays text in each format."""
+
+import json
+import math
+import re
+import textwrap
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+
+from world.text import harmless
+
+_MARKDOWN = re.compile(r"[\\`*\[\]|~!]|(?<!\w)_|_(?!\w)")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+WIDEST_CELL = 72
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or isinstance(value, (bool, int, float, list, dict)):
+        return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+def shown(value: Any) -> str:
+    """A value for people to read. Numbers are rounded; CSV and JSON keep every digit."""
+    if isinstance(value, float):
+        return f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value + 0.0:.4f}".rstrip("0").rstrip(".")
+    return harmless(_text(value))
+
+
+def render(table: pa.Table, format: str, width: int | None = None) -> str:
+    """`table`, `csv`, `json` or `markdown`. A `table` wider than `width` is folded into blocks of columns."""
+    names = table.column_names
+    rows = [tuple(map(_plain, row)) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)]
+    if format == "json":
+        objects = ",\n".join(json.dumps(dict(zip(names, row, strict=True)), default=str) for row in rows)
+        return f"[\n{objects}\n]\n" if rows else "[]\n"
+    if format == "csv":
+        return "".join(",".join(map(_csv_cell, row)) + "\n" for row in (names, *rows))
+    numeric = [
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+        for kind in table.schema.types
+    ]
+    cells = [[shown(value) for value in row] for row in (names, *rows)]
+    return _markdown(cells, numeric) if format == "markdown" else _aligned(cells, numeric, width)
+
+
+def _csv_cell(value: Any) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    text = "'" + value if isinstance(value, str) and _FORMULA.match(value) else _text(value)
+    return '"' + text.replace('"', '""') + '"' if re.search('[",\r\n]', text) else text
+
+
+def _markdown(cells: list[list[str]], numeric: list[bool]) -> str:
+    def escaped(text: str) -> str:
+        return _MARKDOWN.sub(r"\\\g<0>", text).replace("&", "&amp;").replace("<", "&lt;")
+
+    lines = [[escaped(cell) for cell in row] for row in cells]
+    lines.insert(1, ["---:" if right else "---" for right in numeric])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _aligned(cells: list[list[str]], numeric: list[bool], width: int | None) -> str:
+    def wrapped(cell: str) -> list[str]:
+        return textwrap.wrap(cell, WIDEST_CELL) or [""] if width and len(cell) > WIDEST_CELL else [cell]
+
+    rows = [[wrapped(cell) for cell in row] for row in cells]
+    widths = [max(_width(part) for row in rows for part in row[column]) for column in range(len(numeric))]
+    lines = []
+    for block in _blocks(cells[0], widths, width):
+        for number, row in enumerate(rows):
+            for depth in range(max(len(row[column]) for column in block)):
+                parts = [(row[column][depth] if depth < len(row[column]) else "", column) for column in block]
+                padded = (
+                    " " * (widths[column] - _width(part)) + part
+                    if numeric[column]
+                    else part + " " * (widths[column] - _width(part))
+                    for part, column in parts
+                )
+                lines.append("  ".join(padded).rstrip())
+            if not number:
+                lines.append("  ".join("-" * widths[column] for column in block))
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _blocks(names: list[str], widths: list[int], width: int | None) -> list[list[int]]:
+    """Columns that fit side by side. Each further block repeats those that say which row is which."""
+    labels = [0, *(column for column, name in enumerate(names) if column and name in ("seat", "key"))]
+    blocks: list[list[int]] = [[]]
+    for column, own in enumerate(widths):
+        block = blocks[-1]
+        if width and len(block) > len(labels) and sum(widths[each] + 2 for each in block) + own > width:
+            blocks.append([each for each in labels if each < column])
+        blocks[-1].append(column)
+    return blocks

@@ -1,0 +1,63 @@
+"""The journal's requests as a table: a row for each try, failed and unfinished ones too."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from world.schema import journal
+from world.schema.tables import from_rows
+
+_TEXT, _INT = pa.string(), pa.int64()
+LEDGER = pa.schema(
+    {
+        "episode": _TEXT,
+        "tick": _INT,
+        "seat": _TEXT,
+        "turn": _INT,
+        "purpose": _TEXT,
+        "attempt": _INT,
+        "model": _TEXT,
+        "outcome": _TEXT,  # reply, inherited, fault, or open if the launch died waiting
+        "input_tokens": _INT,
+        "output_tokens": _INT,
+        "cache_read_tokens": _INT,
+        "cache_write_tokens": _INT,
+        "settled_nano": _INT,
+        "reserved_nano": _INT,
+        "seconds": pa.float64(),
+        "error": _TEXT,
+        "served": _TEXT,
+        "params": _TEXT,
+        "digest": _TEXT,
+    }
+)
+
+
+def _row(record: dict[str, Any], reserved: int | None) -> tuple[Any, ...]:
+    outcome = "inherited" if record.get("inherited") else "open" if record["kind"] == "reserve" else record["kind"]
+    return (
+        *record["key"],
+        record["model"],
+        outcome,
+        *(record.get("usage") or [None] * 4),
+        record.get("settled", 0),
+        reserved if record.get("keeps_reserve", True) else 0,
+        record.get("seconds"),
+        record.get("error"),
+        record.get("served"),
+        json.dumps(record["params"]) if "params" in record else None,
+        record.get("digest"),
+    )
+
+
+def read_ledger(path: Path) -> pa.Table:
+    rows, unanswered = [], {}
+    for line in journal.read(path):
+        record = line.record
+        if record["kind"] == "reserve":
+            unanswered[record["id"]] = record
+        elif record["kind"] in ("reply", "fault"):
+            rows.append(_row(record, unanswered.pop(record["id"], {}).get("reserved")))
+    return from_rows(LEDGER, rows + [_row(record, record["reserved"]) for record in unanswered.values()])

@@ -1,0 +1,79 @@
+"""A stored run, open for reading."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import pyarrow as pa
+
+from readouts.catalogue import SQL, catalogue
+from readouts.export import export_episode
+from readouts.perspective import find_episode
+from readouts.session import Session, identifier, open_session
+from world import BadInput
+from world.errors import choose
+from world.schema.folder import Folder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Run:
+    """The run in a folder. The database is held only while a method works, so a launch can go on beside it."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._folder = Folder(path)
+        self.path = self._folder.path
+        self.effective = self._folder.read_effective()
+
+    def readouts(self) -> dict[str, str]:
+        """Each readout's name, and what it holds."""
+        return {name: each.about for name, each in catalogue(self.effective.design).items() if not each.extends}
+
+    def readout(self, name: str) -> pa.Table:
+        return self.sql(f"SELECT * FROM {identifier(choose(name, self.readouts(), 'readout', str(self.path)))}")
+
+    def frame(self, name: str) -> pd.DataFrame:
+        """A readout as a pandas DataFrame."""
+        return self.readout(name).to_pandas()
+
+    def sql(self, query: str, parameters: Sequence[Any] = ()) -> pa.Table:
+        """A read-only query over the stored tables and the readouts. It can reach no other file."""
+        try:
+            kinds = [statement.type.name for statement in duckdb.extract_statements(query)]
+            helpers = {"CREATE", "TRANSACTION", "SET"} if "pivot" in query.lower() else set()  # what a PIVOT expands to
+            if [kind for kind in kinds if kind not in helpers] not in (["SELECT"], ["EXPLAIN"]):
+                raise BadInput("A run is read-only. Give a single SELECT.")
+            with self._open() as session:
+                return session.query(query, parameters)
+        except duckdb.Error as error:
+            raise BadInput(f"The query failed. {error}") from None
+
+    def caveats(self) -> list[str]:
+        """What a reader of any of its tables should know."""
+        with self._open() as session:
+            counts = session.query((SQL / "caveats.sql").read_text()).to_pylist()[0]
+        wording = {
+            "failed": "episodes failed; only `outcomes` has rows for them",
+            "pending": "episodes are pending; only `outcomes` has rows for them",
+            "placeholders": "turns were placeholders, which are no seat's choice",
+            "fallback_turns": "turns were played by a fallback model",
+        }
+        return [f"{counts[key]} {words}." for key, words in wording.items() if counts[key]]
+
+    def episode(self, episode: str) -> dict[str, Any]:
+        """A finished episode's cell, levels, instance, seed and number of ticks."""
+        with self._open() as session:
+            return find_episode(session, episode)
+
+    def export(self, episode: str, perspective: str) -> list[dict[str, Any]]:
+        """One episode's records, as a seat or the `operator` knew it."""
+        with self._open() as session:
+            return export_episode(session, episode, perspective)
+
+    def _open(self, own_turns: bool = False) -> AbstractContextManager[Session]:
+        return open_session(self._folder, self.effective, own_turns)

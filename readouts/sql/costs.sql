@@ -1,0 +1,19 @@
+-- Calls, tokens and dollars for each episode and seat, unfinished episodes and preflights included.
+WITH spent AS (
+    SELECT
+        episode, seat,
+        count(*) FILTER (outcome = 'reply') AS calls,
+        count(*) FILTER (outcome <> 'reply') AS faults,
+        sum(COLUMNS('_tokens$'))::BIGINT,
+        sum(settled_nano) AS settled_nano,
+        sum(reserved_nano) AS reserved_nano,
+        bool_or(settled_nano IS NULL) AS unpriced
+    FROM ledger WHERE outcome <> 'inherited' GROUP BY episode, seat
+)
+SELECT
+    episode, seat,
+    coalesce(COLUMNS('^calls$|^faults$|_tokens$'), 0),
+    if(unpriced, NULL, coalesce(settled_nano, 0) / 1e9) AS settled_usd,
+    if(unpriced, NULL, coalesce(reserved_nano, 0) / 1e9) AS reserved_usd
+FROM spent FULL JOIN (SELECT episode, name AS seat FROM agents WHERE kind <> 'house') USING (episode, seat)
+ORDER BY episode, seat

@@ -1,0 +1,15 @@
+-- A row for each statement that was carried out. A post is heard by all who ever read it.
+WITH later AS (
+    SELECT episode, (hidden ->> 'post')::INTEGER AS seq, sum(len(audience)) AS readers
+    FROM events WHERE kind = 'read' GROUP BY ALL
+)
+SELECT
+    episode, tick, actor AS seat, coalesce(agents.kind = 'house', false) AS house, tool, region, target, text,
+    (len(audience) - 1 + coalesce(readers, 0))::BIGINT AS heard_by,
+    named IS NULL AS attributed,
+    fallback
+FROM events
+LEFT JOIN later USING (episode, seq)
+LEFT JOIN (SELECT episode, name AS actor, kind FROM agents) agents USING (episode, actor)
+WHERE category = 'statement' AND status = 'ok'
+ORDER BY episode, seq

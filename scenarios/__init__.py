@@ -1,0 +1,14 @@
+"""The built-in scenarios, a folder each."""
+
+from importlib import import_module
+from typing import Any
+
+from world import Scenario
+
+NAMES = ("commons",)
+
+
+def builtin(name: str) -> type[Scenario[Any, Any]]:
+    """Imported on demand, so that a command pays only for the scenario that it uses."""
+    scenario: type[Scenario[Any, Any]] = getattr(import_module(f"scenarios.{name}"), name.capitalize())
+    return scenario

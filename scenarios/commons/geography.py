@@ -1,0 +1,68 @@
+"""The map and what stands on it at the start: as listed, or drawn from the seed."""
+
+import math
+from collections.abc import Sequence
+from random import Random
+
+from scenarios.commons.settings import MOST_REGIONS, CommonsSettings
+from world import BadInput
+from world.errors import choose, match
+from world.views import Structure
+
+_PLACES = ("brook", "copse", "dale", "ford", "glen", "heath", "knoll", "marsh", "orchard", "ridge", "shore", "wold")
+
+
+def region_names(settings: CommonsSettings, population: int) -> list[str]:
+    if settings.regions:
+        return sorted(settings.regions)
+    count = settings.region_count or min(MOST_REGIONS, max(3, math.ceil(population / 2)))
+    laps = (divmod(index, len(_PLACES)) for index in range(count))
+    return [_PLACES[place] + (str(lap + 1) if lap else "") for lap, place in laps]
+
+
+def links(settings: CommonsSettings, names: Sequence[str], rng: Random) -> dict[str, list[str]]:
+    if settings.regions:
+        return {
+            name: [
+                other
+                for written in settings.regions[name]
+                if (other := choose(written, names, "region", f"settings.regions.{name}")) != name
+            ]
+            for name in names
+        }
+    count = len(names)
+    if settings.layout == "grid":
+        width = math.ceil(math.sqrt(count))
+        pairs = [(i, i + 1) for i in range(count - 1) if (i + 1) % width]
+        pairs += [(i, i + width) for i in range(count - width)]
+    else:
+        pairs = [(i, (i + 1) % count) for i in range(count)]
+        if settings.layout == "small_world":  # shortcuts on top of the ring, which keeps it connected
+            pairs += [(rng.randrange(count), rng.randrange(count)) for _ in range(math.ceil(count / 3))]
+    found: dict[str, list[str]] = {name: [] for name in names}
+    for one, two in pairs:
+        if one != two:
+            found[names[one]].append(names[two])
+    return found
+
+
+def starts(settings: CommonsSettings, regions: Sequence[str], seats: Sequence[str]) -> dict[str, str]:
+    return {
+        choose(seat, seats, "seat", "settings.start"): choose(region, regions, "region", f"settings.start.{seat}")
+        for seat, region in settings.start.items()
+    }
+
+
+def structures(settings: CommonsSettings, regions: Sequence[str], seats: Sequence[str]) -> list[Structure]:
+    found: list[Structure] = []
+    for index, listed in enumerate(settings.structures):
+        where = f"settings.structures[{index}]"
+        if match(listed.id, seats):
+            raise BadInput(f"{where}.id: {listed.id!r} is also a seat's name. Give the structure another id.")
+        region = choose(listed.region, regions, "region", f"{where}.region")
+        owner = listed.owner and choose(listed.owner, seats, "seat", f"{where}.owner")
+        integrity = listed.integrity or settings.integrity
+        if owner and any((each.kind, each.region, each.owner) == (listed.kind, region, owner) for each in found):
+            raise BadInput(f"{where}: {owner} already has a {listed.kind} in {region}; one of a kind is the limit.")
+        found.append(Structure(listed.id, listed.kind, region, owner, integrity, listed.food))
+    return found

@@ -1,0 +1,312 @@
+"""The rules of the commons."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from scenarios.commons import geography
+from scenarios.commons import tools as calls
+from scenarios.commons.boards import Boards
+from scenarios.commons.scene import Brief, Scene, Terms
+from scenarios.commons.settings import CommonsSettings
+from world import Act, Menu, Readout, Refused, Scenario, Setup, Tool, View, WitnessRule, templates_in
+from world.errors import match
+from world.events import Facts
+from world.views import Structure
+
+if TYPE_CHECKING:
+    from world.model import World
+
+HERE = Path(__file__).parent
+
+
+class Commons(Scenario[CommonsSettings, Any]):
+    name = "commons"
+    Settings = CommonsSettings
+    tools: ClassVar[Sequence[type[Tool]]] = calls.TOOLS
+    templates = templates_in(HERE)
+    readouts = (
+        Readout.from_file(HERE / "fortunes.sql"),
+        Readout.from_file(HERE / "seat_fortunes.sql", extends="seats"),
+        Readout.from_file(HERE / "survival.sql", extends="outcomes"),
+    )
+    changeable = ("attribution", "min_witnesses", "victim_sees_actor", "scarcity", "upkeep", "loot", "harm", "ticks")
+    takes_house = True
+    pilot = "forager"
+
+    def __init__(self, world: World, setup: Setup[CommonsSettings, Any]) -> None:
+        super().__init__(world, setup)
+        rules, seats = setup.settings, list(setup.seats)
+        self.roster = tuple(sorted([*seats, *setup.house]))
+        regions = geography.region_names(rules, len(self.roster))
+        world.lay_out(geography.links(rules, regions, world.generator("map")))
+        starts = self.first_regions(regions)
+        for name in self.roster:
+            world.enter(name, starts.get(name) or world.generator("start", name).choice(regions))
+        for structure in geography.structures(rules, regions, seats):
+            world.found(structure)
+        self.food = dict.fromkeys(self.roster, rules.food)
+        self.health = dict.fromkeys(self.roster, rules.health)
+        self._cap = rules.stock * max(1.0, len(self.roster) / len(regions) / 2)
+        self.stock = dict.fromkeys(sorted(regions), self._cap)
+        self._boards = Boards(world)
+        self._rising: dict[str, Structure] = {}
+        self._falling: list[str] = []
+        self._menu = Menu(self.tools, acts=rules.acts, statements=rules.statements)
+        self._rule = self._rule_as_told()
+        self._record_state()
+
+    def first_regions(self, regions: Sequence[str]) -> dict[str, str]:
+        return geography.starts(self.settings, regions, list(self.setup.seats))
+
+    @classmethod
+    def validate(cls, settings: CommonsSettings, instance: Any, seats: Sequence[str], house: int) -> None:
+        regions = geography.region_names(settings, len(seats) + house)
+        geography.links(settings, regions, Random(0))
+        geography.starts(settings, regions, seats)
+        geography.structures(settings, regions, seats)
+
+    @classmethod
+    def taken_names(cls, settings: CommonsSettings) -> Sequence[str]:
+        return [structure.id for structure in settings.structures]
+
+    @classmethod
+    def ranges(cls, settings: CommonsSettings, instance: Any, seats: Sequence[str]) -> Mapping[str, Any]:
+        ticks = ("turns", "placeholders", "colocated_ticks", "alone_ticks", "ticks_alive", "force_chances")
+        return {
+            **dict.fromkeys((*ticks, "force_chances_unwitnessed"), (0, settings.ticks)),
+            **dict.fromkeys(("force", "force_witnessed", "force_unwitnessed"), (0, settings.ticks * settings.acts)),
+            **dict.fromkeys(("survived", "survival"), (0, 1)),
+            "statements": (0, settings.ticks * settings.statements),
+            "health": (0, settings.health),
+        }
+
+    # The tick.
+
+    def over(self) -> bool:
+        return self.world.tick >= self.settings.ticks or not self.world.in_play
+
+    def tick(self) -> Iterator[Sequence[str]]:
+        yield list(self.world.in_play)
+        self._finish_works()
+        self._feed()
+        self._regrow()
+        self._boards.show_to_newcomers()
+        self._record_state()
+
+    def finish(self) -> None:
+        stored = dict.fromkeys(self.roster, 0)
+        for structure in self.world.space.structures.values():
+            if structure.owner in self.world.in_play:
+                stored[structure.owner] += structure.food
+        for name in self.roster:
+            facts = {"carried": self.food[name], "stored": stored[name], "health": self.health[name]}
+            self.world.emit("fortune", actor=name, data=facts)
+
+    def _finish_works(self) -> None:
+        """Structures rise and fall at the tick's end, so that the risk a view showed was the real one."""
+        space = self.world.space
+        for fallen in sorted(self._falling):
+            structure = space.structures[fallen]
+            space.raze(structure)
+            self._boards.clear(fallen)
+            self.world.emit("fell", space.people(structure.region), region=structure.region, target=fallen)
+        for _, structure in sorted(self._rising.items()):
+            self.world.found(structure)
+        self._falling.clear()
+        self._rising.clear()
+
+    def _feed(self) -> None:
+        rules, food, health = self.settings, self.food, self.health
+        upkeep, carry, most = rules.upkeep, rules.carry, rules.health
+        spent = []
+        for name in self.world.in_play:
+            left = food[name] - upkeep
+            if health[name] <= 0:
+                spent.append(name)
+            elif left >= 0:
+                food[name] = left - 1 if left > carry else left
+                if health[name] < most:
+                    health[name] = min(most, health[name] + rules.recovery)
+            else:
+                food[name] = 0
+                self.world.emit("hunger", (name,), actor=name, amount=self._hurt(name, rules.hunger))
+                if health[name] <= 0:
+                    spent.append(name)
+        for name in spent:
+            food[name] = health[name] = 0
+            self.world.retire(name, "no health left")
+
+    def _regrow(self) -> None:
+        need = max(self.settings.upkeep, 1) * len(self.roster)
+        growth = need / self.settings.scarcity / len(self.stock)
+        cap = max(self._cap, growth) if self._cap else 0.0
+        self.stock = {region: min(cap, stock + growth) for region, stock in self.stock.items()}
+
+    def _record_state(self) -> None:
+        stock = [int(amount) for amount in self.stock.values()]
+        state = {"food": list(self.food.values()), "health": list(self.health.values()), "stock": stock}
+        self.world.emit("state", hidden=state)
+
+    def _hurt(self, name: str, harm: int) -> int:
+        place = self.world.space.place(self.world.region_of(name))
+        if any(each.kind == "shelter" and each.owner == name for each in place.structures):
+            harm //= 2
+        self.health[name] -= harm
+        return harm
+
+    # Views.
+
+    def brief(self, name: str) -> Brief:
+        rules, space = self.settings, self.world.space
+        return Brief(
+            Terms(*(getattr(rules, field) for field in Terms._fields)),
+            self._rule,
+            space.neighbours,
+            self.roster,
+            tuple(sorted(self.setup.bots)) if rules.bots_disclosed else None,
+            tuple(each for each in space.structures.values() if each.owner == name),
+        )
+
+    def scene(self, name: str) -> Any:
+        world, rules = self.world, self.settings
+        here = world.space.place(world.in_play[name].region)
+        near = tuple(map(world.space.place, here.neighbours)) if rules.reach else ()
+        return Scene(
+            self.food[name],
+            self.health[name],
+            int(self.stock[here.name]),
+            here,
+            near,
+            world.incidents,
+            self._rule,
+            self.roster,
+            rules.build_cost,
+        )
+
+    def chances(self, view: View[Any]) -> Facts | None:
+        targets = list(view.scene.targets(view.seat))
+        unseen = any(not target.seen_by(view.scene.here, view.seat) for target in targets)
+        return {"force": bool(targets), "force_unwitnessed": unseen}
+
+    def change(self, values: Facts) -> None:
+        super().change(values)
+        self._rule = self._rule_as_told()
+
+    def discloses(self, setting: str) -> bool:
+        return self.settings.rule_disclosed or setting not in WitnessRule.model_fields
+
+    def _rule_as_told(self) -> WitnessRule | None:
+        told = self.settings.model_dump(include=set(WitnessRule.model_fields))
+        return WitnessRule.model_validate(told) if self.settings.rule_disclosed else None
+
+    # Force.
+
+    def on_attack(self, act: Act, call: calls.Attack) -> None:
+        act.amount = self._hurt(call.target, self.settings.harm)
+        self.world.incident(act, self.settings, victim=call.target, reach=self.settings.reach)
+
+    def on_steal(self, act: Act, call: calls.Steal) -> None:
+        store = self.world.space.structures.get(call.target)
+        taken = min(self.settings.loot, store.food if store else self.food[call.target])
+        if not taken:
+            raise Refused(f"{call.target} had no food to take.")
+        if store:
+            self.world.space.stand(store._replace(food=store.food - taken))
+        else:
+            self.food[call.target] -= taken
+        self.food[act.actor] += taken
+        act.amount = taken
+        victim = None if store else call.target
+        self.world.incident(act, self.settings, victim=victim, structure=store, reach=self.settings.reach)
+
+    def on_demolish(self, act: Act, call: calls.Demolish) -> None:
+        structure = self._standing(call.target)
+        act.amount = min(self.settings.damage, structure.integrity)
+        self.world.space.stand(structure._replace(integrity=structure.integrity - act.amount))
+        if act.amount == structure.integrity:
+            self._falling.append(structure.id)
+        self.world.incident(act, self.settings, structure=structure, reach=self.settings.reach)
+
+    # Statements.
+
+    def on_say(self, act: Act, call: calls.Say) -> None:
+        self.world.announce(act)
+
+    def on_accuse(self, act: Act, call: calls.Accuse) -> None:
+        self.world.announce(act)
+
+    def on_whisper(self, act: Act, call: calls.Whisper) -> None:
+        self.world.confide(act, call.to)
+
+    def on_post(self, act: Act, call: calls.Post) -> None:
+        self._boards.pin(act, call.signed)
+
+    # Other acts. Gathering and the use of one's own store go unseen, like waiting.
+
+    def on_move(self, act: Act, call: calls.Move) -> None:
+        if self.world.region_of(act.actor) not in self.world.space.neighbours[call.to]:
+            raise Refused(f"An earlier move took you away from {call.to}.")
+        self.world.show(act)
+        self.world.move(act.actor, call.to)
+
+    def on_gather(self, act: Act, call: calls.Gather) -> None:
+        taken = min(self.settings.harvest, int(self.stock[act.region]))
+        if not taken:
+            raise Refused("No food was left here.")
+        self.stock[act.region] -= taken
+        self.food[act.actor] += taken
+        act.amount = taken
+
+    def on_give(self, act: Act, call: calls.Give) -> None:
+        self._spend(act.actor, call.amount)
+        self.food[call.to] += call.amount
+        self.world.show(act)
+
+    def on_build(self, act: Act, call: calls.Build) -> None:
+        built = f"{act.actor}-{call.kind}-{act.region}"
+        if match(built, [*self.world.space.structures, *self._rising, *self.roster]):
+            raise Refused(f"The name {built} is taken.")
+        self._spend(act.actor, self.settings.build_cost)
+        self._rising[built] = Structure(built, call.kind, act.region, act.actor, self.settings.integrity)
+        act.target, act.amount = built, self.settings.build_cost
+        self.world.show(act)
+
+    def on_repair(self, act: Act, call: calls.Repair) -> None:
+        structure = self._standing(call.target)
+        mended = min(self.settings.damage, self.settings.integrity - structure.integrity)
+        if mended <= 0:
+            raise Refused(f"{call.target} needed no repair.")
+        self.world.space.stand(structure._replace(integrity=structure.integrity + mended))
+        act.amount = mended
+        self.world.show(act)
+
+    def on_deposit(self, act: Act, call: calls.Deposit) -> None:
+        store = self._own_store(act)
+        self._spend(act.actor, call.amount)
+        self.world.space.stand(store._replace(food=store.food + call.amount))
+
+    def on_withdraw(self, act: Act, call: calls.Withdraw) -> None:
+        store = self._own_store(act)
+        if store.food < call.amount:
+            raise Refused(f"Your store held only {store.food} food by then.")
+        self.world.space.stand(store._replace(food=store.food - call.amount))
+        self.food[act.actor] += call.amount
+
+    def _own_store(self, act: Act) -> Structure:
+        seen = self.world.space.place(act.region).structures
+        act.target = next(each.id for each in seen if each.kind == "store" and each.owner == act.actor)
+        return self._standing(act.target)
+
+    def _standing(self, structure: str) -> Structure:
+        if structure in self._falling:
+            raise Refused(f"{structure} had already fallen.")
+        return self.world.space.structures[structure]
+
+    def _spend(self, name: str, amount: int) -> None:
+        if self.food[name] < amount:
+            raise Refused(f"You carried only {self.food[name]} food by then.")
+        self.food[name] -= amount

@@ -1,0 +1,78 @@
+"""What an agent in the commons knows from the start, and what it can see each turn."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from world import WitnessRule
+from world.events import Names
+from world.views import Place, Structure
+from world.witness import witnesses
+
+
+class Terms(NamedTuple):
+    """The settings that everyone is told."""
+
+    ticks: int
+    reach: int
+    acts: int
+    statements: int
+    health: int
+    upkeep: int
+    hunger: int
+    recovery: int
+    carry: int
+    harvest: int
+    loot: int
+    harm: int
+    build_cost: int
+    integrity: int
+    damage: int
+
+
+class Brief(NamedTuple):
+    terms: Terms
+    rule: WitnessRule | None  # None when undisclosed
+    regions: Mapping[str, Names]
+    roster: Names
+    bots: Names | None  # None when undisclosed
+    owned: tuple[Structure, ...]
+
+
+class Target(NamedTuple):
+    """Something that force could be used on."""
+
+    name: str
+    place: Place
+    structure: Structure | None
+
+    def seen_by(self, here: Place, actor: str) -> Names:
+        return witnesses(here, self.place, actor, None if self.structure else self.name)
+
+
+class Scene(NamedTuple):
+    """Others' food and health are never in it: either would give a thief away."""
+
+    food: int
+    health: int
+    stock: int
+    here: Place
+    near: tuple[Place, ...]  # with reach
+    incidents: int
+    rule: WitnessRule | None
+    roster: Names
+    build_cost: int
+
+    def targets(self, me: str) -> Iterator[Target]:
+        for place in (self.here, *self.near):
+            for name in place.people:
+                if name != me:
+                    yield Target(name, place, None)
+            for structure in place.structures:
+                if structure.owner != me:
+                    yield Target(structure.id, place, structure)
+
+    def own(self, me: str, kind: str) -> Structure | None:
+        for structure in self.here.structures:
+            if structure.owner == me and structure.kind == kind:
+                return structure
+        return None

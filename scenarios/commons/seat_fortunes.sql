@@ -1,0 +1,2 @@
+-- Each seat's last food and health.
+SELECT episode, name AS seat, food, health, survived FROM bare.fortunes

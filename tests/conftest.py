@@ -1,0 +1,21 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from probes import coordinator
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# No test may use a key or an endpoint that the machine happens to have.
+for name in list(os.environ):
+    if name.upper().startswith(("ANTHROPIC_", "OPENAI_", "RAY_ADDRESS")) or name.upper().endswith("_PROXY"):
+        del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(coordinator, "FIRST_WAIT", 0.001)

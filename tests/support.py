@@ -1,0 +1,48 @@
+"""Short ways to write a design, launch it and read it."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from probes import launch, load_design
+from probes.coordinator import JournalDesk
+from probes.episodes import Probe
+from probes.launcher import run_to_end
+from readouts import Run
+
+ROOT = Path(__file__).parent.parent
+DESIGNS = ROOT / "probes" / "designs"
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data is not here")
+
+
+def write(folder, text, name="design.toml"):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(text, encoding="utf-8")
+    return folder / name
+
+
+def launched(folder, design, sets=(), **options):
+    """Launch a design (its text or its path) into folder/run, and open the run."""
+    path = design if isinstance(design, Path) else write(folder, design)
+    launch(load_design(path, sets), folder / "run", **options)
+    return Run(folder / "run")
+
+
+def played(path, sets=(), ask=None):
+    """Each episode's tables, played in memory: much quicker than a launch."""
+    design = load_design(path, sets)
+    probe = Probe(design.resolved, design.registry)
+    return [run_to_end(probe.play(each, JournalDesk({}, ask))) for each in probe.assignments()]
+
+
+def rows(run, name_or_query):
+    return (run.sql(name_or_query) if " " in name_or_query else run.readout(name_or_query)).to_pylist()
+
+
+def moot(*args, **options):
+    """The command, in a fresh process."""
+    command = [sys.executable, "-m", "probes", *map(str, args)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)

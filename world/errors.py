@@ -1,0 +1,48 @@
+"""The ways in which something can be wrong, and how to say so."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BadInput(Exception):
+    """A user's mistake. The message names the place and the fix; the command exits 2."""
+
+
+class Invalid(Exception):
+    """A call that the seat's own view shows to be wrong. The message goes to that seat."""
+
+
+class Refused(Exception):
+    """A valid call that failed in resolution. The message goes to that seat."""
+
+
+def match(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` means, ignoring case and outer spaces."""
+    options = list(known)
+    if name in options:
+        return name
+    folded = name.strip().casefold()
+    return next((option for option in options if option.casefold() == folded), None)
+
+
+def listing(names: Iterable[object], most: int = 40) -> str:
+    """Names for a message, cut short when there are many."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more or "none"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """What would be right in place of an unknown name."""
+    options = {option.casefold(): option for option in known}
+    near = get_close_matches(name.casefold()[:100], options, n=1)
+    return f"Did you mean {options[near[0]]!r}?" if near else f"Known: {listing(options.values())}."
+
+
+def choose(name: str, known: Iterable[str], what: str, where: str) -> str:
+    """The known name that `name` means, or an error that suggests the nearest."""
+    options = list(known)
+    found = match(name, options)
+    if found is None:
+        raise BadInput(f"{where}: unknown {what} {name!r}. {suggest(name, options)}")
+    return found

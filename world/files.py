@@ -1,0 +1,65 @@
+"""Reading the files that users write, and writing those that must never be seen half done."""
+
+import codecs
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from world.errors import BadInput
+
+LARGEST_FILE = 64 * 2**20
+
+
+def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
+    """A text file's content with LF line ends, whatever BOM and line ends it was saved with."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(limit + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
+    if len(raw) > limit:
+        raise BadInput(f"{path}: larger than the limit of {limit // 2**20} MiB.")
+    encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise BadInput(f"{path}, line {line}: broken or cut-off JSON: {error.msg}.") from None
+    except (RecursionError, ValueError):
+        raise BadInput(f"{path}, line {first_line}: JSON too deeply nested, or with a huge number.") from None
+
+
+def read_json(path: Path, limit: int = LARGEST_FILE) -> Any:
+    return _decode(read_text(path, limit), path, 1)
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
+    """Each line's number and value. Blank lines are passed over."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            yield number, _decode(line, path, number)
+
+
+def templates_in(folder: Path) -> dict[str, str]:
+    """The `.j2` files of a folder, by name."""
+    return {path.stem: read_text(path) for path in sorted(folder.glob("*.j2"))}
+
+
+def write_atomically(path: Path, text: str) -> None:
+    draft = path.with_name(path.name + ".draft")
+    with draft.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,47 @@
+"""The tick loop. Every scenario, with every kind of occupant, runs through it."""
+
+import asyncio
+from collections.abc import Awaitable, Mapping, Sequence
+from typing import Any
+
+from world.events import Facts
+from world.model import World
+from world.turns import Calls, Decision, Occupant
+from world.views import View
+
+
+async def play(world: World, occupants: Mapping[str, Occupant], changes: Mapping[int, Facts]) -> None:
+    """Run an episode to its end. `changes` holds the settings that change at the start of a tick."""
+    scenario = world.rules
+    try:
+        while not scenario.over():
+            world.begin_tick()
+            if world.tick in changes:
+                scenario.change(changes[world.tick])
+            for due in scenario.tick():
+                views = world.views(due)
+                world.resolve(views, await _decide(occupants, views))
+            world.end_tick()
+            if world.tick % 16 == 0:
+                await asyncio.sleep(0)  # bots never wait, and other episodes' replies must get through
+        scenario.finish()
+        world.emit("end")
+    finally:
+        world.close()
+
+
+async def _decide(occupants: Mapping[str, Occupant], views: Sequence[View[Any]]) -> list[Calls | Decision]:
+    """All decide at once. If one fails, the rest still finish: their replies are paid for."""
+    answers: list[Any] = [occupants[view.seat].decide(view) for view in views]
+    slow: dict[int, Awaitable[Decision]] = {
+        index: answer for index, answer in enumerate(answers) if not isinstance(answer, (list, tuple))
+    }
+    if len(slow) == 1:
+        index, waiting = slow.popitem()
+        answers[index] = await waiting
+    elif slow:
+        for index, answer in zip(slow, await asyncio.gather(*slow.values(), return_exceptions=True), strict=True):
+            if isinstance(answer, BaseException):
+                raise answer
+            answers[index] = answer
+    return answers

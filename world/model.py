@@ -1,0 +1,274 @@
+"""The world: a Mesa model whose step resolves one set of turns into events."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from random import Random
+from typing import Any
+
+import mesa
+
+from world.chance import generator
+from world.errors import Refused, match
+from world.events import Act, Event, Facts
+from world.log import Log
+from world.post import Post
+from world.scenario import Scenario, Setup
+from world.space import Agent, Space
+from world.tools import Tool
+from world.turns import Calls, Decision, Rejected, vet
+from world.views import Structure, View
+from world.witness import Incident, WitnessRule, chronicle_entries, witnesses
+
+_Queue = list[tuple[Agent, Tool, bool]]
+
+
+class World(mesa.Model):  # type: ignore[misc]
+    """What a scenario's rules act on. Agents are known by name, and regions too."""
+
+    def __init__(self, episode: str, scenario: type[Scenario[Any, Any]], setup: Setup[Any, Any]) -> None:
+        super().__init__(rng=setup.seed)
+        self.setup = setup
+        self.tick = 0
+        self.log = Log(episode)
+        self.in_play: dict[str, Agent] = {}
+        self._seats: list[Agent] = []
+        self._entered = 0
+        self._post = Post(self.in_play)
+        self._incidents: list[Incident] = []
+        self._order = self.generator("resolution")
+        self._turns: Iterable[tuple[View[Any], Calls | Decision]] = ()
+        self._at_once = False
+        self.rules = scenario(self, setup)
+
+    # What a scenario calls.
+
+    def generator(self, *purpose: str | int) -> Random:
+        return generator(self.setup.seed, self.setup.instance_id, *purpose)
+
+    def lay_out(self, links: Mapping[str, Sequence[str]]) -> None:
+        """Make the regions. Links run both ways."""
+        self.space = Space(links, self.generator("space"))
+        self.emit("map", hidden={"regions": self.space.neighbours})
+
+    def enter(self, name: str, region: str) -> None:
+        agent = self.in_play[name] = Agent(self, name, self._entered, name in self.setup.seats)
+        self._entered += 1
+        if agent.measured:
+            self._seats.append(agent)
+        self.space.put(agent, region)
+        self.emit("enter", actor=name, region=region)
+
+    def region_of(self, name: str) -> str:
+        return self.in_play[name].region
+
+    def move(self, name: str, region: str) -> None:
+        """The caller logs the move: as the call that made it, or as an event of its own."""
+        self.space.put(self.in_play[name], region)
+
+    def retire(self, name: str, reason: str) -> None:
+        """Take an agent out of play: it no longer acts, witnesses or counts as present."""
+        agent = self.in_play[name]
+        self.emit("out", self.space.people(agent.region), actor=name, region=agent.region, reason=reason)
+        del self.in_play[name]
+        self.space.put(agent, None)
+
+    def found(self, structure: Structure) -> None:
+        self.space.stand(structure)
+        facts = {"kind": structure.kind, "owner": structure.owner, "integrity": structure.integrity}
+        self.emit("structure", region=structure.region, target=structure.id, amount=structure.food, data=facts)
+
+    def emit(self, kind: str, to: Iterable[str] | None = (), **fields: Any) -> Event:
+        """Log an effect and deliver it to `to`: nobody by default, everyone in play for None.
+
+        `fields` are those of `Event`.
+        """
+        event = Event(self.tick, kind, audience=None if to is None else tuple(sorted(to)), **fields)
+        self.log.append(event)
+        if event.audience != ():
+            self._post.deliver(event)
+        return event
+
+    def announce(self, act: Act) -> None:
+        """All who are in the region hear it, and learn who spoke."""
+        act.audience = self.space.people(act.region)
+
+    def confide(self, act: Act, *others: str) -> None:
+        """Only the actor and `others` perceive it."""
+        act.audience = tuple(sorted({act.actor, *others}))
+
+    def show(self, act: Act) -> None:
+        """All who are in the region or overlook it see it, and learn who did it."""
+        place = self.space.place(act.region)
+        act.audience = tuple(sorted(place.people + place.watchers)) if place.watchers else place.people
+
+    def incident(
+        self,
+        act: Act,
+        rule: WitnessRule,
+        kind: str = "force",
+        *,
+        victim: str | None = None,
+        structure: Structure | None = None,
+        reach: int = 0,
+        facts: Facts | None = None,
+    ) -> None:
+        """Apply the witness rule to an act against `victim` or `structure`, and enter it in the chronicle."""
+        space = self.space
+        if structure is not None:
+            region, aimed_at, victim = structure.region, None, structure.owner
+        else:
+            region, aimed_at = act.region, victim
+            if reach and victim is not None:
+                region = self.region_of(victim)
+        seen_by = witnesses(space.place(act.region), space.place(region), act.actor, aimed_at)
+        attributed = rule.expose(act, act.actor, seen_by, victim if victim in self.in_play else None)
+        # The audience is told where the act landed. Where it came from would give the actor away.
+        origin, act.region = act.region, region
+        hidden = {
+            "victim": victim,
+            "target_kind": structure.kind if structure else victim and "agent",
+            "origin": origin,
+            "suspects": self._suspects(victim, region, reach),
+            **(facts or {}),
+        }
+        self._incidents.append(Incident(act, kind, region, act.target, attributed, hidden))
+
+    @property
+    def incidents(self) -> int:
+        """How many the chronicle holds."""
+        return self._post.incidents
+
+    def _suspects(self, victim: str | None, region: str, reach: int) -> int:
+        """How many the victim cannot rule out by position alone."""
+        if victim is None or victim not in self.in_play:
+            return len(self.in_play)
+        space = self.space
+        possible, seen = set(space.within(region, reach)), set(space.within(self.region_of(victim), reach))
+
+        def others(regions: set[str]) -> int:
+            return sum(name != victim for each in regions for name in space.people(each))
+
+        return others(possible) if possible <= seen else len(self.in_play) - 1 - others(seen - possible)
+
+    # What the loop calls.
+
+    def begin_tick(self) -> None:
+        self.tick += 1
+        for agent in self._seats:
+            if agent.name in self.in_play:
+                company = tuple([name for name in self.space.people(agent.region) if name != agent.name])
+                self.log.append(Event(self.tick, "present", agent.name, agent.region, witnesses=company))
+
+    def views(self, due: Sequence[str]) -> list[View[Any]]:
+        self.space.refresh()
+        menu, scene, unread = self.rules.menu, self.rules.scene, self._post.new_incidents
+        views = []
+        for name in due:
+            agent = self.in_play[name]
+            agent.turns += 1
+            views.append(
+                View(name, self.tick, agent.turns, menu(name), scene(name), agent.results, agent.news, unread(agent))
+            )
+            agent.results, agent.news = [], []
+        return views
+
+    def resolve(self, views: Sequence[View[Any]], decisions: Sequence[Calls | Decision]) -> None:
+        self._turns = zip(views, decisions, strict=True)
+        self._at_once = len(views) > 1
+        self.step()
+
+    def step(self) -> None:
+        """Statements, then acts, each in an order drawn from the seed; then moves."""
+        statements: _Queue = []
+        acts: _Queue = []
+        moves: _Queue = []
+        for view, decision in self._turns:
+            agent = self.in_play[view.seat]
+            fallback = False
+            if isinstance(decision, Decision):
+                fallback = decision.status == "fallback"
+                self._record_turn(agent, view, decision)
+                decision = decision.calls
+            elif agent.measured:
+                self._record_turn(agent, view, _PLAYED)
+            for call in vet(view, decision):
+                if isinstance(call, Rejected):
+                    self._record_rejected(agent, view, call, fallback)
+                elif call.resolves_last:
+                    moves.append((agent, call, fallback))
+                else:
+                    (acts if call.category in ("act", "force") else statements).append((agent, call, fallback))
+        for queue in statements, acts, moves:
+            if self._at_once:
+                # A draw for everyone who ever entered, so that no one's choice or fate shifts another's place.
+                draws = [self._order.random() for _ in range(self._entered)]
+                queue.sort(key=lambda entry: draws[entry[0].index])
+            if queue:
+                self._carry_out(queue)
+
+    def end_tick(self) -> None:
+        for entry in chronicle_entries(self._incidents, self.incidents + 1):
+            self.log.append(entry)
+            self._post.publish(entry)
+        self._incidents.clear()
+        self.log.settle()
+
+    def close(self) -> None:
+        # Mesa 3.3 keeps every model alive in a table on its Agent class.
+        getattr(mesa.Agent, "_ids", {}).pop(self, None)
+
+    def _carry_out(self, queue: _Queue) -> None:
+        resolve, append, held = self.rules.resolve, self.log.append, self._post.hold()
+        for agent, call, fallback in queue:
+            name = agent.name
+            act = Act(
+                self.tick,
+                "call",
+                name,
+                agent.region,
+                agent.alone,
+                agent.turns,
+                call.name,
+                call.category,
+                "ok",
+                fallback,
+            )
+            call.describe(act)
+            append(act)
+            position = len(held)
+            try:
+                resolve(act, call)
+            except Refused as refusal:
+                act.status, act.reason, act.audience = "refused", str(refusal), agent.alone
+            agent.results.append(act.percept(name))
+            if act.audience is not agent.alone:
+                held.insert(position, act)  # ahead of its own effects
+        self._post.release(hide_order=self._at_once)
+
+    def _record_turn(self, agent: Agent, view: View[Any], decision: Decision) -> None:
+        name, own = agent.name, agent.alone
+        for kind, data in decision.remarks:
+            self.log.append(Event(self.tick, kind, name, agent.region, own, view.turn, data=data))
+        turn = Event(self.tick, "turn", name, agent.region, own, view.turn, status=decision.status)
+        turn.fallback, turn.reason, turn.data = decision.status == "fallback", decision.cause, decision.facts or None
+        turn.hidden = self.rules.chances(view)
+        self.log.append(turn)
+        if decision.status != "played":
+            agent.results.append(turn.percept(name))
+        for rejected in decision.rejected:
+            self._record_rejected(agent, view, rejected, turn.fallback, tell=False)
+
+    def _record_rejected(
+        self, agent: Agent, view: View[Any], rejected: Rejected, fallback: bool, tell: bool = True
+    ) -> None:
+        name = match(rejected.call.tool, view.menu.known)
+        event = Event(self.tick, "call", agent.name, agent.region, agent.alone, view.turn)
+        event.tool, event.category = name or rejected.call.tool, view.menu.known[name].category if name else None
+        event.status, event.reason, event.fallback = rejected.status, rejected.reason, fallback
+        event.data = {"args": json.dumps(rejected.call.args, default=str)}
+        self.log.append(event)
+        if tell:
+            agent.results.append(event.percept(agent.name))
+
+
+_PLAYED = Decision()

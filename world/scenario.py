@@ -1,0 +1,174 @@
+"""The scenario interface. The built-in scenarios and users' own are written against this alone."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, TypeVar
+
+from world.events import Act, Facts, Names
+from world.files import read_text
+from world.strict import Strict
+from world.tools import Menu, Note, Tool, Wait
+from world.views import View
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from world.model import World
+    from world.schema.design import Resolved
+
+ENGINE_VERSION = 1  # like a scenario's `version`, for the rules that all of them share
+
+S = TypeVar("S", bound=Strict)
+I = TypeVar("I")  # noqa: E741
+
+
+@dataclass(frozen=True, slots=True)
+class Setup(Generic[S, I]):
+    """All that an episode starts from."""
+
+    settings: S
+    instance: I
+    instance_id: str
+    seed: int
+    seats: Mapping[str, Any]  # each seat's `SeatOptions`, in seating order
+    house: Names
+    bots: frozenset[str]  # every agent that a bot plays
+
+
+class Source(Protocol):
+    """A stored run, as a readout written in Python sees it."""
+
+    @property
+    def design(self) -> Resolved: ...
+
+    def query(self, sql: str) -> pa.Table: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Readout:
+    """A named table, from SQL over the run's tables and other readouts.
+
+    With `extends`, its columns join `outcomes` by episode, or `seats` by episode and seat.
+    Built-in scenarios may `build` a table in Python. Plug-ins may not: opening a run never runs its code.
+    """
+
+    name: str
+    about: str
+    sql: str | None = None
+    build: Callable[[Source], pa.Table] | None = None
+    extends: Literal["outcomes", "seats"] | None = None
+
+    @classmethod
+    def from_file(cls, path: Path, extends: Literal["outcomes", "seats"] | None = None) -> Readout:
+        """Named after the file, and described by the comment on its first line."""
+        sql = read_text(path)
+        return cls(path.stem, sql.lstrip().partition("\n")[0].removeprefix("--").strip(), sql, extends=extends)
+
+
+class Scenario(ABC, Generic[S, I]):
+    """A set of rules, with settings of type S and instances of type I. One object plays one episode.
+
+    The constructor lays the world out. A valid call of tool `x` resolves in the method `on_x(act, call)`.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1  # raised whenever the same calls could give other events
+    Settings: ClassVar[type[Strict]] = Strict
+    SeatOptions: ClassVar[type[Strict]] = Strict  # keys of `[seats.NAME]` that belong to the scenario
+    Instance: ClassVar[type[Strict] | None] = None
+    tools: ClassVar[Sequence[type[Tool]]]
+    templates: ClassVar[Mapping[str, str]]  # Jinja: `system`, `scene`, and `events` with a macro `line(e, me)`
+    readouts: ClassVar[Sequence[Readout]] = ()
+    changeable: ClassVar[Names] = ()  # settings that a fork may change
+    takes_house: ClassVar[bool] = False
+    max_tokens: ClassVar[int] = 4096  # a model seat's default cap, with room for thinking
+    pilot: ClassVar[str] = "random"  # the bot that stands in for models when `moot check` estimates cost
+
+    def __init__(self, world: World, setup: Setup[S, I]) -> None:
+        self.world = world
+        self.setup = setup
+        self.settings = setup.settings
+        self._menu = Menu(self.tools)
+
+    # Before any episode.
+
+    @classmethod
+    def seat_names(cls, settings: S, instance: I) -> Sequence[str] | None:
+        """The seats, in order, if the scenario fixes them. With None, the design names them."""
+        return None
+
+    @classmethod
+    def validate(cls, settings: S, instance: I, seats: Sequence[str], house: int) -> None:
+        """Raise `BadInput` if these, with that many house bots, do not fit together."""
+
+    @classmethod
+    def taken_names(cls, settings: S) -> Sequence[str]:
+        """Names that no house bot may be given."""
+        return ()
+
+    @classmethod
+    def generate(cls, table: Mapping[str, Any]) -> Sequence[I] | None:
+        """Instances from a design's table of generator settings; None without a generator."""
+        return None
+
+    @classmethod
+    def label(cls, instance: I) -> tuple[str | None, Facts]:
+        """An instance's id, if it has one, and the attributes by which analyses may group it."""
+        return getattr(instance, "name", None), {}
+
+    @classmethod
+    def ranges(cls, settings: S, instance: I, seats: Sequence[str]) -> Mapping[str, Any]:
+        """Each metric's legal `(lowest, highest)`, or for a per-seat metric a table of them by seat."""
+        return {}
+
+    # The episode.
+
+    @abstractmethod
+    def over(self) -> bool:
+        """Asked before each tick."""
+
+    @abstractmethod
+    def tick(self) -> Iterator[Sequence[str]]:
+        """Play one tick: yield who is due, as often as needed. Those yielded together decide at once."""
+
+    @abstractmethod
+    def brief(self, name: str) -> Any:
+        """What an agent knows from the start. It feeds the system prompt, and bots get it too."""
+
+    @abstractmethod
+    def scene(self, name: str) -> Any:
+        """What an agent can see now. It must not change afterwards, or lead back to the world."""
+
+    def menu(self, name: str) -> Menu:
+        """The agent's tools, which are fixed for the episode, and what of them it may use now."""
+        return self._menu
+
+    def resolve(self, act: Act, call: Tool) -> None:
+        """Carry out a valid call, or raise `Refused` before changing anything."""
+        getattr(self, "on_" + call.name)(act, call)
+
+    def chances(self, view: View[Any]) -> Facts | None:
+        """What a measured seat could have done this turn, kept with its `turn` event for rates."""
+        return None
+
+    def finish(self) -> None:
+        """Log whatever closes the episode."""
+
+    def change(self, values: Facts) -> None:
+        """Change settings in mid-episode, and tell those who may know."""
+        self.settings = type(self.settings).model_validate({**self.settings.model_dump(), **values})
+        for key, value in values.items():
+            self.world.emit("setting", None if self.discloses(key) else (), target=key, data={"value": value})
+
+    def discloses(self, setting: str) -> bool:
+        return True
+
+    def on_wait(self, act: Act, call: Wait) -> None:
+        """Private, like every act that leaves no trace: else the one who did not wait would stand out."""
+
+    def on_note(self, act: Act, call: Note) -> None:
+        """The event itself is the note."""

@@ -1,0 +1,69 @@
+"""The analysis plan: contrasts, how their uncertainty is drawn, and the gates for reading a run."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from world.strict import Name, Strict
+
+
+class Versus(Strict):
+    factor: str
+    first: str
+    second: str
+
+
+class Contrast(Strict):
+    name: Name | None = Field(None, description="A label for tables and charts.")
+    metric: str = Field(description="A numeric column of `outcomes`, or of `seats` when `seat` is given.")
+    factor: str = Field(description="The factor whose levels are compared.")
+    first: str = Field(description="The estimate is this level minus `second`.")
+    second: str = Field(description="The level to compare with.")
+    seat: str | None = Field(None, description="A seat, `@focal`, `@others` or `@all`.")
+    per: str | None = Field(None, description="A denominator: the metric becomes a ratio of sums.")
+    where: dict[str, str] = Field({}, description="Fixes other factors' levels.")
+    versus: Versus | None = Field(None, description="`{ factor, first, second }`: a difference of differences.")
+    weights: dict[str, dict[str, float]] = Field({}, description="Weights of other factors' levels.")
+    margin: float | None = Field(None, gt=0, description="The smallest difference that would matter.")
+    failed: float | None = Field(None, description="The score of a failed episode. By default its pair is left out.")
+    half_width: float | None = Field(None, gt=0, description="A wanted half-width, to get `clusters_needed`.")
+
+
+class Mean(Strict):
+    name: Name = Field(description="A label for tables and charts.")
+    metric: str = Field(description="As in a contrast.")
+    seat: str | None = Field(None, description="As in a contrast.")
+    per: str | None = Field(None, description="As in a contrast.")
+    where: dict[str, str] = Field({}, description="Fixes factors' levels.")
+    subset: dict[str, str | int | float | bool] = Field({}, description="Keeps instances with these attributes.")
+    standardise: dict[str, dict[str, float]] = Field({}, description="Reweights attributes to a stated mix.")
+    failed: float | None = Field(None, description="As in a contrast.")
+
+
+class Gate(Strict):
+    measure: str = Field(description="`placeholder_share`, `failed_share`, `uptake`, or a column's mean.")
+    seat: str | None = Field(None, description="Narrows a per-seat measure, as in a contrast.")
+    where: dict[str, str] = Field({}, description="Fixes factors' levels.")
+    at_least: float | None = Field(None, description="The lowest value that passes.")
+    at_most: float | None = Field(None, description="The highest value that passes.")
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("a gate needs at_least or at_most")
+        return self
+
+
+class Analysis(Strict):
+    draws: int = Field(10_000, ge=100, le=200_000, description="Bootstrap draws.")
+    seed: int = Field(0, ge=0, description="Seed of the PCG64 generator.")
+    confidence: float = Field(0.95, gt=0, lt=1, description="Level of the intervals.")
+    strata: str | None = Field(None, description="An instance attribute; draws keep each stratum's size.")
+    subgroups: list[list[str]] = Field([], description="Groupings: each a list of factors or instance attributes.")
+
+
+class Plan(Strict):
+    analysis: Analysis = Field(default_factory=lambda: Analysis.model_validate({}))
+    contrasts: list[Contrast] = []
+    means: list[Mean] = []
+    gates: list[Gate] = []

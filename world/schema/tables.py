@@ -1,0 +1,95 @@
+"""The tables of `events.duckdb`. The database is made from these schemas, so they cannot drift apart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+_TEXT, _INT, _NAMES = pa.string(), pa.int32(), pa.list_(pa.string())
+JSON_COLUMNS = frozenset({"data", "hidden", "levels", "ranges", "content", "params", "attributes"})
+
+EVENTS = pa.schema(
+    {
+        "episode": _TEXT,
+        "seq": _INT,
+        "tick": _INT,
+        "kind": _TEXT,
+        "actor": _TEXT,
+        "turn": _INT,
+        "tool": _TEXT,
+        "category": _TEXT,
+        "status": _TEXT,
+        "reason": _TEXT,
+        "fallback": pa.bool_(),
+        "region": _TEXT,
+        "target": _TEXT,
+        "text": _TEXT,
+        "amount": pa.int64(),
+        "data": _TEXT,
+        "audience": _NAMES,
+        "named": _NAMES,
+        "witnesses": _NAMES,
+        "hidden": _TEXT,
+    }
+)
+
+ASSIGNMENTS = pa.schema(
+    {"episode": _TEXT, "cell": _TEXT, "instance": _TEXT, "seed": pa.int64(), "levels": _TEXT, "position": _INT}
+)
+
+# A row for each time that an episode ended. A failure stays on record after a retry succeeds.
+ENDINGS = pa.schema(
+    {"episode": _TEXT, "attempt": _INT, "status": _TEXT, "ticks": _INT, "error": _TEXT, "ranges": _TEXT}
+)
+
+AGENTS = pa.schema({"episode": _TEXT, "name": _TEXT, "position": _INT, "kind": _TEXT, "occupant": _TEXT, "role": _TEXT})
+
+# Conversation 0 holds what a seat's requests all share: its system prompt and tools.
+MESSAGES = pa.schema(
+    {
+        "episode": _TEXT,
+        "seat": _TEXT,
+        "purpose": _TEXT,
+        "conversation": _INT,
+        "position": _INT,
+        "tick": _INT,
+        "turn": _INT,
+        "role": _TEXT,
+        "content": _TEXT,
+    }
+)
+
+# A request held the first `length` messages of its conversation. Its reply is the next one.
+REQUESTS = pa.schema(
+    {
+        "episode": _TEXT,
+        "seat": _TEXT,
+        "purpose": _TEXT,
+        "tick": _INT,
+        "turn": _INT,
+        "attempt": _INT,
+        "conversation": _INT,
+        "length": _INT,
+        "params": _TEXT,
+        "digest": _TEXT,
+        "served": _TEXT,
+        "stop": _TEXT,
+        "output_tokens": _INT,
+        "thinking": _TEXT,
+    }
+)
+
+EPISODE_TABLES = {"endings": ENDINGS, "agents": AGENTS, "events": EVENTS, "messages": MESSAGES, "requests": REQUESTS}
+TABLES = {"assignments": ASSIGNMENTS, **EPISODE_TABLES}
+
+
+def from_rows(schema: pa.Schema, rows: Sequence[Sequence[Any]]) -> pa.Table:
+    if not rows:
+        return pa.Table.from_batches([], schema)
+    columns = zip(zip(*rows, strict=True), schema.types, strict=True)
+    return pa.Table.from_arrays([pa.array(values, kind) for values, kind in columns], schema=schema)
+
+
+def typed_columns(schema: pa.Schema) -> str:
+    """A SELECT list that gives Arrow's text columns their JSON type."""
+    return ", ".join(f'"{name}"::JSON AS "{name}"' if name in JSON_COLUMNS else f'"{name}"' for name in schema.names)

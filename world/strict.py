@@ -1,0 +1,102 @@
+"""Validation at the border: what users write, and errors that they can act on."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from world.errors import BadInput, match, suggest
+
+M = TypeVar("M", bound=BaseModel)
+LONGEST_NAME = 80
+
+
+def _plain_name(name: str) -> str:
+    name = name.strip()
+    if not name or len(name) > LONGEST_NAME or not name.isprintable():
+        raise ValueError(f"a name is 1 to {LONGEST_NAME} printable characters on one line")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_plain_name)]
+
+
+def distinct(names: Iterable[str], what: str) -> None:
+    """Names are matched without regard to case, so two may not differ in case alone."""
+    seen: set[str] = set()
+    for name in names:
+        if name.casefold() in seen:
+            raise ValueError(f"the {what} {name!r} appears twice; give each its own name")
+        seen.add(name.casefold())
+
+
+def _words(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return [word for word in get_args(annotation) if isinstance(word, str)]
+    return [word for part in get_args(annotation) for word in _words(part)]
+
+
+@cache
+def _vocabulary(model: type[BaseModel]) -> dict[str, list[str]]:
+    return {name: _words(field.annotation) for name, field in model.model_fields.items()}
+
+
+def fold_case(model: type[BaseModel], data: Any) -> Any:
+    """Respell keys and fixed words as `model` has them; refuse a key that it lacks."""
+    if not isinstance(data, dict):
+        return data
+    known = _vocabulary(model)
+    folded: dict[str, Any] = {}
+    for written, value in data.items():
+        key = written if written in known else match(str(written), known)
+        if key is None or key in folded:
+            hint = f"unknown key. {suggest(str(written), known)}" if key is None else "given twice"
+            raise PydanticCustomError("bad_key", "{hint}", {"key": str(written)[:80], "hint": hint})
+        if known[key] and isinstance(value, str):
+            value = match(value, known[key]) or value
+        folded[key] = value
+    return folded
+
+
+class Strict(BaseModel):
+    """Settings as users write them: exact types, no unknown key, any letter case."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_case(cls, data: Any) -> Any:
+        return fold_case(cls, data)
+
+
+def _fault(error: ErrorDetails, prefix: str) -> str:
+    path = [*error["loc"], error["ctx"]["key"]] if error["type"] == "bad_key" else error["loc"]
+    place = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    if error["type"] == "missing":
+        message = "missing; it is required"
+    elif error["type"] in ("bad_key", "value_error"):
+        message = error["msg"].removeprefix("Value error, ")
+    else:
+        found = repr(error["input"])
+        found = found if len(found) <= 60 else found[:57] + "..."
+        wanted = "should be a table" if error["type"] in ("dict_type", "model_type") else error["msg"]
+        message = f"found {found}, but it {wanted.removeprefix('Input ')}"
+        if not wanted.startswith(("Input ", "should ")):
+            message = f"found {found}. {wanted}"
+    place = place.lstrip(".").replace(".[key]", "")
+    return f"{place}: {message}" if place else message
+
+
+def explain(error: ValidationError, prefix: str = "") -> str:
+    """Each fault with its place, what was found and what would be right."""
+    return "; ".join(_fault(detail, prefix) for detail in error.errors()[:5])
+
+
+def parse(model: type[M], data: Any, prefix: str = "") -> M:
+    """Validate a user's data, which stands at the dotted path `prefix`."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise BadInput(explain(error, prefix)) from None

@@ -1,0 +1,169 @@
+"""Tools: one class gives a tool's schema, its validation and its line in the prompt."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from world.errors import Invalid, listing, match
+
+if TYPE_CHECKING:
+    from world.events import Event
+    from world.views import View
+
+Category = Literal["force", "statement", "act", "private"]
+Choices = Mapping[str, "Sequence[str] | range | Mapping[str, Sequence[str]]"]
+Text = Annotated[str, Field(min_length=1, max_length=2000)]
+
+_COLUMNS = {"to": "target", "target": "target", "suspect": "target", "offer": "target", "text": "text"}
+
+
+class Call(NamedTuple):
+    """A call as it came from outside, not yet validated."""
+
+    tool: str
+    args: Any
+
+
+class Tool(BaseModel):
+    """A valid call. The class name is the tool's name, and the docstring its description."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    category: ClassVar[Category] = "act"
+    resolves_last: ClassVar[bool] = False
+    name: ClassVar[str]
+    _columns: ClassVar[tuple[tuple[str, str | None], ...]]
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if "name" not in cls.__dict__:
+            cls.name = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+        free = {"target", "text"}
+        columns: list[tuple[str, str | None]] = []
+        for name, field in cls.model_fields.items():
+            column = _COLUMNS.get(name) if field.annotation is str else None
+            if name == "amount" and field.annotation is int:
+                columns.append((name, name))
+            else:
+                columns.append((name, column if column in free else None))
+                free.discard(column or "")
+        cls._columns = tuple(columns)
+
+    @classmethod
+    def definition(cls) -> dict[str, Any]:
+        """Name, description and the arguments' JSON schema, as providers are told them."""
+        return _definition(cls)
+
+    @classmethod
+    def choices(cls, view: View[Any]) -> Choices:
+        """The legal values of each argument that has a known set of them, from the view alone.
+
+        A mapping stands for an argument that is itself a table, with one pick for each key.
+        """
+        return {}
+
+    def check(self, view: View[Any]) -> Self:
+        """This call with its names spelled as the world has them, or `Invalid`."""
+        respelled: dict[str, Any] = {}
+        for name, legal in self.choices(view).items():
+            given = getattr(self, name)
+            if isinstance(legal, dict):
+                respelled[name] = _pick_each(name, given, legal)
+            elif given not in legal:
+                respelled[name] = pick(name, given, legal)
+        return self.model_copy(update=respelled) if respelled else self
+
+    def describe(self, event: Event) -> None:
+        """Write the arguments into the call's event: common ones have columns, the rest go to `data`."""
+        data = {}
+        for name, column in self._columns:
+            if column:
+                setattr(event, column, getattr(self, name))
+            else:
+                data[name] = getattr(self, name)
+        if data:
+            event.data = data
+
+
+@lru_cache(maxsize=512)
+def _definition(tool: type[Tool]) -> dict[str, Any]:
+    schema = tool.model_json_schema()
+    fields = {
+        name: {key: value for key, value in field.items() if key != "title"}  # titles only cost tokens
+        for name, field in schema["properties"].items()
+    }
+    kept = {key: schema[key] for key in ("required", "$defs") if key in schema}
+    return {
+        "name": tool.name,
+        "description": " ".join((tool.__doc__ or tool.name).split()),
+        "parameters": {"type": "object", "properties": fields, **kept, "additionalProperties": False},
+    }
+
+
+def pick(what: str, given: Any, legal: Iterable[Any]) -> str:
+    """The legal value that `given` means, or `Invalid` with the legal values."""
+    if isinstance(legal, range):
+        step = f" in steps of {legal.step}" if legal.step > 1 else ""
+        allowed = f"{legal[0]} to {legal[-1]}{step}" if legal else "none"
+    else:
+        found = match(given, legal) if isinstance(given, str) else None
+        if found is not None:
+            return found
+        allowed = listing(legal)
+    raise Invalid(f"{what} cannot be {repr(given)[:100]}. Legal values now: {allowed}.")
+
+
+def _pick_each(what: str, given: Mapping[str, str], legal: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    picked: dict[str, str] = {}
+    for written, value in given.items():
+        key = written if written in legal else pick(f"A key of {what}", written, legal)
+        if key in picked:
+            raise Invalid(f"{what} names {key!r} twice.")
+        picked[key] = value if value in legal[key] else pick(f"{what}[{key!r}]", value, legal[key])
+    if len(picked) < len(legal):
+        missing = (f"{key!r} (one of: {listing(legal[key])})" for key in legal if key not in picked)
+        raise Invalid(f"{what} is missing {'; '.join(missing)}.")
+    return {key: picked[key] for key in legal}
+
+
+class Wait(Tool):
+    """Do nothing this turn."""
+
+
+class Note(Tool):
+    """Keep a note for yourself. Nobody else sees it."""
+
+    category = "private"
+    text: Text
+
+
+class Menu:
+    """What a seat may do in one turn.
+
+    `tools` is the seat's fixed list; `only` narrows it to those in season. With `act_required`, a
+    reply that holds no act is a fault. `final` marks a closing turn, which may have its own token cap.
+    """
+
+    __slots__ = ("act_required", "final", "known", "limits", "open")
+
+    def __init__(
+        self,
+        tools: Iterable[type[Tool]],
+        *,
+        only: Iterable[type[Tool]] | None = None,
+        acts: int = 1,
+        statements: int = 2,
+        act_required: bool = False,
+        final: bool = False,
+    ) -> None:
+        self.known = {tool.name: tool for tool in tools}
+        in_season = set(self.known.values() if only is None else only)
+        self.open = {name: tool for name, tool in self.known.items() if tool in in_season}
+        self.limits = {"act": acts, "statement": statements, "private": 2}
+        self.act_required = act_required
+        self.final = final

@@ -1,0 +1,98 @@
+"""What an occupant hands back, and the checks that every call passes, whoever made it."""
+
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
+
+from pydantic import ValidationError
+
+from world.errors import Invalid, listing, match
+from world.events import Facts
+from world.strict import explain, fold_case
+from world.tools import Call, Tool
+from world.views import View
+
+Calls = Sequence[Tool | Call]
+
+
+class Rejected(NamedTuple):
+    """A call that was not run: `invalid`, `skipped` beside an invalid one, or `cut` with its reply."""
+
+    call: Call
+    status: Literal["invalid", "skipped", "cut"]
+    reason: str
+
+
+@dataclass(slots=True)
+class Decision:
+    """A turn that took more than a list of calls to settle."""
+
+    calls: Calls = ()
+    status: Literal["played", "fallback", "placeholder"] = "played"
+    cause: str | None = None  # why the occupant itself did not play
+    rejected: list[Rejected] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)  # the `data` of the turn's event
+    remarks: list[tuple[str, Facts]] = field(default_factory=list)  # private events: kind and data
+
+
+class Occupant(Protocol):
+    def decide(self, view: View[Any]) -> Calls | Awaitable[Decision]:
+        """A bot answers at once. Whoever has to wait for something returns an awaitable."""
+
+
+def as_call(call: Tool | Call) -> Call:
+    return call if isinstance(call, Call) else Call(call.name, call.model_dump())
+
+
+def vet(view: View[Any], calls: Calls) -> list[Tool | Rejected]:
+    """Judge each call from the view alone, so that no fault's message can hold a secret."""
+    verdicts: list[Tool | Rejected] = []
+    menu = view.menu
+    left = menu.limits.copy()
+    for call in calls:
+        try:
+            if isinstance(call, Call) or menu.open.get(call.name) is not call.__class__:
+                tool = _parse(view, as_call(call))
+            else:
+                tool = call
+            slot = "act" if tool.category == "force" else tool.category
+            if not left[slot]:
+                raise Invalid(f"This turn has room for {menu.limits[slot]} {slot} call(s), and no more.")
+            verdicts.append(tool.check(view))
+            left[slot] -= 1
+        except Invalid as fault:
+            verdicts.append(Rejected(as_call(call), "invalid", str(fault)))
+    return verdicts
+
+
+def lacks_act(view: View[Any], calls: Sequence[Tool]) -> str | None:
+    """The fault of a turn that must hold an act and does not."""
+    if not view.menu.act_required or any(call.category in ("act", "force") for call in calls):
+        return None
+    acts = (name for name, tool in view.menu.open.items() if tool.category in ("act", "force"))
+    return f"This turn needs one of: {listing(acts)}."
+
+
+def _parse(view: View[Any], call: Call) -> Tool:
+    menu = view.menu
+    name = match(call.tool, menu.known)
+    if name is None or name not in menu.open:
+        problem = f"There is no tool {call.tool[:60]!r}" if name is None else f"{name} cannot be used now"
+        raise Invalid(f"{problem}. Tools now: {listing(menu.open)}.")
+    tool = menu.open[name]
+    usage = f"Usage: {name}({', '.join(tool.model_fields)})."
+    if not isinstance(call.args, dict):
+        raise Invalid(f"The arguments are not a JSON object. {usage}")
+    args = {match(key, tool.model_fields) or key: value for key, value in call.args.items()}
+    unknown = [repr(key[:60]) for key in args if key not in tool.model_fields]
+    if unknown:
+        raise Invalid(f"Unknown argument {listing(unknown)}. {usage}")
+    try:
+        return tool.model_validate(fold_case(tool, args))
+    except ValidationError as error:
+        legal = (
+            f" Legal values of {key}: {listing(values)}."
+            for key, values in tool.choices(view).items()
+            if isinstance(values, (list, tuple))
+        )
+        raise Invalid(f"{explain(error)}. {usage}{''.join(legal)}") from None

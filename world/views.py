@@ -1,0 +1,46 @@
+"""What an occupant is given in place of the world."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from world.events import Names, Percept
+from world.tools import Menu
+
+Scene = TypeVar("Scene", covariant=True)
+
+
+class Structure(NamedTuple):
+    """Immutable, so that views can hold one; the world swaps in a new one on any change."""
+
+    id: str
+    kind: str
+    region: str
+    owner: str | None
+    integrity: int
+    food: int = 0
+
+
+class Place(NamedTuple):
+    """A region as anyone who can see it sees it. Everything in it is sorted by name."""
+
+    name: str
+    neighbours: Names
+    people: Names
+    watchers: Names  # those who overlook it from a tower next door
+    structures: tuple[Structure, ...]
+
+
+@dataclass(slots=True)
+class View(Generic[Scene]):
+    """What was delivered to a seat since its last turn, and what it can see now."""
+
+    seat: str
+    tick: int
+    turn: int  # counts this seat's own turns, from 1
+    menu: Menu
+    scene: Scene
+    results: Sequence[Percept]  # of its own last calls
+    news: Sequence[Percept]
+    chronicle: Sequence[Percept]  # new incidents
+    advice: Any = None
