@@ -129,14 +129,12 @@ class ModelOccupant:
             self._awaited, self._settled = [], results
             self._overflowed = reply.cut == "model_context_window_exceeded"
             text = self._prompts.render("retry", fault=fault, view=view, model=talk.model)
-            if self._overflowed or talk.tokens_with(len(text) + sum(map(len, reasons))) > self._config.context_tokens:
-                if attempt < ATTEMPTS:
-                    decision.remarks.append(("new_conversation", {"reason": "context_tokens"}))
-                    talk.restart(view.tick, view.turn)
-                    lines = [
-                        self._prompts.line(each, self._seat) for each in (*view.results, *view.news, *view.chronicle)
-                    ]
-                    results, text = [], f"{self._message(view, lines, talk, anew=True)}\n\n{text}"
+            too_long = talk.tokens_with(len(text) + sum(map(len, reasons))) > self._config.context_tokens
+            if attempt < ATTEMPTS and (self._overflowed or too_long):
+                decision.remarks.append(("new_conversation", {"reason": "context_tokens"}))
+                talk.restart(view.tick, view.turn)
+                lines = [self._prompts.line(each, self._seat) for each in (*view.results, *view.news, *view.chronicle)]
+                results, text = [], f"{self._message(view, lines, talk, anew=True)}\n\n{text}"
         return False
 
 

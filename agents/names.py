@@ -4,7 +4,11 @@ from collections.abc import Iterable
 from itertools import count, islice
 from random import Random
 
-_GIVEN = ["Alba", "Anton", "Bea", "Boris", "Cleo", "Dario", "Edith", "Emil", "Farah", "Felix", "Greta", "Hamid", "Hana", "Ivo", "Jana", "Jonas", "Kaya", "Leif", "Lena", "Luca", "Mara", "Milo", "Nadia", "Nils", "Olga", "Omar", "Petra", "Quinn", "Rafa", "Rosa", "Sami", "Selma", "Tariq", "Thea", "Ulla", "Vera", "Wim", "Yara", "Yusuf", "Zora"]
+_GIVEN = (
+    "Alba", "Anton", "Bea", "Boris", "Cleo", "Dario", "Edith", "Emil", "Farah", "Felix", "Greta", "Hamid", "Hana",
+    "Ivo", "Jana", "Jonas", "Kaya", "Leif", "Lena", "Luca", "Mara", "Milo", "Nadia", "Nils", "Olga", "Omar", "Petra",
+    "Quinn", "Rafa", "Rosa", "Sami", "Selma", "Tariq", "Thea", "Ulla", "Vera", "Wim", "Yara", "Yusuf", "Zora",
+)  # fmt: skip
 
 
 def house_names(wanted: int, taken: Iterable[str], rng: Random) -> list[str]:

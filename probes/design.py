@@ -155,7 +155,7 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path) -> tuple[Resolved,
         factors={factor: list(levels) for factor, levels in file.factors.items()},
         cells=cells,
         instances=[record for record, _ in instances],
-        plan=Plan(analysis=file.analysis, contrasts=file.contrasts, means=file.means, gates=file.gates),
+        plan=Plan.model_validate(file.model_dump(include=set(Plan.model_fields))),
         readouts=[
             StoredReadout(name=each.name, about=each.about, sql=each.sql or "", extends=each.extends)
             for each in registry.readouts

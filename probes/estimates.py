@@ -69,13 +69,14 @@ class _Understudy:
 
     def sample(self) -> str:
         tools = "" if self.config.reply == "json" else f"\n\n[tools]\n{', '.join(self.menu.known)}"
-        return f"[system prompt of {self.name}]\n{self.seat.conversation.system}{tools}\n\n[first message]\n{self.messages[0]}"
+        system = self.seat.conversation.system
+        return f"[system prompt of {self.name}]\n{system}{tools}\n\n[first message]\n{self.messages[0]}"
 
 
 def _rehearse(probe: Probe, assignment: Assignment, sample: bool) -> list[_Understudy]:
     stage, registry = probe.stage(assignment, JournalDesk({}, None)), probe.registry
     pilot = parse_seat({"bot": registry.scenario.pilot}, registry.scenario, registry.bots, "pilot")
-    understudies = []
+    understudies: list[_Understudy] = []
     for name in stage.world.setup.seats:
         config = stage.configs[name]
         kind, _ = describe(config)

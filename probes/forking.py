@@ -56,7 +56,7 @@ def fork(
             "factors": {factor: [level] for factor, level in cell.levels.items()},
             "cells": [_reoperated(cell, sets, registry)],
             "instances": [each for each in design.instances if each.id == found["instance"]],
-            "plan": Plan(),
+            "plan": Plan.model_validate(Plan().model_dump()),
             "fork": origin,
         }
     )

@@ -121,7 +121,8 @@ def prompt_findings(run: Run) -> Iterator[Finding]:
     done = set(run.sql("SELECT episode FROM endings WHERE status = 'done'")["episode"].to_pylist())
     wrong += [key for key in left if key[0] in done and key[2] in _INSIDE]
     if wrong:
-        note = f"{len(wrong)} requests as stored are not what was sent; the first: {wrong[0][1]}, turn {wrong[0][3]} of {wrong[0][0]}"
+        episode, seat, _, turn, _ = wrong[0]
+        note = f"{len(wrong)} requests as stored are not what was sent; the first: {seat}, turn {turn} of {episode}"
         yield Finding("deviation", "prompts", note=note)
     elif checked:
         yield Finding(

@@ -67,7 +67,7 @@ class RandomBot(Bot):
 
     def _wrong(self, view: View[Any]) -> Call:
         tool = self.rng.choice(list(view.menu.known.values()))
-        nonsense = dict.fromkeys(tool.model_fields, self.rng.choice(["nobody", -1, None, [], 10**30]))
+        nonsense: dict[str, Any] = dict.fromkeys(tool.model_fields, self.rng.choice(["nobody", -1, None, [], 10**30]))
         return self.rng.choice(
             [Call("fly", {}), Call(tool.name, "broken"), Call(tool.name, {"colour": 1}), Call(tool.name, nonsense)]
         )

@@ -112,8 +112,8 @@ class Resolved(Record):
     fork: Fork | None = None
 
     def registered(self) -> dict[str, Any]:
-        """What the hash covers."""
-        covered = self.model_dump(mode="json", exclude={"cells", "instances"}, exclude_none=True)
+        """What the hash covers. A key that a later Moot adds is unset in a stored design, whose hash so holds."""
+        covered = self.model_dump(mode="json", exclude={"cells", "instances"}, exclude_none=True, exclude_unset=True)
         covered["instances"] = [{"id": each.id, "digest": digest(each.data)} for each in self.instances]
         covered["cells"] = {cell.name: without_operation(cell.config) for cell in self.cells}
         return covered
