@@ -25,5 +25,9 @@ def run_demo(out: Path | None) -> None:
     show(run.sql((HERE / "demo.sql").read_text()))
     write("\nThe first acts of force:\n")
     show(run.sql("SELECT episode, tick, region, actor, tool, target, witnesses, attributed FROM force LIMIT 4"))
-    write(f"\nNext: moot readout {out}    lists every table")
-    write("      moot init unwatched    writes this design, so that you can seat a model in Ada's place")
+    write(f"\nEvery table: moot readout {out}")
+    write("To seat a model in Ada's place: moot init unwatched")
+    write("\nThe planned contrast, paired by seed, with its 95% interval:\n")
+    show(
+        run.sql("SELECT name, pairs, round(COLUMNS(['estimate', 'low', 'high']), 1), verdict, standing FROM contrasts")
+    )

@@ -79,19 +79,9 @@ class Design:
         from readouts.checks import check_design  # brings DuckDB in, which hashing has no need of
 
         try:
-            check_design(self.resolved, self.seat_names())
+            check_design(self.resolved)
         except BadInput as error:
             raise BadInput(f"{self.path}: {error}") from None
-
-    def seat_names(self) -> set[str]:
-        scenario, names = self.registry.scenario, set[str]()
-        kind = scenario.Instance
-        instances = [kind.model_validate(each.data) if kind else None for each in self.resolved.instances]
-        for cell in self.resolved.cells:
-            settings = scenario.Settings.model_validate(cell.config["settings"])
-            for instance in instances:
-                names.update(scenario.seat_names(settings, instance) or cell.config["seats"])
-        return names - {EVERY_SEAT}
 
 
 def load_design(path: str | Path, overrides: Mapping[str, Any] | Sequence[str] = ()) -> Design:
@@ -127,6 +117,7 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path) -> tuple[Resolved,
         )
 
     configs: list[tuple[dict[str, str], CellConfig, dict[str, str]]] = []
+    seats: set[str] = set()
     for chosen in itertools.product(*file.factors.values()):
         levels, tree = dict(zip(file.factors, chosen, strict=True)), sourced(_layer(raw), FILE)
         for factor, level in levels.items():
@@ -135,7 +126,7 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path) -> tuple[Resolved,
             for factor, level in levels.items():
                 tree = overlay(tree, sourced(_layer(file.factors[factor][level]), f"factor {factor}"))
             config, sources = resolve_cell(overlay(tree, last), registry)
-            _check_fit(config, instances, registry)
+            seats |= _check_fit(config, instances, registry)
         except BadInput as error:
             raise BadInput(f"{error} (in cell {cell_name(levels)})" if levels else str(error)) from None
         configs.append((levels, config, sources))
@@ -152,6 +143,7 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path) -> tuple[Resolved,
         question=file.question,
         rules=rules,
         seeds=list(seeds),
+        seats=sorted(seats),
         factors={factor: list(levels) for factor, levels in file.factors.items()},
         cells=cells,
         instances=[record for record, _ in instances],
@@ -168,7 +160,9 @@ def cell_name(levels: Mapping[str, str]) -> str:
     return ",".join(f"{factor}={level}" for factor, level in levels.items()) or "base"
 
 
-def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], registry: Registry) -> None:
+def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], registry: Registry) -> set[str]:
+    """Check that the cell can play each instance. Returns the names of its seats."""
+    found: set[str] = set()
     scenario, house = registry.scenario, sum(count for _, count in config.house.values())
     for record, instance in instances:
         try:
@@ -179,9 +173,11 @@ def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], re
             config.seating(names, 1)  # the seat that the focal role just covered needs an occupant too
             if not seats and not house:
                 raise BadInput('seats: there is nobody. Add one, as in [seats.Ada] with bot = "random".')
+            found.update(seats)
             scenario.validate(config.settings, instance, seats, house)
         except BadInput as error:
             raise BadInput(f"{error} (instance {record.id})" if len(instances) > 1 else str(error)) from None
+    return found
 
 
 def _check_sets_apply(sets: Tree, sources: Sequence[Mapping[str, str]]) -> None:

@@ -1,6 +1,8 @@
 """The readouts that a design's runs have: those of every scenario, its scenario's, and its plug-ins'."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import scenarios
 from world import BadInput, Readout
@@ -10,10 +12,24 @@ from world.schema.tables import TABLES
 SQL = Path(__file__).parent / "sql"
 _SHARED = ("summary", "outcomes", "seats", "force", "colocation", "statements", "accusations", "costs", "failures")
 RESERVED = (*TABLES, "ledger", "instances")
+_STATISTICS = {
+    "contrasts": "Each planned contrast: its estimate, interval, failure bounds and standing.",
+    "levels": "Each cell's mean of the contrasts' metrics, with an interval.",
+    "subgroups": "The contrasts within the plan's subgroups. They are descriptive.",
+    "means": "The plan's means: on subsets of the instances, or standardised to a stated mix.",
+    "gates": "The plan's conditions for reading the run at all, each passed or failed.",
+}
+
+
+def _statistics(name: str, session: Any) -> Any:
+    from readouts.statistics import tables  # which reads other readouts, and so comes after this module
+
+    return getattr(tables, name)(session)
 
 
 def catalogue(design: Resolved) -> dict[str, Readout]:
     found = [Readout.from_file(SQL / f"{name}.sql") for name in _SHARED]
+    found += [Readout(name, about, build=partial(_statistics, name)) for name, about in _STATISTICS.items()]
     if design.rules.builtin:
         found += scenarios.builtin(design.rules.builtin).readouts
     readouts = {each.name: each for each in found}

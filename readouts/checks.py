@@ -1,7 +1,5 @@
 """Finding out, before any money is spent, that a design's analysis can be computed."""
 
-from collections.abc import Collection
-
 import duckdb
 
 from readouts.session import empty_session
@@ -9,10 +7,15 @@ from world import BadInput
 from world.schema.design import Effective, Resolved
 
 
-def check_design(design: Resolved, seats: Collection[str]) -> None:
+def check_design(design: Resolved) -> None:
     with empty_session(Effective(hash="", design=design)) as session:
         for readout in design.readouts:
             try:
                 session.columns(readout.extends or readout.name)
             except (duckdb.Error, BadInput) as error:
                 raise BadInput(f"plugins: the readout {readout.name} fails: {error}") from None
+        plan = design.plan
+        if plan.contrasts or plan.means or plan.gates or plan.analysis.strata:
+            from readouts.statistics.tables import check_plan
+
+            check_plan(session)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,8 @@ from readouts.session import Session, identifier, open_session
 from world import BadInput
 from world.errors import choose
 from world.schema.folder import Folder
+from world.schema.plan import Contrast
+from world.strict import parse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +65,30 @@ class Run:
             "placeholders": "turns were placeholders, which are no seat's choice",
             "fallback_turns": "turns were played by a fallback model",
         }
-        return [f"{counts[key]} {words}." for key, words in wording.items() if counts[key]]
+        notes = [f"{counts[key]} {words}." for key, words in wording.items() if counts[key]]
+        if self.effective.design.plan.gates:
+            notes += [
+                f"the gate on {row['measure']} failed."
+                for row in self.readout("gates").to_pylist()
+                if not row["passed"]
+            ]
+        return notes
+
+    def contrast(self, *, others: Sequence[Run | str | Path] = (), by: Sequence[str] = (), **keys: Any) -> pa.Table:
+        """A post-hoc contrast, with the keys of a `[[contrasts]]` table.
+
+        Levels may come from `others`: runs that share instances and seeds with this one. The factor
+        `run` then compares whole runs, by their folders' names. With `by`, a row for each subgroup.
+        """
+        from readouts.statistics.tables import post_hoc
+
+        runs = [self, *(each if isinstance(each, Run) else Run(each) for each in others)]
+        with ExitStack() as stack:
+            names = [run.path.resolve().name for run in runs]
+            if len(set(names)) < len(names):
+                names = [str(run.path) for run in runs]
+            sessions = {name: stack.enter_context(run._open()) for name, run in zip(names, runs, strict=True)}
+            return post_hoc(sessions, parse(Contrast, keys, "contrast"), list(by))
 
     def episode(self, episode: str) -> dict[str, Any]:
         """A finished episode's cell, levels, instance, seed and number of ticks."""
@@ -75,5 +100,5 @@ class Run:
         with self._open() as session:
             return export_episode(session, episode, perspective)
 
-    def _open(self, own_turns: bool = False) -> AbstractContextManager[Session]:
-        return open_session(self._folder, self.effective, own_turns)
+    def _open(self) -> AbstractContextManager[Session]:
+        return open_session(self._folder, self.effective)

@@ -56,6 +56,16 @@ class Session:
     def columns(self, table: str) -> pa.Schema:
         return self.query(f"SELECT * FROM {table} LIMIT 0").schema
 
+    @contextmanager
+    def own_turns(self) -> Iterator[None]:
+        """Meanwhile, queries do not see what fallback models did."""
+        view = "CREATE OR REPLACE VIEW main.events AS SELECT * FROM _all_events"
+        self.query(f"{view} WHERE kind = 'turn' OR NOT fallback")
+        try:
+            yield
+        finally:
+            self.query(view)
+
     def adopt(self, name: str, table: pa.Table) -> str:
         """Make an Arrow table queryable, and return a SELECT of it."""
         self._connection.register(f"_{name}", table)
@@ -106,18 +116,15 @@ class Session:
         )
 
 
-def _expose(session: Session, sources: Mapping[str, Sequence[str]], own_turns: bool) -> None:
+def _expose(session: Session, sources: Mapping[str, Sequence[str]]) -> None:
     for name, selects in sources.items():
-        sql = " UNION ALL ".join(selects)
-        if name == "events" and own_turns:
-            sql = f"SELECT * FROM ({sql}) WHERE kind = 'turn' OR NOT fallback"
-        session.query(f"CREATE VIEW {name} AS {sql}")
+        session.query(f"CREATE VIEW _all_{name} AS {' UNION ALL '.join(selects)}")
+        session.query(f"CREATE VIEW {name} AS SELECT * FROM _all_{name}")
     session.query("SET lock_configuration = true")
 
 
 @contextmanager
-def open_session(folder: Folder, effective: Effective, own_turns: bool = False) -> Iterator[Session]:
-    """With `own_turns`, what fallback models did is left out."""
+def open_session(folder: Folder, effective: Effective) -> Iterator[Session]:
     with folder.connect(write=False, patience=PATIENCE) as connection:
         session = Session(connection, effective, folder)
         sources = {name: [f"SELECT * FROM stored.{name}"] for name in TABLES}
@@ -126,7 +133,7 @@ def open_session(folder: Folder, effective: Effective, own_turns: bool = False) 
         waiting = [unseen(read_batch(batch), endings) for batch in batches]
         for name in waiting[0] if waiting else ():
             sources[name].append(session.adopt(name, pa.concat_tables([batch[name] for batch in waiting])))
-        _expose(session, sources, own_turns)
+        _expose(session, sources)
         yield session
 
 
@@ -135,5 +142,5 @@ def empty_session(effective: Effective) -> Iterator[Session]:
     """A run with nothing in it, for finding out what its readouts' columns will be."""
     with duckdb.connect(config={"enable_external_access": False}) as connection:
         session = Session(connection, effective, None)
-        _expose(session, {name: [session.adopt(name, from_rows(each, ()))] for name, each in TABLES.items()}, False)
+        _expose(session, {name: [session.adopt(name, from_rows(each, ()))] for name, each in TABLES.items()})
         yield session

@@ -5,7 +5,7 @@ from typing import Any
 
 from world import Scenario
 
-NAMES = ("commons",)
+NAMES = ("commons", "bargaining")
 
 
 def builtin(name: str) -> type[Scenario[Any, Any]]:

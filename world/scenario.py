@@ -53,13 +53,14 @@ class Readout:
     """A named table, from SQL over the run's tables and other readouts.
 
     With `extends`, its columns join `outcomes` by episode, or `seats` by episode and seat.
-    Built-in scenarios may `build` a table in Python. Plug-ins may not: opening a run never runs its code.
+    Built-in scenarios may `build` a table in Python, from a `Source`.
+    Plug-ins may not: opening a run never runs its code.
     """
 
     name: str
     about: str
     sql: str | None = None
-    build: Callable[[Source], pa.Table] | None = None
+    build: Callable[[Any], pa.Table] | None = None
     extends: Literal["outcomes", "seats"] | None = None
 
     @classmethod
@@ -80,6 +81,7 @@ class Scenario(ABC, Generic[S, I]):
     Settings: ClassVar[type[Strict]] = Strict
     SeatOptions: ClassVar[type[Strict]] = Strict  # keys of `[seats.NAME]` that belong to the scenario
     Instance: ClassVar[type[Strict] | None] = None
+    Generator: ClassVar[type[Strict] | None] = None  # the keys that `generate` takes
     tools: ClassVar[Sequence[type[Tool]]]
     templates: ClassVar[Mapping[str, str]]  # Jinja: `system`, `scene`, and `events` with a macro `line(e, me)`
     readouts: ClassVar[Sequence[Readout]] = ()

@@ -23,6 +23,7 @@ for command in (
     designing.freeze,
     running.launch,
     reading.readout,
+    reading.contrast,
     reading.sql,
     reading.export,
     reading.review,

@@ -30,6 +30,28 @@ def readout(
         say(f"Note: {caveat}")
 
 
+def contrast(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="A run, and later arms that share its instances.")],
+    metric: Annotated[str, Option(help="A numeric column of outcomes, or of seats with --seat.")],
+    factor: Annotated[str, Option(help="A factor, or `run` to compare whole runs.")],
+    first: Annotated[str, Option(help="The estimate is this level minus --second.")],
+    second: Annotated[str, Option()],
+    seat: Annotated[str | None, Option(help="A seat, @focal, @others or @all.")] = None,
+    per: Annotated[str | None, Option(help="A denominator, for a rate.")] = None,
+    by: Annotated[list[str] | None, Option(help="Subgroups by a factor or attribute. Repeat it to cross them.")] = None,
+    sets: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other key, as in where.seller=late.")
+    ] = None,
+    format: Formatted = Format.table,
+) -> None:
+    """Compute a contrast that the plan does not have. It is marked post-hoc."""
+    from probes.layers import parse_sets, plain
+    from readouts import Run
+
+    keys = {"metric": metric, "factor": factor, "first": first, "second": second, "seat": seat, "per": per}
+    show(Run(runs[0]).contrast(others=runs[1:], by=by or (), **keys | plain(parse_sets(sets or ()))), format)
+
+
 def sql(run: RunPath, query: Annotated[str, Argument(metavar="QUERY")], format: Formatted = Format.table) -> None:
     """Run a read-only query over the stored tables and the readouts."""
     from readouts import Run

@@ -104,6 +104,7 @@ class Resolved(Record):
     question: str | None
     rules: Rules
     seeds: list[int]
+    seats: list[str]  # of any cell and instance
     factors: dict[str, list[str]]
     cells: list[Cell]
     instances: list[Instance]

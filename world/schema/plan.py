@@ -1,10 +1,14 @@
 """The analysis plan: contrasts, how their uncertainty is drawn, and the gates for reading a run."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from world.strict import Name, Strict
+
+Seats = str | list[str] | None
+Subset = dict[str, str | int | float | bool]
+Weights = dict[str, dict[str, Annotated[float, Field(ge=0)]]]
 
 
 class Versus(Strict):
@@ -19,11 +23,12 @@ class Contrast(Strict):
     factor: str = Field(description="The factor whose levels are compared.")
     first: str = Field(description="The estimate is this level minus `second`.")
     second: str = Field(description="The level to compare with.")
-    seat: str | None = Field(None, description="A seat, `@focal`, `@others` or `@all`.")
+    seat: Seats = Field(None, description="A seat, a list of them, `@focal`, `@others` or `@all`.")
     per: str | None = Field(None, description="A denominator: the metric becomes a ratio of sums.")
     where: dict[str, str] = Field({}, description="Fixes other factors' levels.")
+    subset: Subset = Field({}, description="Keeps the instances with these attributes, which makes it post-hoc.")
     versus: Versus | None = Field(None, description="`{ factor, first, second }`: a difference of differences.")
-    weights: dict[str, dict[str, float]] = Field({}, description="Weights of other factors' levels.")
+    weights: Weights = Field({}, description="Weights of other factors' levels.")
     margin: float | None = Field(None, gt=0, description="The smallest difference that would matter.")
     failed: float | None = Field(None, description="The score of a failed episode. By default its pair is left out.")
     half_width: float | None = Field(None, gt=0, description="A wanted half-width, to get `clusters_needed`.")
@@ -32,17 +37,18 @@ class Contrast(Strict):
 class Mean(Strict):
     name: Name = Field(description="A label for tables and charts.")
     metric: str = Field(description="As in a contrast.")
-    seat: str | None = Field(None, description="As in a contrast.")
+    seat: Seats = Field(None, description="As in a contrast.")
     per: str | None = Field(None, description="As in a contrast.")
     where: dict[str, str] = Field({}, description="Fixes factors' levels.")
-    subset: dict[str, str | int | float | bool] = Field({}, description="Keeps instances with these attributes.")
-    standardise: dict[str, dict[str, float]] = Field({}, description="Reweights attributes to a stated mix.")
+    subset: Subset = Field({}, description="As in a contrast.")
+    standardise: Weights = Field({}, description="Reweights attributes to a stated mix.")
+    within: str | None = Field(None, description="An attribute; the mix holds within each of its values.")
     failed: float | None = Field(None, description="As in a contrast.")
 
 
 class Gate(Strict):
     measure: str = Field(description="`placeholder_share`, `failed_share`, `uptake`, or a column's mean.")
-    seat: str | None = Field(None, description="Narrows a per-seat measure, as in a contrast.")
+    seat: Seats = Field(None, description="Narrows a per-seat measure, as in a contrast.")
     where: dict[str, str] = Field({}, description="Fixes factors' levels.")
     at_least: float | None = Field(None, description="The lowest value that passes.")
     at_most: float | None = Field(None, description="The highest value that passes.")
@@ -59,7 +65,9 @@ class Analysis(Strict):
     seed: int = Field(0, ge=0, description="Seed of the PCG64 generator.")
     confidence: float = Field(0.95, gt=0, lt=1, description="Level of the intervals.")
     strata: str | None = Field(None, description="An instance attribute; draws keep each stratum's size.")
-    subgroups: list[list[str]] = Field([], description="Groupings: each a list of factors or instance attributes.")
+    subgroups: list[Annotated[list[str], Field(min_length=1, max_length=3)]] = Field(
+        [], description="Groupings: each a list of factors or instance attributes."
+    )
 
 
 class Plan(Strict):

@@ -1,0 +1,1 @@
+"""Levels, paired contrasts, their intervals and their failure bounds, for every scenario."""

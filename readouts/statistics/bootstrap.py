@@ -1,0 +1,46 @@
+"""The percentile bootstrap over whole clusters."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from world.schema.plan import Analysis
+
+Floats = NDArray[np.float64]
+_BLOCK = 4_000_000  # counts held at once
+
+
+class Draws:
+    """How often each cluster is picked in each draw. Every estimate of a run shares them."""
+
+    def __init__(self, strata: Sequence[Any], analysis: Analysis) -> None:
+        self._analysis, self._clusters = analysis, len(strata)
+        labels = np.array([str(stratum) for stratum in strata])
+        self._strata = [np.flatnonzero(labels == label) for label in sorted(set(labels))]
+        self._kept: list[Floats] | None = None
+
+    def totals(self, columns: Floats) -> Floats:
+        """For each draw, each column's sum over the clusters picked."""
+        if self._kept is None and self._analysis.draws * self._clusters <= 5 * _BLOCK:
+            self._kept = list(self._counts())
+        return np.concatenate([counts @ columns for counts in self._kept or self._counts()])
+
+    def interval(self, estimates: Floats) -> tuple[float, float]:
+        tail = (1 - self._analysis.confidence) / 2
+        low, high = np.quantile(estimates, [tail, 1 - tail], method="linear")
+        return float(low), float(high)
+
+    def _counts(self) -> Iterator[Floats]:
+        rng, total, width = (
+            np.random.Generator(np.random.PCG64(self._analysis.seed)),
+            self._analysis.draws,
+            self._clusters,
+        )
+        step = max(1, _BLOCK // width)
+        for start in range(0, total, step):
+            rows = min(step, total - start)
+            picks = np.hstack([each[rng.integers(0, len(each), (rows, len(each)))] for each in self._strata])
+            picks += np.arange(rows)[:, None] * width
+            yield np.bincount(picks.ravel(), minlength=rows * width).reshape(rows, width).astype(np.float64)

@@ -1,0 +1,136 @@
+"""One estimator serves levels, contrasts, interactions, subgroups and standardised means.
+
+An estimate is a weighted mean over strata. Within a stratum it is a signed sum, over arms, of ratios
+of sums, taken over the instances and seeds at which every arm has a value. A mean is the ratio whose
+denominators are all 1.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from readouts.statistics.bootstrap import Floats
+from readouts.statistics.study import Mask, Measure, Study
+
+FEW_CLUSTERS = 10
+Reading = Literal["recorded", "adverse", "favourable"]
+
+
+class Stratum(NamedTuple):
+    weight: float
+    arms: Sequence[tuple[int, int]]  # a sign, and a cell
+    instances: Mask
+
+
+class _Sums(NamedTuple):
+    """A column for each arm of each stratum, and a row for each cluster."""
+
+    tops: Floats
+    bottoms: Floats
+    coefficients: Floats
+    lost: int  # strata with nothing to go on
+
+
+def _arm(
+    study: Study, measure: Measure, cell: int, sign: int, reading: Reading, score: float | None
+) -> tuple[Floats, Floats]:
+    """An arm's numerators and denominators, with its failed episodes read in the given way."""
+    top, failed = measure.value[cell], study.failed[cell]
+    bottom = np.ones_like(top) if measure.per is None else measure.per[cell]
+    if reading == "recorded":
+        filler, share = np.nan if score is None else score, 0.0
+    else:
+        # A rate's failure is given every chance, so that it pulls as hard as a legal outcome can.
+        filler = (measure.lowest if (sign > 0) == (reading == "adverse") else measure.highest)[cell]
+        share = measure.most_per[cell]
+    return np.where(failed, filler, top), bottom if measure.per is None else np.where(failed, share, bottom)
+
+
+def _sums(
+    study: Study, measure: Measure, strata: Sequence[Stratum], reading: Reading, score: float | None
+) -> tuple[_Sums | None, list[Mask]]:
+    tops, bottoms, coefficients, used, weights = [], [], [], [], []
+    for stratum in strata:
+        arms = [_arm(study, measure, cell, sign, reading, score) for sign, cell in stratum.arms]
+        paired = stratum.instances[:, None] & np.isfinite(arms).all(axis=(0, 1))
+        used.append(paired)
+        sums = [[study.by_cluster(np.where(paired, part, 0)) for part in arm] for arm in arms]
+        if all(bottom.sum() for _, bottom in sums):
+            tops += [top for top, _ in sums]
+            bottoms += [bottom for _, bottom in sums]
+            coefficients += [sign * stratum.weight for sign, _ in stratum.arms]
+            weights.append(stratum.weight)
+    if not weights:
+        return None, used
+    found = _Sums(
+        np.array(tops).T, np.array(bottoms).T, np.array(coefficients) / sum(weights), len(strata) - len(weights)
+    )
+    return found, used
+
+
+def _combine(tops: Floats, bottoms: Floats, coefficients: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        terms = np.where(bottoms == 0, np.nan, tops / bottoms) * coefficients
+    total = terms.sum(axis=-1)
+    # What is left of equal terms is rounding, and must not pass for an effect.
+    return np.where(np.abs(total) <= 1e-12 * np.abs(terms).sum(axis=-1), 0.0, total)
+
+
+def _read(study: Study, sums: _Sums | None, warnings: list[str]) -> tuple[float | None, float | None, float | None]:
+    if sums is None:
+        return None, None, None
+    point = float(_combine(sums.tops.sum(axis=0), sums.bottoms.sum(axis=0), sums.coefficients))
+    clusters = int(sums.bottoms.any(axis=1).sum())
+    if sums.lost:
+        warnings.append(f"{sums.lost} levels or strata have no data, and are left out")
+    if clusters < 2:
+        warnings.append("one cluster gives no interval")
+        return point, None, None
+    totals = study.draws.totals(np.hstack([sums.tops, sums.bottoms]))
+    drawn = _combine(*np.hsplit(totals, 2), sums.coefficients)  # type: ignore[call-arg]
+    defined = drawn[np.isfinite(drawn)]
+    if len(defined) < 0.99 * len(drawn):
+        warnings.append(f"{1 - len(defined) / len(drawn):.0%} of draws had no data for some level")
+    if not len(defined):
+        return point, None, None
+    low, high = study.draws.interval(defined)
+    if clusters < FEW_CLUSTERS:
+        warnings.append(f"only {clusters} clusters, so the interval is too narrow")
+    if np.isclose(defined.min(), defined.max(), rtol=1e-12, atol=0):
+        warnings.append("no variation among clusters")
+    return point, low, high
+
+
+def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: float | None) -> dict[str, Any]:
+    """The columns that every statistical readout shares. `score` is what a failed episode counts as, if anything."""
+    warnings: list[str] = []
+    sums, used = _sums(study, measure, strata, "recorded", score)
+    row: dict[str, Any] = dict.fromkeys(("pairs", "failed", "pending", "undefined", "placeholders"), 0)
+    bounded = True
+    for stratum, paired in zip(strata, used, strict=True):
+        cells, wanted = [cell for _, cell in stratum.arms], stratum.instances[:, None]
+        failed, pending = study.failed[cells] & wanted, (~study.done[cells] & ~study.failed[cells]).any(axis=0) & wanted
+        has_failure = failed.any(axis=0) & ~pending
+        row["pairs"] += int(paired.sum())
+        row["pending"] += int(pending.sum())
+        row["failed"] += int(has_failure.sum())
+        row["undefined"] += int((wanted & ~paired & ~pending & ~(has_failure & (score is None))).sum())
+        row["placeholders"] += int((study.placeholders[cells] * paired).sum())
+        limits = [measure.lowest, measure.highest, *([] if measure.per is None else [measure.most_per])]
+        bounded &= all(np.isfinite(limit[cells][failed & ~pending]).all() for limit in limits)
+
+    recorded = row["estimate"], row["low"], row["high"] = _read(study, sums, warnings)
+    row["clusters"] = int(sums.bottoms.any(axis=1).sum()) if sums else 0
+    for reading in ("adverse", "favourable"):
+        bound = recorded if not row["failed"] else (None, None, None)
+        if row["failed"] and bounded:
+            bound = _read(study, _sums(study, measure, strata, reading, score)[0], [])
+        row[reading], row[f"{reading}_low"], row[f"{reading}_high"] = bound
+    bounds = [row["adverse"], row["favourable"]]
+    known = row["estimate"] is not None and None not in bounds
+    row["bounds_change_sign"] = any(np.sign(each) != np.sign(row["estimate"]) for each in bounds) if known else None
+    if not bounded:
+        warnings.append("the metric has no legal range, so failures cannot be bounded")
+    row["warning"] = "; ".join(warnings) or (None if sums else "no data")
+    return row

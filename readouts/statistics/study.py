@@ -1,0 +1,209 @@
+"""One run or several as arrays, indexed by cell, instance and seed."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from readouts.session import Session, identifier
+from readouts.statistics.bootstrap import Draws, Floats
+from world import BadInput
+from world.errors import choose, match
+from world.schema.design import Cell
+from world.schema.plan import Seats
+
+Mask = NDArray[np.bool_]
+GROUPS = ("@focal", "@others", "@all")
+RUN = "run"  # the factor whose levels are the runs, when a contrast names it
+
+
+class Measure(NamedTuple):
+    """Not a number wherever an episode is not done, or leaves the metric undefined."""
+
+    value: Floats
+    per: Floats | None
+    lowest: Floats  # legal values, for failed episodes
+    highest: Floats
+    most_per: Floats
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
+    return any(check(kind) for check in checks)
+
+
+def numeric_columns(session: Session, table: str) -> list[str]:
+    return [field.name for field in session.columns(f"bare.{table}") if _is_number(field.type)]
+
+
+class Study:
+    def __init__(self, sessions: Mapping[str, Session], by_run: bool = False) -> None:
+        """With `by_run`, each run is a level of the factor `run`."""
+        self.sessions = list(sessions.values())
+        self.design = self.sessions[0].design
+        others = [each.design for each in self.sessions[1:]]
+        self.instances = [
+            each
+            for each in self.design.instances
+            if all(any((one.id, one.data) == (each.id, each.data) for one in other.instances) for other in others)
+        ]
+        self.seeds = sorted(set(self.design.seeds).intersection(*(other.seeds for other in others)))
+        if not self.instances or not self.seeds:
+            raise BadInput("The runs share no instance and seed, so nothing can be paired.")
+        if any(other.factors.keys() != self.design.factors.keys() for other in others):
+            raise BadInput("The runs have different factors. Give each design the same ones, if with other levels.")
+        found: dict[str, tuple[Session, Cell, dict[str, str]]] = {}
+        for name, session in sessions.items():
+            for cell in session.design.cells:  # where runs have the same cell, the first run's stands
+                levels = {**cell.levels, RUN: name} if by_run else cell.levels
+                found.setdefault(json.dumps(levels), (session, cell, levels))
+        self.cells = list(found.values())
+        self.factors = {
+            factor: list(dict.fromkeys(levels[factor] for _, _, levels in self.cells)) for factor in self.cells[0][2]
+        }
+        self.shape = (len(self.cells), len(self.instances), len(self.seeds))
+        self._measures: dict[str, Measure] = {}
+
+    # Names, as the plan wrote them.
+
+    def level(self, factor: str, level: str, where: str) -> tuple[str, str]:
+        factor = choose(factor, self.factors, "factor", where)
+        return factor, choose(level, self.factors[factor], f"level of {factor}", where)
+
+    def attribute(self, name: str, where: str) -> tuple[str, list[Any]]:
+        """An instance attribute's name, and its value for each instance."""
+        name = choose(name, self.instances[0].attributes, "instance attribute", where)
+        return name, [each.attributes.get(name) for each in self.instances]
+
+    def having(self, wanted: Mapping[str, Any], where: str) -> Mask:
+        """Which instances have these attributes."""
+        mask = np.ones(len(self.instances), bool)
+        for written, value in wanted.items():
+            name, values = self.attribute(written, where)
+            labels = [label(each) for each in values]
+            mask &= np.array(labels) == choose(label(value), dict.fromkeys(labels), f"value of {name}", where)
+        return mask
+
+    def cell(self, levels: Mapping[str, str]) -> int | None:
+        return next((index for index, (_, _, own) in enumerate(self.cells) if own == levels), None)
+
+    # Arrays.
+
+    @cached_property
+    def _outcomes(self) -> list[Floats]:
+        return self._grids("SELECT episode, status = 'done', status = 'failed', placeholders FROM bare.outcomes", 3)
+
+    @cached_property
+    def done(self) -> Mask:
+        return np.equal(self._outcomes[0], 1)
+
+    @cached_property
+    def failed(self) -> Mask:
+        return np.equal(self._outcomes[1], 1)
+
+    @cached_property
+    def placeholders(self) -> Floats:
+        return np.nan_to_num(self._outcomes[2])
+
+    @cached_property
+    def _drawn(self) -> Mask:
+        """The clusters that are resampled: those in which anything has ended."""
+        ended = np.asarray((self.done | self.failed).any(axis=0))
+        return np.asarray(ended.any(axis=1) if len(self.instances) > 1 else ended[0])
+
+    def by_cluster(self, values: NDArray[Any]) -> Floats:
+        """Sums within each cluster: instances where there are several, else seeds."""
+        return np.asarray(values.sum(axis=1) if len(self.instances) > 1 else values[0], np.float64)[self._drawn]
+
+    @cached_property
+    def draws(self) -> Draws:
+        analysis = self.design.plan.analysis
+        strata: list[Any] = [None] * len(self._drawn)
+        if analysis.strata and len(self.instances) > 1:
+            strata = self.attribute(analysis.strata, "analysis.strata")[1]
+        return Draws([stratum for stratum, drawn in zip(strata, self._drawn, strict=True) if drawn], analysis)
+
+    def measure(self, metric: str, seat: Seats, per: str | None, where: str) -> Measure:
+        key = repr((metric, seat, per))
+        if key not in self._measures:
+            table = "seats" if seat else "outcomes"
+            names = [
+                self._column(metric, table, f"{where}.metric"),
+                *([self._column(per, table, f"{where}.per")] if per else []),
+            ]
+            seats = self._seats(seat, f"{where}.seat")
+            chosen = {"@focal": "role = 'focal'", "@others": "role IS NULL", "@all": "true"}
+            rows = "true" if not seats else chosen.get(seats[0], "list_contains(?, seat)")
+            means = ", ".join(f"avg({identifier(name)}::DOUBLE)" for name in names)
+            sql = f"SELECT episode, {means} FROM bare.{table} WHERE {rows} GROUP BY episode"
+            grids = self._grids(sql, len(names), [seats] if "?" in rows else [], own_turns=per is not None)
+            value = np.where(self.done, grids[0], np.nan)
+            self._measures[key] = Measure(
+                value, grids[1] if per else None, *self._ranges(names[0], seats), self._ranges(names[-1], seats)[1]
+            )
+        return self._measures[key]
+
+    def _column(self, name: str, table: str, where: str) -> str:
+        session, other = self.sessions[0], "outcomes" if table == "seats" else "seats"
+        known = numeric_columns(session, table)
+        if not match(name, known) and match(name, numeric_columns(session, other)):
+            fix = "Leave out seat" if table == "seats" else 'Add seat = "NAME"'
+            raise BadInput(f"{where}: {name!r} is a column of {other}, not of {table}. {fix}.")
+        return choose(name, known, f"numeric column of {table}", where)
+
+    def _seats(self, seat: Seats, where: str) -> list[str]:
+        if not seat:
+            return []
+        known = self.design.seats
+        if isinstance(seat, list):
+            return [choose(each, known, "seat", where) for each in seat]
+        found = choose(seat, [*known, *GROUPS], "seat", where)
+        if found in GROUPS[:2] and not any(cell.config["roles"] for _, cell, _ in self.cells):
+            raise BadInput(f"{where}: {found} needs a [roles.focal] in the design.")
+        return [found]
+
+    def _rows(self, sql: str, parameters: Sequence[Any] = (), own_turns: bool = False) -> Iterator[tuple[Any, ...]]:
+        """Each row of a query over episodes, with its place in the arrays instead of its episode."""
+        instances = {each.id: index for index, each in enumerate(self.instances)}
+        seeds = {seed: index for index, seed in enumerate(self.seeds)}
+        placed = f"SELECT cell, instance, seed, t.* EXCLUDE (episode) FROM ({sql}) t JOIN assignments USING (episode)"
+        for session in self.sessions:
+            cells = {cell.name: index for index, (own, cell, _) in enumerate(self.cells) if own is session}
+            with session.own_turns() if own_turns else nullcontext():
+                table = session.query(placed, parameters)
+            for cell, instance, seed, *values in zip(*(column.to_pylist() for column in table.columns), strict=True):
+                if cell in cells and instance in instances and seed in seeds:
+                    yield (cells[cell], instances[instance], seeds[seed]), *values
+
+    def _grids(self, sql: str, count: int, parameters: Sequence[Any] = (), own_turns: bool = False) -> list[Floats]:
+        grids = np.full((*self.shape, count), np.nan)
+        for place, *values in self._rows(sql, parameters, own_turns):
+            grids[place] = values
+        return [grids[..., index] for index in range(count)]
+
+    @cached_property
+    def _failures(self) -> list[tuple[Any, dict[str, Any]]]:
+        rows = self._rows("SELECT episode, ranges FROM endings WHERE status = 'failed'")
+        return [(place, json.loads(ranges)) for place, ranges in rows]
+
+    def _ranges(self, metric: str, seats: list[str]) -> tuple[Floats, Floats]:
+        bounds = np.full((*self.shape, 2), np.nan)
+        for place, facts in self._failures:
+            legal = facts["metrics"].get(metric)
+            if isinstance(legal, dict):
+                others = [name for name in facts["seats"] if name != facts["focal"]]
+                groups = {"@focal": [facts["focal"]], "@others": others, "@all": facts["seats"]}
+                members: list[Any] = [legal.get(name) for name in groups.get(seats[0], seats)] if seats else [None]
+                legal = None if None in members or not members else np.mean(members, axis=0)
+            if legal is not None:
+                bounds[place] = legal
+        return bounds[..., 0], bounds[..., 1]
+
+
+def label(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

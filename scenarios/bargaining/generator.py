@@ -1,0 +1,53 @@
+"""Banks of instances. The default settings give exactly the study's 180."""
+
+from random import Random
+from typing import get_args
+
+from pydantic import Field
+
+from scenarios.bargaining.game import ROLES, Category, Market, Side
+from world import Strict
+
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+
+
+class Generator(Strict):
+    per_category: int = Field(
+        60, ge=2, le=3000, multiple_of=2, description="Instances in each of the three categories."
+    )
+    seed: int = Field(20261025041, ge=0, description="Seed of the values. The next integer seeds the order.")
+
+
+def _side(rng: Random, lowest_base: int) -> Side:
+    base = rng.choice(range(lowest_base, lowest_base + 41, 5))
+    marginals = [rng.choice(range(0, 31, 5)) for _ in range(3)]
+    return Side(base=base, marginals=marginals, outside_option=rng.choice(range(0, 21, 5)))
+
+
+def generate(settings: Generator) -> list[Market]:
+    wanted, values = settings.per_category, Random(settings.seed)
+    drawn: dict[Category, list[Market]] = {category: [] for category in CATEGORIES}
+    while any(len(markets) < wanted for markets in drawn.values()):
+        market = Market(first_mover="buyer", buyer=_side(values, 110), seller=_side(values, 80))
+        category = market.classify()
+        if category and len(drawn[category]) < wanted:
+            drawn[category].append(market)
+
+    order, movers = Random(settings.seed + 1), {}
+    for category, markets in drawn.items():
+        order.shuffle(markets)
+        movers[category] = [role for role in ROLES for _ in range(wanted // 2)]
+        order.shuffle(movers[category])
+
+    bank: list[Market] = []
+    for index in range(wanted):
+        categories = list(CATEGORIES)
+        order.shuffle(categories)
+        for category in categories:
+            labels = {
+                "scenario_id": f"M{len(bank) + 1:03}",
+                "category": category,
+                "first_mover": movers[category][index],
+            }
+            bank.append(drawn[category][index].model_copy(update=labels))
+    return bank

@@ -1,0 +1,14 @@
+-- A row for each turn: its move, its contract and its message.
+SELECT
+    episode,
+    row_number() OVER (PARTITION BY episode ORDER BY min(seq)) AS turn,
+    tick, actor AS seat,
+    any_value(status) FILTER (kind = 'turn') AS played,
+    any_value(tool) FILTER (category = 'act') AS move,
+    any_value((data ->> 'price')::INTEGER) AS price,
+    any_value((data ->> 'rush')::BOOLEAN) AS rush,
+    any_value((data ->> 'extended')::BOOLEAN) AS extended,
+    any_value((data ->> 'net60')::BOOLEAN) AS net60,
+    any_value(text) AS message
+FROM events WHERE kind = 'turn' OR (kind = 'call' AND status = 'ok')
+GROUP BY episode, tick, actor ORDER BY episode, min(seq)

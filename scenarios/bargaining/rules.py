@@ -1,0 +1,129 @@
+"""Twelve alternating turns. A tick holds one turn of each side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field
+
+from scenarios.bargaining import figures
+from scenarios.bargaining.game import EXTRAS, ROLES, TURNS, Contract, Market
+from scenarios.bargaining.generator import Generator, generate
+from scenarios.bargaining.tools import Accept, Brief, Offer, Query, Say, Scene, Walk
+from world import Act, Menu, Scenario, Setup, Strict, templates_in
+from world.events import Facts
+from world.strict import parse
+
+if TYPE_CHECKING:
+    from world.model import World
+
+ROOM = "table"
+TOOLS = (Accept, Offer, Query, Say, Walk)
+_MENUS = {
+    (standing, last): Menu(
+        TOOLS,
+        only=[tool for tool in TOOLS if (standing or tool is not Accept) and not (last and tool in (Offer, Query))],
+        statements=1,
+        act_required=True,
+        final=last,
+    )
+    for standing in (False, True)
+    for last in (False, True)
+}
+
+
+class BargainingSettings(Strict):
+    first_mover: Literal["instance", "buyer", "seller", "alternate"] = Field(
+        "instance", description="Who opens. `alternate` keeps the instance's on even seeds, and swaps it on odd ones."
+    )
+
+
+class Bargaining(Scenario[BargainingSettings, Market]):
+    name = "bargaining"
+    Settings = BargainingSettings
+    Instance = Market
+    Generator = Generator
+    tools = TOOLS
+    templates = templates_in(Path(__file__).parent)
+    readouts = figures.READOUTS
+    pilot = "late"
+
+    def __init__(self, world: World, setup: Setup[BargainingSettings, Market]) -> None:
+        super().__init__(world, setup)
+        self.market, wanted = setup.instance, setup.settings.first_mover
+        first = ROLES.index(wanted if wanted in ROLES else self.market.first_mover)
+        first ^= wanted == "alternate" and setup.seed % 2 == 1
+        self.order = (ROLES[first], ROLES[1 - first])
+        self.turn = 0
+        self.standing: Contract | None = None
+        self.offered: Contract | None = None
+        self.ended = False
+        world.lay_out({ROOM: []})
+        for role in ROLES:
+            world.enter(role, ROOM)
+
+    @classmethod
+    def seat_names(cls, settings: BargainingSettings, instance: Market) -> Sequence[str]:
+        return ROLES
+
+    @classmethod
+    def generate(cls, table: Mapping[str, Any]) -> Sequence[Market]:
+        return generate(parse(Generator, table, "instances"))
+
+    @classmethod
+    def label(cls, instance: Market) -> tuple[str | None, Facts]:
+        return instance.scenario_id, {
+            "category": instance.classify() or "other",
+            "first_mover": instance.first_mover,
+            "equal_best_gains": instance.equal_best_gains,
+        }
+
+    @classmethod
+    def ranges(cls, settings: BargainingSettings, instance: Market, seats: Sequence[str]) -> Mapping[str, Any]:
+        return figures.ranges(instance)
+
+    def over(self) -> bool:
+        return self.ended or self.turn == TURNS
+
+    def tick(self) -> Iterator[Sequence[str]]:
+        for role in self.order:
+            if not self.ended:
+                self.turn += 1
+                self.standing, self.offered = self.offered, None
+                yield (role,)
+
+    def brief(self, name: str) -> Brief:
+        return Brief(getattr(self.market, name), self.order[0])
+
+    def scene(self, name: str) -> Scene:
+        standing = self.standing
+        return Scene(self.turn, standing, self.market.gains[standing.number][name == "seller"] if standing else None)
+
+    def menu(self, name: str) -> Menu:
+        return _MENUS[self.standing is not None, self.turn == TURNS]
+
+    def on_say(self, act: Act, call: Say) -> None:
+        self.world.announce(act)
+
+    def on_offer(self, act: Act, call: Offer) -> None:
+        self.offered = Contract(call.price, call.rush, call.extended, call.net60)
+        self.world.announce(act)
+
+    def on_query(self, act: Act, call: Query) -> None:
+        theirs = (self.market.seller if act.actor == "buyer" else self.market.buyer).marginals
+        asked = theirs[EXTRAS.index(call.extra)]
+        answer = {"extra": call.extra, "lower": sum(each < asked for each in theirs), "equal": theirs.count(asked) - 1}
+        self.world.announce(act)
+        self.world.emit("answer", (act.actor,), data=answer)
+
+    def on_accept(self, act: Act, call: Accept) -> None:
+        assert self.standing is not None
+        self.ended = True
+        self.world.announce(act)
+        self.world.emit("deal", ROLES, data={"number": self.standing.number, **self.standing._asdict()})
+
+    def on_walk(self, act: Act, call: Walk) -> None:
+        self.ended = True
+        self.world.announce(act)
