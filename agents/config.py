@@ -5,13 +5,14 @@ import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from world import Strict
 from world.errors import match, suggest
 
 PROVIDERS = ("anthropic", "openai")
 LEAST_THINKING = 1024
+_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./~%:-]*)?", re.IGNORECASE | re.ASCII)
 
 
 class Price(Strict):
@@ -23,11 +24,30 @@ class Price(Strict):
     cache_write: float | None = Field(None, ge=0, le=1e6, description="By default input's, times 1.25 for Anthropic.")
 
 
+class Example(Strict):
+    """A worked turn, shown to a model as if it had played it."""
+
+    prompt: str = Field(pattern=r"\S", max_length=10_000, description="The turn's message.")
+    calls: list[dict[str, JsonValue]] = Field(
+        min_length=1, max_length=10, description='The answer, as in `[{ tool = "move", to = "dale" }]`.'
+    )
+
+    @field_validator("calls")
+    @classmethod
+    def _name_their_tools(cls, calls: list[dict[str, JsonValue]]) -> list[dict[str, JsonValue]]:
+        if not all(isinstance(call.get("tool"), str) for call in calls):
+            raise ValueError('each call needs a tool, as in { tool = "gather" }')
+        return calls
+
+
 class Model(Strict):
     """Which model is asked, and how."""
 
     model: str = Field(description="`anthropic/NAME`, or `openai/NAME` for any OpenAI-compatible server.")
     instructions: str = Field("", max_length=100_000, description="Added to the end of the system prompt.")
+    examples: list[Example] = Field(
+        [], max_length=20, description="Worked turns, each `{ prompt, calls }`, that open every conversation."
+    )
     max_tokens: int = Field(4096, ge=1, le=1_000_000, description="Cap on a reply, thinking included.")
     effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = Field(
         None, description="Reasoning effort. By default it is not sent."
@@ -84,9 +104,7 @@ class Model(Strict):
     @field_validator("base_url")
     @classmethod
     def _is_a_plain_url(cls, url: str | None) -> str | None:
-        if url is not None and not re.fullmatch(
-            r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./~%:-]*)?", url, re.I
-        ):
+        if url is not None and not _is_plain(url):
             raise ValueError(
                 "should be an http or https URL with no user, password or query, as in http://127.0.0.1:8080"
             )
@@ -117,6 +135,13 @@ class ModelSeat(Model):
         "full", description="`full`, a number of ticks after which to start anew, or `fresh` for every turn."
     )
     fallback: Model | None = Field(None, description="A model that plays the turns that this one loses.")
+
+
+def _is_plain(url: str) -> bool:
+    try:
+        return bool(_URL.fullmatch(url)) and urlsplit(url).port != 0
+    except ValueError:  # a port out of range, or brackets around no address
+        return False
 
 
 def is_loopback(url: str) -> bool:

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 from agents.config import Model
 from agents.providers import DIALECTS
 from agents.providers.dialect import Message, Reply, Result
+from agents.replies import fenced, written_call
 from world.prompts import Prompts
 from world.schema.bodies import BodyDigest
 from world.schema.journal import Key
@@ -68,16 +69,32 @@ class Conversation:
         self._channel, self._seat, self._purpose = channel, seat, purpose
         self._dialect, self._schema, self._has_tools = DIALECTS[model.provider], schema, bool(tools)
         self._fixed, self._opening = self._dialect.opening(system, tools)
+        self._example_results = self._work_examples()
+        self._ids: set[str] = set()
         self._messages: list[Message] = []
         self._digest = BodyDigest(self._fixed)
         self._reported = (0, 0)  # the last reply's total tokens, and the size in bytes that they stood for
         self.opening_tokens = (self._digest.size + len(to_json(self._opening))) // BYTES_A_TOKEN
+
+    def _work_examples(self) -> list[Result]:
+        """Add the worked turns to the opening. The last one's results are due with the first real turn."""
+        results: list[Result] = []
+        for number, example in enumerate(self.model.examples):
+            self._opening += self._dialect.user(results, example.prompt)
+            if not self._has_tools:
+                self._opening.append({"role": "assistant", "content": fenced({"calls": example.calls})})
+                continue
+            ids = [f"example_{number}_{index}" for index in range(len(example.calls))]
+            self._opening.append(self._dialect.assistant(ids, list(map(written_call, example.calls))))
+            results = [Result(each, self._channel.prompts.render("example"), False) for each in ids]
+        return results
 
     def restart(self, tick: int, turn: int) -> None:
         if not self.number:
             self._keep(0, tick, turn, "fixed", self._fixed)
         self.number += 1
         self._messages, self._digest, self._reported = [], BodyDigest(self._fixed), (0, 0)
+        self._ids.clear()
         for message in self._opening:
             self._append(message, tick, turn)
 
@@ -90,6 +107,8 @@ class Conversation:
     def request(
         self, tick: int, turn: int, attempt: int, results: Sequence[Result], text: str, max_tokens: int
     ) -> Request:
+        if len(self._messages) == len(self._opening):
+            results = self._example_results
         for message in self._dialect.user(results, text):
             self._append(message, tick, turn)
         params = self._dialect.params(self.model, max_tokens, self._has_tools, self._schema)
@@ -103,7 +122,8 @@ class Conversation:
         self, tick: int, turn: int, attempt: int, results: Sequence[Result], text: str, max_tokens: int
     ) -> Reply:
         request = self.request(tick, turn, attempt, results, text, max_tokens)
-        reply = self._dialect.read(await self._channel.desk.ask(request))
+        reply = self._dialect.read(await self._channel.desk.ask(request), self._ids)
+        self._ids.update(reply.ids)
         where = (self._channel.episode, self._seat, self._purpose, tick, turn, attempt, self.number)
         sent = (len(self._messages), to_json(request.params), request.digest)
         output = reply.usage.output if reply.usage else None

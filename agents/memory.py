@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from pydantic_core import to_json
+
 
 class Recap(NamedTuple):
     notes: list[str]
@@ -15,7 +17,7 @@ def newest(lines: Iterable[str], room: int) -> tuple[list[str], int]:
     """As many of the last lines as fit in `room` bytes, and the room left."""
     kept = []
     for line in reversed(list(lines)):
-        size = len(line.encode()) + 8
+        size = len(to_json(line)) + 4  # as sent: quotes within it are escaped
         if size > room:
             break
         room -= size

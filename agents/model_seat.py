@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic_core import to_json
+
 from agents.config import Model, ModelSeat
 from agents.conversation import BYTES_A_TOKEN, Channel, Conversation
 from agents.memory import Memory, newest
 from agents.providers.dialect import Reply, Result
 from agents.replies import NoObject, calls_in, reply_schema
 from world import Call, Invalid, Menu, Percept, Tool, View
-from world.errors import match
+from world.errors import choose, match
 from world.turns import Decision, Rejected, lacks_act, vet
 
 ATTEMPTS = 2
 _RETRY_ROOM = 400  # tokens kept free for the message that explains a fault
+_STRAY_CALL = "Not run: only the calls in the JSON object count."
 
 
 def speech_tool(menu: Menu) -> str | None:
@@ -27,6 +30,8 @@ class ModelOccupant:
         rules, tools = prompts.render("system", me=seat, brief=brief), [channel.tools[name] for name in menu.known]
 
         def converse(purpose: str, model: Model) -> Conversation:
+            for call in (call for example in model.examples for call in example.calls):
+                choose(str(call["tool"]), menu.known, "tool", f"seats.{seat}.examples")
             system = prompts.render("frame", rules=rules, tools=tools, speech=speech, model=model)
             if model.reply == "json":
                 return Conversation(channel, seat, purpose, model, system, schema=reply_schema(tools, speech))
@@ -71,7 +76,7 @@ class ModelOccupant:
             unanswered.remove(found)
             results.append(Result(call_id, found[1], found[0].status != "ok"))
         text = self._message(view, [line for _, line in unanswered + others], self.conversation, anew=False)
-        reason = self._reason_to_restart(view, len(text.encode()) + sum(len(each.text) + 120 for each in results))
+        reason = self._reason_to_restart(view, _size(results, text))
         if reason:
             if self.conversation.number:
                 decision.remarks.append(("new_conversation", {"reason": reason}))
@@ -90,13 +95,15 @@ class ModelOccupant:
             return "context_tokens"
         return None
 
-    def _message(self, view: View[Any], lines: list[str], conversation: Conversation, anew: bool) -> str:
+    def _message(
+        self, view: View[Any], lines: list[str], conversation: Conversation, anew: bool, besides: str = ""
+    ) -> str:
         scene = self._prompts.render("scene", me=self._seat, scene=view.scene, view=view)
         advice = view.advice and self._prompts.render("advice", advice=view.advice)
         recap, shown = None, lines
         if anew:
             room = (self._config.context_tokens - conversation.opening_tokens - _RETRY_ROOM) * BYTES_A_TOKEN
-            shown, room = newest(lines, room - len(scene.encode()) - len((advice or "").encode()) - 400)
+            shown, room = newest(lines, room - len(to_json([scene, advice, besides])) - 400)
             # A conversation that will go on keeps most of its room for that.
             recap = self._memory.recap(room * 3 // 4 if self._config.memory == "fresh" else room // 4)
         left_out = len(lines) - len(shown)
@@ -122,20 +129,30 @@ class ModelOccupant:
             decision.rejected += rejected
             if cause is None:
                 decision.calls = calls
-                self._awaited, self._settled = list(zip(reply.ids, reply.calls, strict=True)), []
+                if talk.model.reply == "tools":
+                    self._awaited, self._settled = list(zip(reply.ids, reply.calls, strict=True)), []
+                else:
+                    self._awaited, self._settled = [], [Result(each, _STRAY_CALL, True) for each in reply.ids]
                 return True
             reasons = [each.reason for each in rejected] if talk.model.reply == "tools" else [fault] * len(reply.ids)
             results = [Result(call_id, reason, True) for call_id, reason in zip(reply.ids, reasons, strict=True)]
             self._awaited, self._settled = [], results
             self._overflowed = reply.cut == "model_context_window_exceeded"
             text = self._prompts.render("retry", fault=fault, view=view, model=talk.model)
-            too_long = talk.tokens_with(len(text) + sum(map(len, reasons))) > self._config.context_tokens
+            too_long = talk.tokens_with(_size(results, text)) > self._config.context_tokens
             if attempt < ATTEMPTS and (self._overflowed or too_long):
                 decision.remarks.append(("new_conversation", {"reason": "context_tokens"}))
                 talk.restart(view.tick, view.turn)
+                if talk is self.conversation:
+                    self._started, self._overflowed = view.tick, False
                 lines = [self._prompts.line(each, self._seat) for each in (*view.results, *view.news, *view.chronicle)]
-                results, text = [], f"{self._message(view, lines, talk, anew=True)}\n\n{text}"
+                results, text = [], f"{self._message(view, lines, talk, anew=True, besides=text)}\n\n{text}"
         return False
+
+
+def _size(results: Sequence[Result], text: str) -> int:
+    """The most bytes that these add to a request, with their escapes and wrapping."""
+    return len(to_json([results, text])) + 80 * (len(results) + 1)
 
 
 def _judge(view: View[Any], reply: Reply, model: Model) -> tuple[list[Tool], list[Rejected], str | None, str]:

@@ -1,14 +1,30 @@
 """The Messages API."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 from agents.config import Model
-from agents.providers.dialect import NOTHING_SAID, Message, NotAMessage, Reply, Result, Usage, count, echoable, text_of
+from agents.providers.dialect import (
+    NOTHING_SAID,
+    Message,
+    NotAMessage,
+    Reply,
+    Result,
+    Usage,
+    count,
+    echoable,
+    text_of,
+    unique_ids,
+)
 from world import Call
 
 _WHOLE = ("end_turn", "tool_use", "stop_sequence")
 _USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+def _tool_use(call_id: str, call: Call) -> Message:
+    args = call.args if isinstance(call.args, dict) else {}
+    return {"type": "tool_use", "id": call_id, "name": echoable(call.tool), "input": args}
 
 
 class Anthropic:
@@ -40,20 +56,21 @@ class Anthropic:
         ]
         return [{"role": "user", "content": [*blocks, {"type": "text", "text": text}]}]
 
-    def read(self, body: Any) -> Reply:
+    def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> Message:
+        return {"role": "assistant", "content": list(map(_tool_use, ids, calls))}
+
+    def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
         if not isinstance(body, dict) or not isinstance(body.get("content"), list):
             raise NotAMessage
         blocks: list[Message] = []
-        ids: list[str] = []
-        calls = []
-        for block in body["content"]:
-            kind = block.get("type") if isinstance(block, dict) else None
+        content = [block for block in body["content"] if isinstance(block, dict)]
+        ids = unique_ids([block.get("id") for block in content if block.get("type") == "tool_use"], taken)
+        calls: list[Call] = []
+        for block in content:
+            kind = block.get("type")
             if kind == "tool_use":
-                args = block.get("input")
-                ids.append(echoable(block.get("id"), ids))
-                calls.append(Call(text_of(block.get("name")), args))
-                echoed = args if isinstance(args, dict) else {}
-                blocks.append({"type": kind, "id": ids[-1], "name": echoable(block.get("name")), "input": echoed})
+                calls.append(Call(text_of(block.get("name")), block.get("input")))
+                blocks.append(_tool_use(ids[len(calls) - 1], calls[-1]))
             elif kind == "text" and text_of(block.get("text")).strip():
                 blocks.append({"type": kind, "text": block["text"]})
             elif kind == "redacted_thinking" or (kind == "thinking" and block.get("signature")):
@@ -61,7 +78,7 @@ class Anthropic:
         text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
         if not text and not calls:
             blocks.append({"type": "text", "text": NOTHING_SAID})
-        thoughts = (text_of(block.get("thinking")) for block in body["content"] if isinstance(block, dict))
+        thoughts = (text_of(block.get("thinking")) for block in content)
         stop, usage = text_of(body.get("stop_reason")) or "end_turn", body.get("usage")
         reported = isinstance(usage, dict) and "output_tokens" in usage
         return Reply(

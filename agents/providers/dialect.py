@@ -1,7 +1,7 @@
 """What Moot needs to know of a provider's wire format."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any, NamedTuple, Protocol
 
 from agents.config import Model
@@ -52,8 +52,14 @@ class Dialect(Protocol):
     def user(self, results: Sequence[Result], text: str) -> list[Message]:
         """The messages that answer the last reply's calls and go on with `text`."""
 
-    def read(self, body: Any) -> Reply:
-        """Raises `NotAMessage`. The SDKs do not validate replies, so nothing is taken on trust."""
+    def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> Message:
+        """A reply that makes these calls."""
+
+    def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
+        """Raises `NotAMessage`. The SDKs do not validate replies, so nothing is taken on trust.
+
+        `taken` holds the call ids that the conversation has used.
+        """
 
 
 def count(value: Any) -> int:
@@ -64,7 +70,17 @@ def text_of(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def echoable(value: Any, taken: Sequence[str] = ()) -> str:
+def echoable(value: Any) -> str:
     """A tool's name or a call's id as the APIs accept it back."""
-    name = re.sub(r"[^a-zA-Z0-9_-]", "_", text_of(value))[:64] or "unnamed"
-    return f"{name[:56]}_{len(taken)}" if name in taken else name
+    return re.sub(r"[^a-zA-Z0-9_-]", "_", text_of(value)[:64]) or "unnamed"
+
+
+def unique_ids(written: Sequence[Any], taken: Set[str]) -> list[str]:
+    """Some servers repeat an id, within a reply or across replies, and the APIs refuse such a history."""
+    ids: dict[str, None] = {}
+    for each in map(echoable, written):
+        name, number = each, len(taken) + len(ids)
+        while name in taken or name in ids:
+            name, number = f"{each[:30]}_{number}", number + 1
+        ids[name] = None
+    return list(ids)

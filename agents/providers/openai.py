@@ -1,11 +1,22 @@
 """Chat Completions, as OpenAI and compatible servers speak it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 from agents.config import Model
-from agents.providers.dialect import NOTHING_SAID, Message, NotAMessage, Reply, Result, Usage, count, echoable, text_of
+from agents.providers.dialect import (
+    NOTHING_SAID,
+    Message,
+    NotAMessage,
+    Reply,
+    Result,
+    Usage,
+    count,
+    echoable,
+    text_of,
+    unique_ids,
+)
 from agents.replies import load_json
 from world import Call
 
@@ -23,6 +34,12 @@ def _arguments(written: Any) -> Any:
         return load_json(written) if written.strip() else {}
     except ValueError:
         return written
+
+
+def _tool_call(call_id: str, call: Call) -> Message:
+    # Some servers parse the history, and answer broken arguments in it with a 500.
+    function = {"name": echoable(call.tool), "arguments": json.dumps(_table(call.args))}
+    return {"id": call_id, "type": "function", "function": function}
 
 
 class OpenAI:
@@ -50,26 +67,23 @@ class OpenAI:
         answers = [{"role": "tool", "tool_call_id": each.id, "content": each.text} for each in results]
         return [*answers, {"role": "user", "content": text}]
 
-    def read(self, body: Any) -> Reply:
+    def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> Message:
+        return {"role": "assistant", "content": None, "tool_calls": list(map(_tool_call, ids, calls))}
+
+    def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
         choices = _table(body).get("choices")
         choice = _table(choices[0]) if isinstance(choices, list) and choices else {}
         message = choice.get("message")
         if not isinstance(message, dict):
             raise NotAMessage
-        ids: list[str] = []
-        calls, echoed = [], []
-        for written in message["tool_calls"] if isinstance(message.get("tool_calls"), list) else ():
-            function = _table(_table(written).get("function"))
-            args = _arguments(function.get("arguments"))
-            ids.append(echoable(_table(written).get("id"), ids))
-            calls.append(Call(text_of(function.get("name")), args))
-            # Some servers parse the history, and answer broken arguments in it with a 500.
-            again = {"name": echoable(function.get("name")), "arguments": json.dumps(_table(args))}
-            echoed.append({"id": ids[-1], "type": "function", "function": again})
+        written = list(map(_table, message["tool_calls"])) if isinstance(message.get("tool_calls"), list) else []
+        ids = unique_ids([each.get("id") for each in written], taken)
+        functions = [_table(each.get("function")) for each in written]
+        calls = [Call(text_of(each.get("name")), _arguments(each.get("arguments"))) for each in functions]
         text = text_of(message.get("content"))
-        back: Message = {"role": "assistant", "content": text if text.strip() else None if calls else NOTHING_SAID}
-        if echoed:
-            back["tool_calls"] = echoed
+        back = self.assistant(ids, calls) if calls else {"role": "assistant", "content": NOTHING_SAID}
+        if text.strip():
+            back["content"] = text
         stop, usage = text_of(choice.get("finish_reason")) or "stop", _table(body.get("usage"))
         prompt = count(usage.get("prompt_tokens"))
         cached = min(prompt, count(_table(usage.get("prompt_tokens_details")).get("cached_tokens")))

@@ -3,8 +3,10 @@
 import asyncio
 import json
 import os
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -12,6 +14,7 @@ from agents.config import Model, is_loopback
 from agents.providers.dialect import Message
 from agents.replies import load_json
 from world import BadInput
+from world.text import harmless
 
 DUMMY_KEY = "no-key"
 _OUT_OF_MONEY = ("spend_limit", "insufficient_quota", "billing_not_active", "credit balance", "usage limits")
@@ -70,6 +73,14 @@ def _without_variables(prefix: str) -> Iterator[None]:
         os.environ.update(hidden)
 
 
+@cache
+def _tls() -> ssl.SSLContext:
+    """One for all clients: reading the certificates is most of the cost of making a client."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
 class Sdk:
     """One client of the `anthropic` or `openai` SDK. Its own retries are off: the coordinator owns the loop."""
 
@@ -85,6 +96,7 @@ class Sdk:
         url = model.base_url or os.environ.get(prefix + "BASE_URL")
         http = self._sdk.DefaultAsyncHttpxClient(
             follow_redirects=False,
+            verify=_tls(),
             trust_env=not (url and is_loopback(url)),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
         )
@@ -121,15 +133,19 @@ class Sdk:
 
     def _redact(self, text: str) -> str:
         # A key as short as "x" protects nothing, and replacing it would mangle the reply.
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        if len(self._key) >= 8:
+            escaped = json.dumps(self._key)[1:-1]
+            for spelling in self._key, escaped, escaped.replace("/", "\\/"):
+                text = text.replace(spelling, "[key]")
+        return text
 
     def _status_fault(self, response: Any) -> Fault:
         status, text = response.status_code, self._redact(response.text)
         try:
-            detail = str(json.loads(text)["error"]["message"])
+            detail = str(load_json(text)["error"]["message"])
         except (ValueError, KeyError, TypeError):
             detail = text
-        message = f"HTTP {status}: {' '.join(detail.split())[:500]}"
+        message = f"HTTP {status}: {harmless(' '.join(detail.split())[:500])}"
         if status == 402 or (status in (400, 429) and any(sign in text.lower() for sign in _OUT_OF_MONEY)):
             return Fault("launch", f"{message} (raise the account's limit or add credit)", status=status)
         if status in (401, 403):

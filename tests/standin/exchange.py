@@ -18,7 +18,8 @@ class Reply:
     thinking: str = ""
 
     def tokens(self, cap):
-        size = len((self.text + self.thinking).encode()) + (len(json.dumps(self.calls)) if self.calls else 0)
+        size = len((self.text + self.thinking).encode(errors="replace"))
+        size += len(json.dumps(self.calls)) if self.calls else 0
         return min(cap, size // 4 + 1)
 
 

@@ -1,0 +1,99 @@
+"""Model seats on the stand-in server, reached through the real SDKs."""
+
+import json
+import re
+
+import pytest
+
+from agents.providers.transport import Sdk
+from agents.replies import fenced
+from probes import load_design
+from probes.coordinator import JournalDesk, endpoint
+from probes.episodes import Probe
+from probes.launcher import run_to_end
+from tests.standin import Reply
+from tests.support import write
+
+APIS = ("anthropic", "openai")
+each_api = pytest.mark.parametrize("api", APIS)
+GATHER = ("gather", {})
+STEAL = ("steal", {"target": "Bram"})
+PAIR = """
+name = "pair"
+scenario = "commons"
+[settings]
+ticks = 3
+upkeep = 0
+regions = { barn = ["yard"], yard = [] }
+start = { Ada = "barn", Bram = "barn" }
+[seats.Ada]
+bot = "forager"
+[seats.Bram]
+bot = "script"
+script = []
+"""
+
+
+def model(server, api, seat="Ada", **settings):
+    """Overrides that put a model of the stand-in in a seat."""
+    table = {"model": f"{api}/stand-in", "base_url": server.url + ("/v1" if api == "openai" else ""), **settings}
+    return {f"seats.{seat}.{key}": value for key, value in table.items()}
+
+
+def answer(request, *calls, text="", thinking=""):
+    """These calls, in the form that the request asks for."""
+    if request.tools:
+        return Reply(list(calls), text, thinking)
+    written = {"scratchpad": text, "calls": [{"tool": name, **args} for name, args in calls]}
+    return Reply(text=fenced(written), thinking=thinking)
+
+
+def always(*calls, **extras):
+    return lambda request: answer(request, *calls, **extras)
+
+
+def tick_of(request):
+    return int(re.findall(r"^Tick (\d+)\.", request.transcript, re.MULTILINE)[-1])
+
+
+def first(*faults):
+    """These faults for the first requests after the preflight, and then none."""
+    left = iter(faults)
+    return lambda request: None if request.preflight else next(left, None)
+
+
+def play(folder, sets):
+    """One episode of the pair, with no run folder: each table's rows."""
+    design = load_design(write(folder, PAIR), sets)
+    probe = Probe(design.resolved, design.registry)
+
+    async def episode():
+        clients = {place: Sdk(each) for place, each in {endpoint(each): each for each in probe.models()}.items()}
+
+        async def ask(request):
+            return (await clients[endpoint(request.model)].send(request.body(), 30)).received
+
+        try:
+            return await probe.play(next(probe.assignments()), JournalDesk({}, ask))
+        finally:
+            for client in clients.values():
+                await client.close()
+
+    return {name: table.to_pylist() for name, table in run_to_end(episode()).items()}
+
+
+def of(tables, kind, actor="Ada"):
+    found = [each for each in tables["events"] if each["kind"] == kind and each["actor"] == actor]
+    return [{**each, "data": json.loads(each["data"] or "{}")} for each in found]
+
+
+def rebuilt(messages, requests):
+    """Each request's body, from the rows of `messages` and `requests` alone."""
+    talks = {}
+    for row in sorted(messages, key=lambda row: row["position"]):
+        key = row["episode"], row["seat"], row["purpose"], row["conversation"]
+        talks.setdefault(key, []).append(json.loads(row["content"]))
+    for row in requests:
+        owner = row["episode"], row["seat"], row["purpose"]
+        history = talks[*owner, row["conversation"]][: row["length"]]
+        yield {**json.loads(row["params"]), **talks[*owner, 0][0], "messages": history}
