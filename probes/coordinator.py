@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 import structlog
 
@@ -54,8 +54,17 @@ class Coordinator:
         try:
             self.journal.append(record)
         except OSError as error:
-            self.stop(f"{self.journal.path} cannot be written: {error.strerror}. Make room, and launch again")
-            raise Stopped from None
+            self._cannot_write(error)
+
+    async def _sync(self) -> None:
+        try:
+            await asyncio.to_thread(self.journal.sync)
+        except OSError as error:
+            self._cannot_write(error)
+
+    def _cannot_write(self, error: OSError) -> NoReturn:
+        self.stop(f"{self.journal.path} cannot be written: {error.strerror}. Make room, and launch again")
+        raise Stopped from None
 
     async def ask(self, request: Request) -> Any:
         """A message from the provider, after bounded retries. Raises `Failed` or `Stopped`."""
@@ -72,9 +81,7 @@ class Coordinator:
                     after = f", after {tries} tries" if tries > 1 else ""
                     raise Failed(f"{model.model} for {key.seat} at tick {key.tick}: {fault}{after}", fault) from None
                 wait = FIRST_WAIT * 2 ** (tries - 1) * random.uniform(0.5, 1)
-                if fault.wait is not None and fault.wait >= 0:
-                    wait = fault.wait
-                wait = min(wait, LONGEST_WAIT)
+                wait = min(max(wait, fault.wait or 0), LONGEST_WAIT)
                 log.warning("retrying", episode=key.episode, seat=key.seat, fault=str(fault), wait=round(wait, 2))
                 await self._pause(wait)
         raise AssertionError("the last try returns or raises")
@@ -116,7 +123,7 @@ class Coordinator:
             self.write({"kind": "reply", **entry, **outcome, "seconds": round(time.monotonic() - started, 3), **wire})
             released, settled = (reserve or 0) if reply.usage else 0, cost or 0
             if sent is not None:
-                await asyncio.to_thread(self.journal.sync)
+                await self._sync()
             gate.recover()
             return body
         finally:

@@ -18,6 +18,7 @@ from probes.design import Design, as_design
 from probes.episodes import Assignment, Probe, Stage
 from probes.launcher import run_to_end
 from probes.locks import read_lock, what_changed
+from probes.verdicts import count
 from world import BadInput, View
 from world.turns import Decision, Occupant
 
@@ -136,7 +137,7 @@ def _total(rows: list[dict[str, Any]], probe: Probe) -> str:
     def total(column: str) -> Any:
         return sum(row[column] or 0 for row in rows)
 
-    size = f"{len(rows)} cells, {total('episodes'):,} episodes"
+    size = f"{count(len(rows), 'cell')}, {count(total('episodes'), 'episode')}"
     if not probe.models():
         return f"{size}. No model is called, so it costs nothing."
     if any(row["likely_usd"] is None for row in rows):

@@ -67,6 +67,10 @@ def fork(
         for key, record in Index(folder.journal).answers(found["episode"]).items()
         if key.tick < tick
     ]
+    query = "SELECT count(*) AS asked FROM requests WHERE episode = ? AND tick < ?"
+    asked = parent.sql(query, [found["episode"], tick])["asked"][0].as_py()
+    if sum(record["kind"] == "reply" for record in history) < asked:
+        raise BadInput(f"{folder.journal} lacks replies from before tick {tick}. Restore it from a copy.")
     effective = existing_run(Folder(out), child) or Effective(hash=child.hash(), design=child)
     return run_to_end(Launch(Probe(child, registry), Folder(out), operation, effective, history).run())
 

@@ -21,16 +21,22 @@ class Index:
         self.size, self.seal, self.last_id = 0, "", 0
         self.settled = 0  # nano-dollars
         self.endings: set[Ending] = set()
+        self.launches: list[dict[str, Any]] = []
+        self.unpriced: dict[str, list[list[int]]] = defaultdict(list)  # by model, usage that had no price then
         self._answers: dict[str | None, list[int]] = defaultdict(list)
         kept: dict[int, int] = {}
         for line in journal.read(path):
             record, self.size, self.seal = line.record, line.end, line.record["seal"]
             if record["kind"] == "reserve":
                 self.last_id, kept[record["id"]] = record["id"], record["reserved"] or 0
+            elif record["kind"] == "launch":
+                self.launches.append(record)
             elif record["kind"] == "stored":
                 self.endings.update((episode, attempt) for episode, attempt in record["endings"])
             elif record["kind"] in ("reply", "fault"):
                 self.settled += record["settled"] or 0
+                if record["settled"] is None:
+                    self.unpriced[record["model"]].append(record["usage"])
                 if not record["keeps_reserve"]:
                     kept.pop(record["id"], None)
             if record["kind"] in ("reply", "input"):

@@ -20,8 +20,8 @@ from probes.coordinator import Coordinator, endpoint
 from probes.design import Design, as_design
 from probes.episodes import Probe
 from probes.gate import Gate
-from probes.journal import Journal
-from probes.locks import amendments, read_lock
+from probes.journal import Answers, Journal
+from probes.locks import amendments, read_lock, standing
 from probes.schedule import Launched, Schedule
 from probes.store import create_database
 from probes.terminal import ensure_logging
@@ -29,6 +29,7 @@ from world import BadInput
 from world.files import write_atomically
 from world.schema.design import Effective, now
 from world.schema.folder import Folder
+from world.schema.journal import Key
 
 T = TypeVar("T")
 _PACKAGES = ("moot", "mesa", "numpy", "pydantic", "duckdb", "pyarrow", "anthropic", "openai", "genai-prices")
@@ -97,6 +98,17 @@ def check_models(models: Sequence[Model], operation: Operation) -> None:
             )
 
 
+def _priced_since(journal: Journal, models: Sequence[Model]) -> int:
+    """What earlier launches spent before their models had a price. A budget must count it too."""
+    by_name = {model.model: model for model in models}
+    return sum(
+        prices.cost(by_name[name], Usage(*usage)) or 0
+        for name, usages in journal.unpriced.items()
+        if name in by_name
+        for usage in usages
+    )
+
+
 def package_versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in _PACKAGES:
@@ -140,7 +152,8 @@ class Launch:
                 journal = Journal(self.folder.journal)
                 try:
                     budget = None if self.operation.budget is None else prices.nano(self.operation.budget)
-                    gate = Gate(self.operation.concurrency, budget, journal.settled, journal.reserved)
+                    settled = journal.settled + _priced_since(journal, models)
+                    gate = Gate(self.operation.concurrency, budget, settled, journal.reserved)
                     return await self._run(Coordinator(journal, gate, opened), is_new)
                 finally:
                     journal.close()
@@ -163,12 +176,17 @@ class Launch:
             update = {"design": probe.design, "operating": operating, "versions": versions}
             write_atomically(folder.effective, self.effective.model_copy(update=update).model_dump_json(indent=1))
             record = {"at": now(), "hash": self.effective.hash, "operating": operating, "versions": versions}
-            coordinator.journal.append({"kind": "launch", **record})
+            coordinator.journal.append({"kind": "launch", "standing": standing(self.effective), **record})
         return await schedule.run(operation.concurrency, operation.progress)
 
     def _furnish(self, journal: Journal) -> None:
         for name, text in self.probe.registry.files.items():
             self.folder.plugins.mkdir(exist_ok=True)
             write_atomically(self.folder.plugins / name, text)
+        kept: dict[str, Answers] = {}  # by a launch that was killed while it copied them
         for record in self.inherited:
-            journal.append(record)
+            episode = record["key"][0]
+            if episode not in kept:
+                kept[episode] = journal.answers(episode)
+            if {**kept[episode].get(Key(*record["key"]), {}), "seal": None} != {**record, "seal": None}:
+                journal.append(record)

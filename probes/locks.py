@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from probes.design import Design, as_design
 from world import BadInput
 from world.files import read_json, write_atomically
-from world.schema.design import Amendment, Lock, Resolved, leaves, now
+from world.schema.design import FORMAT, Amendment, Effective, Lock, Resolved, digest, leaves, now
 from world.strict import explain
 
 ABSENT = "(absent)"
@@ -27,9 +27,18 @@ def read_lock(design: Path) -> Lock | None:
         lock = Lock.model_validate(read_json(path, limit=2**30))
     except ValidationError as error:
         raise BadInput(f"{path}: not a lock file: {explain(error)}. Restore it from a copy.") from None
+    if lock.format != FORMAT:
+        raise BadInput(f"{path}: has format {lock.format}, and this Moot reads {FORMAT}. Upgrade Moot.")
     if lock.design.hash() != lock.hash:
         raise BadInput(f"{path}: its design does not match its hash, so it was edited. Restore it from a copy.")
     return lock
+
+
+def standing(effective: Effective) -> str:
+    """A digest of a run's hash, lock and amendments. The journal keeps it, so that none can be dropped later."""
+    frozen = effective.frozen and [effective.frozen.hash, effective.frozen.frozen_at]
+    amended = [[each.at, each.reason, each.hash_before, each.hash_after] for each in effective.amendments]
+    return digest([effective.hash, frozen, amended])
 
 
 def flatten(design: Resolved) -> dict[tuple[str, str], Any]:
@@ -52,7 +61,12 @@ def differences(old: Resolved, new: Resolved) -> Iterator[tuple[str, str, Any, A
 
 
 def what_changed(old: Resolved, new: Resolved) -> str:
-    changes = list(dict.fromkeys(f"{path}: {was!r:.50} -> {now!r:.50}" for _, path, was, now in differences(old, new)))
+    def shown(value: Any) -> str:
+        return ABSENT if value is ABSENT else f"{value!r:.50}"
+
+    # Values that changed say more than the keys that came or went with them.
+    found = sorted(differences(old, new), key=lambda each: ABSENT in each[2:])
+    changes = list(dict.fromkeys(f"{path}: {shown(was)} -> {shown(now)}" for _, path, was, now in found))
     return "; ".join(changes[:6]) + (f"; and {len(changes) - 6} more" if len(changes) > 6 else "")
 
 

@@ -15,6 +15,7 @@ from probes.episodes import Assignment, Probe
 from probes.journal import Index
 from probes.launcher import run_to_end
 from probes.reopening import Unplayable, registry_of
+from probes.verdicts import replay_text
 from readouts import Run
 from world.schema.folder import Folder, Tables
 from world.schema.journal import DamagedJournal
@@ -28,8 +29,10 @@ _ORDER = {
 }
 _TEXT = pa.string()
 MISMATCHES = pa.schema(
-    {"episode": _TEXT, "where": _TEXT, "seq": pa.int32(), "tick": pa.int32(), "stored": _TEXT, "replayed": _TEXT}
+    {"episode": _TEXT, "where": _TEXT, "seq": pa.int32(), "tick": pa.int32()}
+    | {"event": _TEXT, "stored": _TEXT, "replayed": _TEXT}
 )
+_DONE = "SELECT episode, ticks FROM endings WHERE status = 'done'"
 _CHUNK = 200_000  # events read at once
 
 
@@ -38,24 +41,28 @@ class Replayed:
     matched: int
     mismatches: pa.Table  # a row for each episode that differs, or for a fault of the whole run
 
+    def text(self, width: int = 100) -> str:
+        """The mismatches for people to read."""
+        return replay_text(self.mismatches.to_pylist(), width)
+
 
 def replay(run: str | Path, *, trust_plugins: bool = False) -> Replayed:
     """Replay every finished episode. No model is called, and nothing is written."""
     opened, folder = Run(run), Folder(run)
     try:
         probe = Probe(opened.effective.design, registry_of(folder, opened.effective, trust_plugins))
-        matched, rows = run_to_end(_replay(opened, probe, Index(folder.journal)))
+        matched, rows = run_to_end(_replay(opened, probe, folder))
     except (Unplayable, DamagedJournal) as error:
         matched, rows = 0, [{"where": "run", "stored": str(error)}]
     return Replayed(matched, pa.Table.from_pylist(rows, MISMATCHES))
 
 
-async def _replay(run: Run, probe: Probe, journal: Index) -> tuple[int, list[dict[str, Any]]]:
-    sizes = dict(zip(*run.sql("SELECT episode, count(*) FROM events GROUP BY ALL").to_pydict().values(), strict=True))
-    done = run.sql("SELECT episode, ticks FROM endings WHERE status = 'done'").to_pydict()
-    ticks = dict(zip(done["episode"], done["ticks"], strict=True))
+async def _replay(run: Run, probe: Probe, folder: Folder) -> tuple[int, list[dict[str, Any]]]:
+    # In this order, each covers the one before, even if a launch is going on.
+    ticks, journal = _lookup(run, _DONE), Index(folder.journal)
+    sizes, done = _lookup(run, "SELECT episode, count(*) FROM events GROUP BY ALL"), set(_lookup(run, _DONE))
     assignments = list(probe.assignments())
-    rows = list(_strays(run, assignments, set(ticks), set(sizes), journal))
+    rows = list(_strays(run, assignments, done, set(sizes), journal))
     matched = 0
     for chunk in _chunks([each for each in assignments if each.episode in ticks], sizes):
         stored = _stored(run, [each.episode for each in chunk])
@@ -67,6 +74,10 @@ async def _replay(run: Run, probe: Probe, journal: Index) -> tuple[int, list[dic
             matched += row is None
             rows += [{"episode": episode, **row}] if row else []
     return matched, rows
+
+
+def _lookup(run: Run, query: str) -> dict[str, int]:
+    return dict(zip(*run.sql(query).to_pydict().values(), strict=True))
 
 
 def _strays(
@@ -147,6 +158,7 @@ def _first_difference(name: str, stored: pa.Table, replayed: pa.Table) -> dict[s
         if was != now:
             row = now or was
             place = {"seq": row.get("seq"), "tick": row.get("tick")}
+            place["event"] = " ".join(row[key] for key in ("kind", "actor", "tool", "seat") if row.get(key)) or None
             if was is None or now is None or any(was[key] != now[key] for key in _ORDER[name]):
                 return {"where": name, **place, "stored": _gist(was), "replayed": _gist(now)}
             column = next(key for key in was if was[key] != now[key])

@@ -9,11 +9,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from probes.locks import ABSENT, differences, flatten
+from probes.journal import Index
+from probes.locks import ABSENT, differences, flatten, standing
+from probes.verdicts import count, review_text
 from probes.wire import Sent, prompt_findings, sent_values
 from readouts import Run
-from world.errors import listing
 from world.schema.design import Effective, digest, leaves
+from world.schema.folder import Folder
 from world.schema.journal import DamagedJournal
 from world.schema.review import LEVELS, Finding, Level
 from world.schema.tables import from_rows
@@ -29,6 +31,10 @@ class Reviewed:
     passed: bool
     verdict: str
 
+    def text(self, width: int = 100) -> str:
+        """The findings for people to read: what is wrong in full, then what agrees in brief."""
+        return review_text([Finding(**row) for row in self.findings.to_pylist()], width)
+
 
 def review(run: str | Path) -> Reviewed:
     """Passes unless there is a deviation, or an episode that failed or is pending."""
@@ -36,9 +42,8 @@ def review(run: str | Path) -> Reviewed:
     counts = {level: sum(each.level == level for each in findings) for level in LEVELS}
     passed = not counts["deviation"] and not counts["incomplete"]
     gaps = ", and the run is incomplete" if counts["incomplete"] else ""
-    verdict = (
-        f"{'Passed' if passed else 'Not passed'}: {counts['deviation']} deviations, {counts['warning']} warnings{gaps}."
-    )
+    found = f"{count(counts['deviation'], 'deviation')}, {count(counts['warning'], 'warning')}"
+    verdict = f"{'Passed' if passed else 'Not passed'}: {found}{gaps}."
     return Reviewed(from_rows(_FINDINGS, findings), passed, verdict)
 
 
@@ -47,7 +52,7 @@ def findings_of(run: Run) -> list[Finding]:
     sent: Mapping[tuple[str, str], Sent] = {}
     try:
         sent, served = sent_values(run)
-        findings += [*served, *prompt_findings(run)]
+        findings += [*served, *prompt_findings(run), *_launches(run)]
     except DamagedJournal as error:
         findings.append(Finding("deviation", "journal", note=str(error)))
     findings += _keys(run.effective, sent)
@@ -67,14 +72,14 @@ def _standing(effective: Effective) -> Iterator[Finding]:
         yield Finding("warning", "hash", None, effective.hash, note="the design was never frozen")
     else:
         level: Level = "ok" if frozen.hash == effective.hash else "deviation"
-        yield Finding(level, "hash", frozen.hash, effective.hash, note=f"frozen at {frozen.frozen_at}")
+        note = f"{'is' if level == 'ok' else 'is not'} the one frozen at {frozen.frozen_at}"
+        yield Finding(level, "hash", frozen.hash, effective.hash, note=note)
     for amendment in effective.amendments:
         hashes = amendment.hash_before[:12], amendment.hash_after[:12]
         yield Finding("warning", "amendment", *hashes, note=f"{amendment.at}: {amendment.reason}")
     if fork := effective.design.fork:
-        changed = listing(
-            f"{key} = {value!r} from tick {each.tick}" for each in fork.changes for key, value in each.settings.items()
-        )
+        changes = [(each.tick, *setting) for each in fork.changes for setting in each.settings.items()]
+        changed = ", ".join(f"{key} = {_shown(value)} from tick {tick}" for tick, key, value in changes) or "nothing"
         yield Finding(
             "note", "fork", note=f"of {fork.episode} in {fork.parent} at tick {fork.tick}; changed: {changed}"
         )
@@ -84,17 +89,32 @@ def _standing(effective: Effective) -> Iterator[Finding]:
     yield Finding("note", "operating", note=json.dumps(effective.operating))
 
 
+def _launches(run: Run) -> Iterator[Finding]:
+    if run.effective.imported:
+        return
+    played = run.sql("SELECT 1 FROM endings LIMIT 1").num_rows
+    launches = Index(Folder(run.path).journal).launches
+    if played and not launches:
+        yield Finding("deviation", "journal", note="it records no launch, so it was emptied or removed")
+    expected = standing(run.effective)
+    if any(each.get("standing", expected) != expected for each in launches):
+        note = "its hash, lock or amendments are not those that the journal recorded at launch"
+        yield Finding("deviation", "effective.json", note=note)
+    if len({json.dumps(each["versions"]) for each in launches}) > 1:
+        yield Finding("warning", "versions", note="packages changed between launches; the journal lists each set")
+
+
 def _coverage(run: Run) -> Iterator[Finding]:
     counts = run.sql((Path(__file__).parent / "coverage.sql").read_text()).to_pylist()[0]
     note = "{done} of {assigned} done, {failed} failed, {pending} pending".format(**counts)
     yield Finding("ok" if counts["done"] == counts["assigned"] else "incomplete", "assignments", note=note)
     for key, words in (
-        ("failures", "failures on record, with those that a later launch made good"),
+        ("failures", "failures on record, counting those that a later launch made good"),
         ("placeholders", f"of {counts['turns']} turns were placeholders"),
         ("fallback_turns", "turns were played by a fallback model"),
         ("degraded", "seats lost three turns in a row"),
         ("cut_off", "replies were cut off or refused"),
-        ("no_call", "first replies made no call; a model may be declining in prose"),
+        ("no_call", "first replies made no call, as when a model declines in prose"),
     ):
         yield Finding("warning" if counts[key] else "ok", key, note=f"{counts[key]} {words}")
 
@@ -111,7 +131,8 @@ def _keys(effective: Effective, sent: Mapping[tuple[str, str], Sent]) -> Iterato
     operated = {(cell.name, path): value for cell in design.cells for path, value in leaves(cell.config) if value != {}}
     origins = {(cell.name, path): origin for cell in design.cells for path, origin in cell.origins.items()}
     groups: dict[Finding, list[str]] = defaultdict(list)
-    for place in sorted(registered.keys() | operated.keys() | (frozen or {}).keys(), key=lambda place: place[::-1]):
+    faulty = {place for place, wire in sent.items() if wire.faults}
+    for place in sorted({*registered, *operated, *(frozen or ()), *faulty}, key=lambda place: place[::-1]):
         cell, path = place
         value, wire = registered.get(place, operated.get(place, ABSENT)), sent.get(place)
         held = frozen is not None and (place in registered or place in frozen)

@@ -20,6 +20,7 @@ from probes.episodes import Assignment, Probe
 from probes.gate import Stopped
 from probes.prices import NANO
 from probes.terminal import progress_bar
+from world import BadInput
 from world.schema.folder import Ending, Folder, Tables
 
 BATCH_BYTES = 48 * 2**20
@@ -115,8 +116,8 @@ class Schedule:
             ended, self._ended, self._bytes = self._ended, [], 0
             try:
                 loaded = await asyncio.to_thread(store.save, self._folder, [tables for _, tables in ended], patience)
-            except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-                self._coordinator.stop(f"{self._folder.path} cannot be written ({error}). Make room, and launch again")
+            except (OSError, duckdb.Error, BadInput) as error:
+                self._coordinator.stop(store.cannot_store(self._folder, error))
                 return
             finally:
                 self._saved_at = time.monotonic()
@@ -141,6 +142,7 @@ class Schedule:
             yield
             return
         loop, gate = asyncio.get_running_loop(), self._coordinator.gate
+        interrupted = False
 
         def wind_down(at_once: bool) -> None:
             if gate.in_flight and not at_once:
@@ -150,7 +152,8 @@ class Schedule:
                 player.cancel()
 
         def interrupt() -> None:
-            again = gate.reason is not None
+            nonlocal interrupted
+            again, interrupted = interrupted, True
             if gate.in_flight and not again:
                 log.warning("waiting for replies in flight; Ctrl-C again gives them up", calls=gate.in_flight)
             self._coordinator.stop("interrupted. Launch again to go on")

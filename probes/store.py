@@ -22,11 +22,19 @@ def create_database(folder: Folder, design: Resolved, assignments: Iterable[Assi
     draft = folder.database.with_name("events.draft")
     for leftover in folder.path.glob("events.*"):
         leftover.unlink()
-    with duckdb.connect(str(draft)) as connection:
-        for name, schema in TABLES.items():
-            connection.register("rows", from_rows(schema, rows if schema is ASSIGNMENTS else ()))
-            connection.execute(f"CREATE TABLE {name} AS SELECT {typed_columns(schema)} FROM rows")
+    try:
+        with duckdb.connect(str(draft)) as connection:
+            for name, schema in TABLES.items():
+                connection.register("rows", from_rows(schema, rows if schema is ASSIGNMENTS else ()))
+                connection.execute(f"CREATE TABLE {name} AS SELECT {typed_columns(schema)} FROM rows")
+            connection.execute("CHECKPOINT")  # closing would do this too, but says nothing if it fails
+    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        raise OSError(cannot_store(folder, error)) from None
     draft.replace(folder.database)
+
+
+def cannot_store(folder: Folder, error: Exception) -> str:
+    return f"{folder.database} cannot be written ({error}). If the disk is full, make room. Then launch again"
 
 
 def read_endings(folder: Folder, journalled: set[Ending]) -> set[Ending]:

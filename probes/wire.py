@@ -98,9 +98,10 @@ def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
 
 def prompt_findings(run: Run) -> Iterator[Finding]:
     """Rebuild each stored request from its messages, and compare with the digest of the body as it left."""
+    # Read before the journal, which then covers them even if a launch is going on.
+    episodes = run.sql("SELECT episode FROM endings WHERE status = 'done' ORDER BY episode")["episode"].to_pylist()
     wire = run.sql("SELECT episode, seat, purpose, turn, attempt, digest FROM ledger WHERE digest IS NOT NULL")
     left = {row[:-1]: row[-1] for row in zip(*wire.to_pydict().values(), strict=True)}
-    episodes = run.sql("SELECT DISTINCT episode FROM requests ORDER BY episode")["episode"].to_pylist()
     checked, wrong = 0, []
     for start in range(0, len(episodes), 500):
         rows = run.sql((_SQL / "wire_prompts.sql").read_text(), [episodes[start : start + 500]]).to_pylist()
@@ -118,7 +119,7 @@ def prompt_findings(run: Run) -> Iterator[Finding]:
                 else:
                     running = running if row["position"] else BodyDigest(fixed)
                     running.add(json.loads(row["content"]))
-    done = set(run.sql("SELECT episode FROM endings WHERE status = 'done'")["episode"].to_pylist())
+    done = set(episodes)
     wrong += [key for key in left if key[0] in done and key[2] in _INSIDE]
     if wrong:
         episode, seat, _, turn, _ = wrong[0]
