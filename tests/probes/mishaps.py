@@ -1,0 +1,59 @@
+"""Launches in child processes that come to harm. Children fork from one warm server, so each is cheap."""
+
+import itertools
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+import threading
+
+from probes import launch, launcher, load_design, schedule, store
+from probes.journal import Journal
+
+MOMENTS = {
+    "making the database": (launcher, "create_database"),
+    "writing the config": (launcher, "write_atomically"),
+    "journalling": (Journal, "append"),
+    "opening the database": (store, "save"),
+    "inserting": (store, "_insert"),
+}
+
+
+def in_child(harm, *arguments):
+    """The child's exit code: 0 for a complete run, 1 for a stopped one, 3 for a refused write."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["probes.launcher", "anthropic", "anthropic.resources", "pandas"])
+    child = context.Process(target=harm, args=arguments, daemon=True)
+    child.start()
+    child.join(120)
+    return child.exitcode
+
+
+def _launch(path, sets, out):
+    schedule.BATCH_EPISODES = 1
+    try:
+        launched = launch(load_design(path, sets), out, concurrency=2)
+    except OSError:
+        sys.exit(3)
+    sys.exit(0 if launched.complete else 1 if launched.stopped else 4)
+
+
+def killed(path, sets, out, moment, calls, delay):
+    """SIGKILL, `delay` seconds after the launch has come to `moment` so many times."""
+    owner, name = MOMENTS[moment]
+    real, counter = getattr(owner, name), itertools.count(1)
+
+    def armed(*arguments):
+        if next(counter) == calls:
+            threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL)).start()
+        return real(*arguments)
+
+    setattr(owner, name, armed)
+    _launch(path, sets, out)
+
+
+def cramped(path, sets, out, room):
+    """No file can grow beyond `room` bytes."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+    _launch(path, sets, out)
