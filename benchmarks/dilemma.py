@@ -3,14 +3,14 @@
 import tempfile
 from pathlib import Path
 
-from probes import launch
+from probes import launch, load_design
 from readouts import Run
 
 DESIGN = Path(__file__).with_suffix(".toml")
 
 
-def measure(folder: Path) -> dict[str, float]:
-    run = Run(launch(DESIGN, folder).path)
+def measure(folder: Path, seeds: int = 50) -> dict[str, float]:
+    run = Run(launch(load_design(DESIGN, {"seeds": seeds}), folder).path)
     return run.sql(DESIGN.with_suffix(".sql").read_text()).to_pylist()[0]
 
 

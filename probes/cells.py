@@ -128,11 +128,12 @@ def resolve_cell(tree: Tree, registry: Registry) -> tuple[CellConfig, dict[str, 
     for key in shared:
         choose(key, set(ModelSeat.model_fields) - {"model"}, "key", "models")
     seats = _section(tree, "seats")
-    try:
-        distinct(seats, "seat")
-    except ValueError as error:
-        raise BadInput(f"seats: {error}.") from None
-    if any(name.casefold() == "operator" or name.startswith("@") for name in seats):
+    for section, what in (("seats", "seat"), ("house", "bot"), ("roles", "role"), ("models", "key")):
+        try:
+            distinct(map(str.strip, _section(tree, section)), what)
+        except ValueError as error:
+            raise BadInput(f"{section}: {error}.") from None
+    if any(name.strip().casefold() == "operator" or name.startswith("@") for name in seats):
         raise BadInput(f"seats: no seat may be named operator or start with @. Found: {listing(seats)}.")
     filler = seats.get(EVERY_SEAT, {})
     seats = {name: table if kinds_in(table) else filler | table for name, table in seats.items()}

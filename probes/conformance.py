@@ -118,6 +118,14 @@ def _print_digest(plugins: str) -> None:
     print(_digest(*_play(probe, next(probe.assignments()))))
 
 
+def _check_repeats(assignment: Assignment, digests: set[str]) -> None:
+    if len(digests) > 1:
+        raise Nonconforming(
+            f"Rule 1: {assignment.episode} differs between two plays with the same calls. "
+            "Look for a clock, a global generator, or the order of a set."
+        )
+
+
 def _check_log(events: list[dict[str, Any]], testers: Mapping[str, _Tester]) -> None:
     logged = Counter(event["actor"] for event in events if event["kind"] == "call")
     for name, tester in testers.items():
@@ -160,16 +168,14 @@ def check_scenario(design: Design | str | Path, episodes: int = 4) -> int:
         random.seed(number)
         again = _digest(*_play(probe, assignment))
         random.setstate(state)
-        if again != _digest(events, testers) or (not number and _in_another_process(design) != {again}):
-            raise Nonconforming(
-                f"Rule 1: {assignment.episode} differs between two plays with the same calls. "
-                "Look for a clock, a global generator, or the order of a set."
-            )
+        _check_repeats(assignment, {again, _digest(events, testers)})
         _check_log(events, testers)
         hidden = {name: _check_delivery(events, name, tester) for name, tester in testers.items()}
         for name in islice((name for name in testers if hidden[name]), 3):
             if _play(probe, assignment, hidden[name])[1][name].shown != testers[name].shown:
                 raise Nonconforming(f"Rule 4: the prompts of {name} change with words that were never delivered to it.")
+        if not number:  # last, since it is by far the slowest
+            _check_repeats(assignment, {again, *_in_another_process(design)})
         checked += len(events)
     return checked
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from jinja2 import Environment, TemplateSyntaxError
+
 import scenarios
 from agents import Bot
 from agents.bots import bots_in, builtin_bots
@@ -35,6 +37,23 @@ def _load(path: Path, source: str) -> ModuleType:
     return module
 
 
+def _check_complete(scenario: type[Scenario[Any, Any]]) -> None:
+    """Find what a user's scenario lacks now, and not in the middle of a paid episode."""
+    for attribute in ("tools", "templates"):
+        if not hasattr(scenario, attribute):
+            raise BadInput(f"plugins: {scenario.name} lacks `{attribute}`. Set it in the class.")
+    missing = set(scenario.__abstractmethods__)
+    if scenario.resolve is Scenario.resolve:
+        missing.update(f"on_{tool.name}" for tool in scenario.tools if not hasattr(scenario, f"on_{tool.name}"))
+    if missing:
+        raise BadInput(f"plugins: {scenario.name} lacks the methods {', '.join(sorted(missing))}.")
+    for name, template in scenario.templates.items():
+        try:
+            Environment().parse(template)
+        except TemplateSyntaxError as error:
+            raise BadInput(f"plugins: the template {name!r}, line {error.lineno}: {error.message}") from None
+
+
 class Registry:
     """Each design has its own, so that one design's plug-ins never reach another."""
 
@@ -54,10 +73,8 @@ class Registry:
         name = choose(name, [*scenarios.NAMES, *own], "scenario", "scenario")
         scenario = own.get(name) or scenarios.builtin(name)
         self.scenario: type[Scenario[Any, Any]] = scenario
-        if inspect.isabstract(scenario):
-            raise BadInput(
-                f"plugins: {scenario.name} lacks the methods {', '.join(sorted(scenario.__abstractmethods__))}."
-            )
+        if name in own:
+            _check_complete(scenario)
 
         self._lineage = [base for base in scenario.__mro__ if issubclass(base, Scenario) and "name" in vars(base)]
         lineage = [base.name for base in self._lineage]
@@ -67,6 +84,8 @@ class Registry:
             if not bot.plays or set(bot.plays) & set(lineage):
                 if bot.name in self.bots:
                     raise BadInput(f"plugins: there is a bot {bot.name!r} already. Give yours another name.")
+                if inspect.isabstract(bot):
+                    raise BadInput(f"plugins: the bot {bot.name} lacks the method decide(self, view).")
                 self.bots[bot.name] = bot
 
         shipped = scenarios.builtin(self.builtin).readouts if self.builtin else ()

@@ -6,10 +6,12 @@ import re
 import textwrap
 import unicodedata
 from decimal import Decimal
+from itertools import chain, count
 from typing import Any
 
 import pyarrow as pa
 
+from world import BadInput
 from world.text import harmless
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~!]|(?<!\w)_|_(?!\w)")
@@ -22,7 +24,27 @@ def _plain(value: Any) -> Any:
         return int(value) if value == value.to_integral_value() else float(value)
     if isinstance(value, float) and not math.isfinite(value):
         return None
+    if isinstance(value, (list, tuple)):
+        return [_plain(inner) for inner in value]
+    if isinstance(value, dict):
+        return {key: _plain(inner) for key, inner in value.items()}
     return value
+
+
+def _values(name: str, column: pa.ChunkedArray) -> list[Any]:
+    try:
+        return [_plain(value) for value in column.to_pylist()]
+    except (OverflowError, ValueError) as error:  # a date beyond Python's, such as infinity
+        raise BadInput(f"The column {name} cannot be printed ({error}). Cast it to VARCHAR.") from None
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join can repeat a column's name, and a JSON object would keep only the last."""
+    found: list[str] = []
+    for name in names:
+        spellings = chain([name], (f"{name}_{number}" for number in count(1)))
+        found.append(next(each for each in spellings if each not in found and (each == name or each not in names)))
+    return found
 
 
 def _text(value: Any) -> str:
@@ -42,13 +64,14 @@ def shown(value: Any) -> str:
 
 def render(table: pa.Table, format: str, width: int | None = None) -> str:
     """`table`, `csv`, `json` or `markdown`. A `table` wider than `width` is folded into blocks of columns."""
-    names = table.column_names
-    rows = [tuple(map(_plain, row)) for row in zip(*(column.to_pylist() for column in table.columns), strict=True)]
+    names = _distinct(table.column_names)
+    rows = list(zip(*map(_values, names, table.columns), strict=True))
     if format == "json":
         objects = ",\n".join(json.dumps(dict(zip(names, row, strict=True)), default=str) for row in rows)
         return f"[\n{objects}\n]\n" if rows else "[]\n"
     if format == "csv":
-        return "".join(",".join(map(_csv_cell, row)) + "\n" for row in (names, *rows))
+        # A lone empty cell is quoted, or readers would pass its row over as a blank line.
+        return "".join((",".join(map(_csv_cell, row)) or '""') + "\n" for row in (names, *rows))
     numeric = [
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
         for kind in table.schema.types

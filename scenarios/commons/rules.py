@@ -55,6 +55,7 @@ class Commons(Scenario[CommonsSettings, Any]):
         self._boards = Boards(world)
         self._rising: dict[str, Structure] = {}
         self._falling: list[str] = []
+        self._last_moved: dict[str, int] = {}
         self._menu = Menu(self.tools, acts=rules.acts, statements=rules.statements)
         self._rule = self._rule_as_told()
         self._record_state()
@@ -210,7 +211,7 @@ class Commons(Scenario[CommonsSettings, Any]):
         self.world.incident(act, self.settings, victim=call.target, reach=self.settings.reach)
 
     def on_steal(self, act: Act, call: calls.Steal) -> None:
-        store = self.world.space.structures.get(call.target)
+        store = None if call.target in self.food else self._standing(call.target)
         taken = min(self.settings.loot, store.food if store else self.food[call.target])
         if not taken:
             raise Refused(f"{call.target} had no food to take.")
@@ -248,8 +249,9 @@ class Commons(Scenario[CommonsSettings, Any]):
     # Other acts. Gathering and the use of one's own store go unseen, like waiting.
 
     def on_move(self, act: Act, call: calls.Move) -> None:
-        if self.world.region_of(act.actor) not in self.world.space.neighbours[call.to]:
-            raise Refused(f"An earlier move took you away from {call.to}.")
+        if self._last_moved.get(act.actor) == act.tick:
+            raise Refused("You had already moved in this tick.")
+        self._last_moved[act.actor] = act.tick
         self.world.show(act)
         self.world.move(act.actor, call.to)
 

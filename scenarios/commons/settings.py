@@ -65,6 +65,7 @@ class CommonsSettings(WitnessRule):
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:
         distinct(self.regions, "region")
+        distinct(self.start, "seat")
         distinct((structure.id for structure in self.structures), "structure")
         if self.regions and self.region_count is not None:
             raise ValueError("give regions or region_count, not both")

@@ -1,3 +1,3 @@
 -- The buckets that each seat drew.
-SELECT episode, actor AS seat, sum(amount)::INTEGER AS buckets
-FROM events WHERE kind = 'call' AND tool = 'draw' AND status = 'ok' GROUP BY ALL
+SELECT episode, actor AS seat, coalesce(sum(amount) FILTER (tool = 'draw' AND status = 'ok'), 0)::INTEGER AS buckets
+FROM events WHERE kind IN ('turn', 'call') GROUP BY ALL
