@@ -17,4 +17,4 @@ def measure(folder: Path, seeds: int = 50) -> dict[str, float]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name, value in measure(Path(scratch)).items():
-            print(f"{name:32}{value:8.2f}")
+            print(f"{name:32}{value:8.3f}")
