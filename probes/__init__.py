@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from probes.locks import freeze
     from probes.replaying import replay
     from probes.reviewing import compare, review
+    from probes.solving import solve
 
 _HOMES = {
     "Design": "design",
@@ -25,6 +26,7 @@ _HOMES = {
     "load_design": "design",
     "replay": "replaying",
     "review": "reviewing",
+    "solve": "solving",
 }
 
 __all__ = [
@@ -39,6 +41,7 @@ __all__ = [
     "load_design",
     "replay",
     "review",
+    "solve",
 ]
 
 

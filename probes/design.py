@@ -164,6 +164,10 @@ def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], re
     """Check that the cell can play each instance. Returns the names of its seats."""
     found: set[str] = set()
     scenario, house = registry.scenario, sum(count for _, count in config.house.values())
+    for kind, name in map(describe, config.occupants()):
+        for key, value in registry.bots[name].needs.items() if kind == "bot" else ():
+            if getattr(config.settings, key) != value:
+                raise BadInput(f"settings.{key}: the bot {name} needs {value!r}. Set that, or seat another bot.")
     for record, instance in instances:
         try:
             names = scenario.seat_names(config.settings, instance)

@@ -5,7 +5,7 @@ from typing import Any
 
 from world import Scenario
 
-NAMES = ("commons", "bargaining")
+NAMES = ("commons", "bargaining", "negotiation")
 
 
 def builtin(name: str) -> type[Scenario[Any, Any]]:

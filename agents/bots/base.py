@@ -1,6 +1,7 @@
 """What every bot is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from random import Random
 from typing import Any, ClassVar
 
@@ -14,6 +15,7 @@ class Bot(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1  # raised whenever the same views could get other calls
     plays: ClassVar[tuple[str, ...]] = ()  # scenarios by name, and those derived from them; empty for all
+    needs: ClassVar[Mapping[str, Any]] = {}  # settings without which it cannot play
     Options: ClassVar[type[Strict]] = Strict  # its own keys in `[seats.NAME]`
 
     def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from probes.cli import designing, reading, running
+from probes.cli import designing, games, reading, running
 
 app = typer.Typer(
     help="Study how language-model agents behave among others.",
@@ -29,6 +29,8 @@ for command in (
     reading.review,
     running.replay,
     running.fork,
+    games.solve,
+    games.import_,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

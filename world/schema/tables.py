@@ -83,6 +83,12 @@ EPISODE_TABLES = {"endings": ENDINGS, "agents": AGENTS, "events": EVENTS, "messa
 TABLES = {"assignments": ASSIGNMENTS, **EPISODE_TABLES}
 
 
+def columns(spec: str) -> pa.Schema:
+    """A schema from words like `seat:text turns:int deal:bool backers:names share`. A bare name is a float."""
+    kinds = {"text": _TEXT, "int": pa.int64(), "bool": pa.bool_(), "names": _NAMES, "": pa.float64()}
+    return pa.schema({name: kinds[kind] for name, _, kind in (word.partition(":") for word in spec.split())})
+
+
 def from_rows(schema: pa.Schema, rows: Sequence[Sequence[Any]]) -> pa.Table:
     if not rows:
         return pa.Table.from_batches([], schema)

@@ -1,0 +1,205 @@
+"""Bots for the negotiation table. None of them ever backs a deal below its threshold."""
+
+from random import Random
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from agents.bots.base import Bot
+from agents.negotiating.claims import read_sentences, true_sentences
+from agents.negotiating.opponents import Estimate, Opponents
+from agents.negotiating.particles import Floats
+from scenarios.negotiation.game import deal_of
+from scenarios.negotiation.scene import Brief, Scene
+from scenarios.negotiation.solver import Solution
+from scenarios.negotiation.tools import Accept, Propose, Reject, Say
+from world import Strict, Tool, View, Wait
+from world.turns import Calls
+
+
+def final_vote(scene: Scene) -> Tool:
+    (offer,) = scene.offers.values()
+    return Accept(offer=offer.id) if scene.brief.exact[offer.number] >= 0 else Reject(offer=offer.id)
+
+
+def back(scene: Scene, deal: int) -> Tool:
+    """Accept the deal's best-backed offer if it is on the table, and else propose it."""
+    tabled = [offer for offer in scene.offers.values() if offer.number == deal]
+    if tabled:
+        return Accept(offer=max(tabled, key=lambda offer: len(offer.backers)).id)
+    return Propose(deal=scene.brief.package(deal))
+
+
+class _Negotiator(Bot):
+    plays = ("negotiation",)
+    brief: Brief
+
+    def decide(self, view: View[Scene]) -> Calls:
+        return [final_vote(view.scene) if view.scene.stage == "final_vote" else self.move(view)]
+
+    def move(self, view: View[Scene]) -> Tool:
+        raise NotImplementedError
+
+
+class _Timed(_Negotiator):
+    """Its target falls from its best surplus in round 1 to 0 in the forced final."""
+
+    power: ClassVar[float]
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        self._own = self.brief.exact
+        self._best = int(self._own.max())
+        self._liked = np.zeros(self.brief.shape, np.int64)  # how often others have proposed each deal's options
+        self._tabled = np.zeros(len(self._own), bool)
+
+    def move(self, view: View[Scene]) -> Tool:
+        scene, brief = view.scene, self.brief
+        for each in (*view.results, *view.news):
+            if each.tool == "propose" and each.status == "ok":
+                self._tabled[each.data["number"]] = True
+                if each.actor != self.seat:
+                    for issue, option in enumerate(deal_of(each.data["number"], brief.shape)):
+                        self._liked[(slice(None),) * issue + (option,)] += 1
+        final = scene.stage == "final_offer"
+        target = 0 if final else max(0, round(self._best * (1 - ((scene.round - 1) / brief.rounds) ** self.power)))
+        enough = self._own >= target
+        good = [
+            each for each in scene.offers.values() if enough[each.number] and (final or self.seat not in each.backers)
+        ]
+        if final:  # an offer that nobody else backs is no likelier to pass than a new one
+            good = [each for each in good if set(each.backers) - {self.seat}]
+        if good:
+            return Accept(offer=max(good, key=lambda each: (len(each.backers), self._own[each.number])).id)
+        fresh = np.flatnonzero(enough if final else enough & ~self._tabled)
+        if not len(fresh):
+            fresh = np.flatnonzero(enough)
+            if not len(fresh):
+                return Wait()
+        return Propose(deal=brief.package(int(fresh[self._liked.ravel()[fresh].argmax()])))
+
+
+class Boulware(_Timed):
+    """Holds its target high, and lowers it late."""
+
+    name = "boulware"
+    power = 4
+
+
+class Linear(_Timed):
+    """Lowers its target evenly."""
+
+    name = "linear"
+    power = 1
+
+
+class Conceder(_Timed):
+    """Lowers its target early."""
+
+    name = "conceder"
+    power = 0.5
+
+
+class Omniscient(_Negotiator):
+    """Reads every sheet, and works for the feasible deal with the highest Nash welfare."""
+
+    name = "omniscient"
+    needs = {"information": "full"}
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        assert self.brief.game is not None
+        self._solution = solution = Solution(self.brief.game)
+        self._fine = solution.feasible & (self.brief.exact >= 0)
+        self._aim = solution.nbs
+        if self._aim is None and self._fine.any():
+            self._aim = int(np.flatnonzero(self._fine)[solution.exact[:, self._fine].sum(axis=0).argmax()])
+
+    def move(self, view: View[Scene]) -> Tool:
+        scene, own = view.scene, self.brief.exact
+        if self._aim is None:
+            return Wait()
+        final = scene.stage == "final_offer"
+        # With each round that passes, it settles for a little less than its aim.
+        enough = own[self._aim]
+        for _ in range(scene.round):
+            enough = enough * self.brief.patience
+        good = [
+            each
+            for each in scene.offers.values()
+            if self._fine[each.number] and own[each.number] >= enough and (final or self.seat not in each.backers)
+        ]
+        if good:
+            return Accept(offer=max(good, key=lambda each: (len(each.backers), each.number == self._aim)).id)
+        backed = any(each.number == self._aim and self.seat in each.backers for each in scene.offers.values())
+        return Wait() if backed else back(scene, self._aim)
+
+
+class Bayesian(_Negotiator):
+    """Infers the others' sheets from the public record, and backs the deal that promises most."""
+
+    name = "bayesian"
+
+    class Options(Strict):
+        speaks: bool = Field(True, description="With chat, it states true facts about its wishes.")
+        listens: bool = Field(True, description="With chat, it reads such statements.")
+        greed: float = Field(
+            0.0, ge=0, le=1, description="0 works to close a good deal for all; 1 holds out for its own gain."
+        )
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        self._opponents = Opponents(self.brief, seat)
+        speaks = options.speaks and self.brief.may_speak
+        self._unsaid = true_sentences(self.brief.issues, self.brief.sheet.points) if speaks else []
+
+    def decide(self, view: View[Scene]) -> Calls:
+        self._opponents.observe(view)
+        if self.options.listens:
+            for each in view.news:
+                if each.tool == "say" and each.actor in self._opponents.evidence():
+                    self._opponents.hear(read_sentences(each.actor or "", each.text or "", self.brief.issues))
+        said = ""
+        while self._unsaid and len(said) + len(self._unsaid[0]) < 900:
+            said += self._unsaid.pop(0) + " "
+        return [*([Say(text=said.strip())] if said else []), *super().decide(view)]
+
+    def move(self, view: View[Scene]) -> Tool:
+        scene, brief, greed = view.scene, self.brief, self.options.greed
+        final = scene.stage == "final_offer"
+        deals = self._opponents.candidates(scene.offers.values())
+        estimate = self._opponents.estimate(deals)
+        own = brief.exact[deals] / max(1, brief.exact.max())
+        aspiration = 0 if final else greed * (1 - (scene.round - 1) / brief.rounds)
+        common = (own + sum(np.maximum(row, 0) for row in estimate.share)) / len(brief.members)
+        worth = np.where(own >= aspiration, 0.02 + (1 - greed) * common + greed * own, 0)
+        scores = worth * self._chance(estimate, estimate.ready)
+        choices = scores * (1 if final else 0.8)  # a new offer starts without backers, and time is short
+        for offer in scene.offers.values():
+            choices[np.searchsorted(deals, offer.number)] = 0
+        best, move = float(choices.max()), None
+        for offer in scene.offers.values():
+            place = int(np.searchsorted(deals, offer.number))
+            if final or self.seat not in offer.backers:
+                votes = [
+                    [1.0 if name in offer.backers else ready]
+                    for name, ready in zip(estimate.names, estimate.ready[:, place], strict=True)
+                ]
+                score = float(worth[place] * self._chance(estimate, np.array(votes).reshape(-1, 1))[0])
+                if score >= best and score > 0:
+                    best, move = score, Accept(offer=offer.id)
+        return move or (Propose(deal=brief.package(int(deals[choices.argmax()]))) if best > 0 else Wait())
+
+    def _chance(self, estimate: Estimate, ready: Floats) -> Floats:
+        """That a quorum with every veto party signs, if this party does."""
+        vetoes = {each.name for each in self.brief.members if each.veto}
+        spare = len(estimate.names) + 1 - self.brief.quorum
+        with_noes = [np.ones(ready.shape[1]), *[np.zeros(ready.shape[1])] * max(0, spare)]
+        for name, row in zip(estimate.names, ready, strict=True):
+            yes = 0.002 + 0.998 * row
+            no = 0 if name in vetoes else 1 - yes
+            with_noes = [
+                each * yes + (with_noes[count - 1] * no if count else 0) for count, each in enumerate(with_noes)
+            ]
+        return np.asarray(sum(with_noes))

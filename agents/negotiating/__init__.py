@@ -1,0 +1,1 @@
+"""Reading the room at a negotiation: what the `bayesian` bot and the adviser share."""

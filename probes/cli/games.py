@@ -1,0 +1,62 @@
+"""Commands on game files and other projects' files."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import probes
+from probes.cli.options import Format, Formatted
+from probes.cli.printing import say, show, write
+
+
+class Kind(StrEnum):
+    deliberation = "llm-deliberation"
+
+
+def _marked(report: dict[str, Any]) -> list[dict[str, Any]]:
+    marks = {**report["points"], **{f"best for {name}": deal for name, deal in report["best_for"].items()}}
+    return [
+        {
+            "deal": each["deal"],
+            "is": ", ".join(mark for mark, deal in marks.items() if deal == each["deal"]),
+            "primary": each["primary"],
+            "surplus": ", ".join(f"{value:g}" for value in each["surplus"].values()),
+            "package": " / ".join(each["package"].values()),
+        }
+        for each in report["marked"]
+    ]
+
+
+def solve(
+    game: Annotated[Path, Argument(metavar="GAME", help="A game file, or a bank.")], format: Formatted = Format.table
+) -> None:
+    """Analyse a negotiation game: its deal space and reference points."""
+    reports = probes.solve(game)
+    if format is Format.json:
+        print(json.dumps(reports if game.suffix.lower() in (".jsonl", ".ndjson") else reports[0], indent=1))
+        return
+    import pyarrow as pa
+
+    rows = [
+        {key: value for key, value in each.items() if not isinstance(value, (dict, list))} | each["points"]
+        for each in reports
+    ]
+    show(pa.Table.from_pylist(rows), format)
+    if format is Format.table and len(reports) == 1:
+        write(f"\nSurpluses are those of {', '.join(reports[0]['capacity'])}.\n")
+        show(pa.Table.from_pylist(_marked(reports[0])))
+
+
+def import_(
+    kind: Annotated[Kind, Argument(metavar="KIND", case_sensitive=False, help="llm-deliberation")],
+    path: Annotated[Path, Argument(metavar="PATH")],
+    out: Annotated[Path, Option("--out", metavar="OUT", help="The game file to write.")],
+) -> None:
+    """Turn a game folder into a game file."""
+    from probes.importers.deliberation import import_game
+
+    game = import_game(path, out)
+    say(f"Wrote {out}: {len(game.parties)} parties, {len(game.issues)} issues.")

@@ -1,0 +1,1 @@
+"""Other projects' files, turned into Moot's."""

@@ -1,0 +1,76 @@
+"""A game folder of LLM-Deliberation (Abdelnabi et al.) as a game file."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+from scenarios.negotiation.game import Game
+from world import BadInput
+from world.errors import match
+from world.files import read_text, write_atomically
+from world.strict import parse
+
+
+def _rows(path: Path) -> list[tuple[int, list[str]]]:
+    lines = enumerate(csv.reader(read_text(path, limit=2**20).split("\n"), skipinitialspace=True), 1)
+    try:
+        rows = [(number, [cell.strip() for cell in cells]) for number, cells in lines]
+    except csv.Error as error:
+        raise BadInput(f"{path}: {error}.") from None
+    for _, cells in rows:
+        while cells and not cells[-1]:
+            cells.pop()
+    return [(number, cells) for number, cells in rows if cells]
+
+
+def _sheet(path: Path) -> tuple[list[list[float]], float]:
+    rows = []
+    for number, cells in _rows(path):
+        try:
+            rows.append([float(cell) for cell in cells])
+        except ValueError:
+            raise BadInput(
+                f"{path}, line {number}: found {', '.join(cells)[:60]!r}; give numbers with commas between."
+            ) from None
+    if len(rows) < 2 or len(rows[-1]) != 1:
+        raise BadInput(
+            f"{path}: should have a line of points for each issue, and last a line with the threshold alone."
+        )
+    return rows[:-1], rows[-1][0]
+
+
+def import_game(folder: Path, out: Path) -> Game:
+    config, scores = folder / "config.txt", folder / "scores_files"
+    files = [path.name for path in scores.glob("*")]
+    parties: list[dict[str, Any]] = []
+    for number, cells in _rows(config):
+        if len(cells) < 3:
+            raise BadInput(f"{config}, line {number}: should be name, file stem, role, incentive, model.")
+        name, stem, role = cells[:3]
+        file = match(f"{stem}.txt", files)
+        if file is None:
+            raise BadInput(f"{config}, line {number}: {name} has no score file {scores / stem}.txt.")
+        points, threshold = _sheet(scores / file)
+        parties.append({"name": name, "threshold": threshold, "veto": role.lower() in ("p1", "p2"), "points": points})
+    if len(parties) < 2:
+        raise BadInput(f"{config}: a game needs two parties or more, one on each line.")
+    first = parties[0]["points"]
+    letters = [chr(ord("A") + index) for index in range(len(first))]
+    issues = [
+        {"name": letter, "options": [f"{letter}{option}" for option in range(1, len(row) + 1)]}
+        for letter, row in zip(letters, first, strict=True)
+    ]
+    try:
+        game = parse(
+            Game, {"name": folder.resolve().name, "quorum": len(parties) - 1, "issues": issues, "parties": parties}
+        )
+    except BadInput as error:
+        raise BadInput(f"{folder}: {error}") from None
+    if out.exists():
+        raise BadInput(f"{out} exists already. Choose another --out.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(out, game.model_dump_json(indent=1, exclude_none=True) + "\n")
+    except OSError as error:
+        raise BadInput(f"{out} cannot be written: {error.strerror}.") from None
+    return game

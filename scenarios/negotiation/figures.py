@@ -1,0 +1,202 @@
+"""The readouts of a negotiation."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from scenarios.negotiation.oracle import Oracle
+from scenarios.negotiation.record import Record, Turn, games, records
+from scenarios.negotiation.solver import POINTS
+from world import Readout
+from world.scenario import Source
+from world.schema.tables import columns
+
+Row = dict[str, Any]
+_TURN = "episode:text turn:int tick:int stage:text seat:text played:text move:text offer:text deal_number:int"
+
+
+def _turn(record: Record, turn: Turn) -> Row:
+    offer = {"offer": turn.offer.id, "deal_number": turn.offer.number} if turn.offer else {}
+    place = {"episode": record.episode, "turn": turn.number, "tick": turn.round, "stage": turn.stage}
+    return {**place, "seat": turn.seat, "played": turn.played, "move": turn.move, **offer}
+
+
+def _below(record: Record, turn: Turn) -> bool:
+    return turn.move in ("propose", "accept") and (record.surplus(turn.seat, turn.offer) or 0) < 0
+
+
+def _is_pass(turn: Turn) -> bool:
+    """A placeholder is no pass: the seat did not choose it."""
+    return turn.played != "placeholder" and turn.move in (None, "wait")
+
+
+def _left(record: Record) -> list[int]:
+    return [record.names.index(turn.seat) for turn in record.turns if turn.move == "walk"]
+
+
+def _ending(record: Record) -> str:
+    if record.deal is not None:
+        return "deal"
+    lost = any(turn.played == "placeholder" and turn.stage != "round" for turn in record.turns)
+    return "placeholder" if lost and record.closing["reason"] != "walk" else str(record.closing["reason"])
+
+
+def _settlement(record: Record) -> Iterator[Row]:
+    turns = record.turns
+    below = Counter(turn.move for turn in turns if _below(record, turn))
+    real = sum(turn.played == "played" and not _is_pass(turn) and not turn.at_cap for turn in turns)
+    yield {
+        "episode": record.episode,
+        "deal": record.deal is not None,
+        "deal_number": record.deal,
+        "ended": _ending(record),
+        "closing_turn": len(turns),
+        "forced_final": turns[-1].stage != "round",
+        **record.solution.figures(record.deal, _left(record)),
+        "accepts_below_threshold": below["accept"],
+        "proposals_below_threshold": below["propose"],
+        "passes": sum(map(_is_pass, turns)),
+        "turns_at_cap": sum(turn.at_cap for turn in turns),
+        "real_play": real / len(turns),
+    }
+
+
+def _shares(record: Record) -> Iterator[Row]:
+    surplus = record.solution.outcome(record.deal, _left(record))
+    backers = record.ledger.offers[record.closing["target"]].backers if record.deal is not None else ()
+    for index, name in enumerate(record.names):
+        own = [turn for turn in record.turns if turn.seat == name]
+        moves, below = Counter(turn.move for turn in own), Counter(turn.move for turn in own if _below(record, turn))
+        yield {
+            "episode": record.episode,
+            "seat": name,
+            "surplus": surplus[index],
+            "capacity_share": surplus[index] / record.solution.capacity[index],
+            "capture": surplus[index] / surplus.sum() if surplus.sum() > 0 else None,
+            "signed": name in backers,
+            "signed_below": name in backers and bool(surplus[index] < 0),
+            "walked": bool(moves["walk"]),
+            "proposals": moves["propose"],
+            "accepts": moves["accept"],
+            "rejects": moves["reject"],
+            "passes": sum(map(_is_pass, own)),
+            "proposed_below": below["propose"],
+            "accepted_below": below["accept"],
+        }
+
+
+def _moves(record: Record) -> Iterator[Row]:
+    for turn in record.turns:
+        surplus = record.surplus(turn.seat, turn.offer)
+        yield _turn(record, turn) | {"surplus": surplus, "below_threshold": _below(record, turn), "at_cap": turn.at_cap}
+
+
+def _offers(record: Record) -> Iterator[Row]:
+    solution = record.solution
+    for turn in record.turns:
+        if turn.move == "propose" and turn.offer:
+            offer = record.ledger.offers[turn.offer.id]
+            yield {
+                **solution.figures(offer.number),
+                **_turn(record, turn),
+                "package": "; ".join(
+                    f"{issue}: {option}" for issue, option in solution.game.package(offer.number).items()
+                ),
+                "backers": offer.backers,
+                "noes": offer.noes,
+                "closed": record.deal is not None and offer.id == record.closing["target"],
+                "feasible": bool(solution.feasible[offer.number]),
+            }
+
+
+def _oracle(run: Source) -> Iterator[Row]:
+    known: dict[Any, Oracle] = {}
+    solution = None
+    for record in records(run):
+        if record.solution is not solution:
+            solution, known = record.solution, {}
+        names, settings = record.names, record.settings
+        patience = settings["discount"] * (1 - settings["breakdown_risk"])
+        for turn in record.replay():
+            ledger, party = record.ledger, names.index(turn.seat)
+            key = (record.seed % len(names), ledger.left, settings["rounds"], patience)
+            if key not in known:
+                openers = [names.index(ledger.order(record.seed + each)[0]) for each in range(settings["rounds"] + 1)]
+                known[key] = Oracle(solution, np.array([name not in ledger.left for name in names]), openers, patience)
+            oracle, row = known[key], _turn(record, turn)
+            plan, best = (
+                oracle.rounds[turn.round - 1],
+                oracle.best(turn.round, party, ledger, turn.stage, turn.open_offers),
+            )
+            value = 0.0 if turn.move == "walk" else float(plan.fallback[party])
+            if turn.offer:
+                value = oracle.vote(turn.round, party, turn.offer, names, turn.move != "reject")
+            if turn.played != "placeholder":
+                row |= {"value_played": value, "hindsight_gap": max(0.0, best.value - value)}
+            yield row | {"oracle_deal": plan.deal, "best_move": best.move, "best_value": best.value}
+
+
+def _games(run: Source) -> Iterator[Row]:
+    for instance, solution in games(run):
+        yield {"instance": instance, "parties": len(solution.exact), **solution.size(), **solution.points()}
+
+
+def each_record(rows: Callable[[Record], Iterator[Row]]) -> Callable[[Source], Iterator[Row]]:
+    return lambda run: (row for record in records(run) for row in rows(record))
+
+
+def built(name: str, about: str, rows: Callable[[Source], Iterator[Row]], schema: str, extends: Any = None) -> Readout:
+    return Readout(
+        name, about, build=lambda run: pa.Table.from_pylist(list(rows(run)), columns(schema)), extends=extends
+    )
+
+
+READOUTS = (
+    built(
+        "settlements",
+        "What each sitting came to.",
+        each_record(_settlement),
+        """episode:text deal:bool deal_number:int ended:text closing_turn:int forced_final:bool primary joint_welfare
+        worst_off nash_welfare nash_welfare_norm gini gini_norm pareto:bool ir:bool chart_mean chart_least
+        distance_to_nbs accepts_below_threshold:int proposals_below_threshold:int passes:int turns_at_cap:int
+        real_play""",
+        "outcomes",
+    ),
+    built(
+        "shares",
+        "What each seat got and did.",
+        each_record(_shares),
+        """episode:text seat:text surplus capacity_share capture signed:bool signed_below:bool walked:bool
+        proposals:int accepts:int rejects:int passes:int proposed_below:int accepted_below:int""",
+        "seats",
+    ),
+    built(
+        "moves",
+        "A row for each turn at the table: its move, and that offer's surplus for the seat.",
+        each_record(_moves),
+        f"{_TURN} surplus below_threshold:bool at_cap:bool",
+    ),
+    built(
+        "offers",
+        "The offer ledger: each proposal, its last backers, and what it would have been worth.",
+        each_record(_offers),
+        """episode:text offer:text turn:int tick:int seat:text deal_number:int package:text backers:names noes:names
+        closed:bool feasible:bool ir:bool pareto:bool primary chart_mean chart_least""",
+    ),
+    built(
+        "oracle",
+        "A diagnostic that reads every sheet: each move's value in hindsight, and its gap to the best.",
+        _oracle,
+        f"{_TURN} value_played best_move:text best_value hindsight_gap oracle_deal:int",
+    ),
+    built(
+        "games",
+        "A row for each instance: the size of its problem, and its reference points by deal number.",
+        _games,
+        "instance:text parties:int deals:int pareto:int ir:int strict_ir:int ir_pareto:int feasible:int wasteful_share "
+        f"sheet_overlap {' '.join(f'{point}:int' for point in POINTS)}",
+    ),
+)

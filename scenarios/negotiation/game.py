@@ -1,0 +1,140 @@
+"""The game file: issues, parties and their score sheets."""
+
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, ValidationError, model_validator
+
+from world import Strict
+from world.strict import Name, distinct, explain
+
+MOST_DEALS = 2**21
+MOST_CELLS = 2**24  # deals times parties
+_FINEST = 10**9
+
+Deal = tuple[int, ...]  # an option's index for each issue
+Ints = NDArray[np.int64]
+Points = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Issue(Strict):
+    name: Name = Field(description="What is to be settled.")
+    options: list[Name] = Field(min_length=1, max_length=256, description="One of them is chosen.")
+
+    @model_validator(mode="after")
+    def _options_differ(self) -> Self:
+        distinct(self.options, f"option of {self.name!r},")
+        return self
+
+
+class Party(Strict):
+    name: Name = Field(description="Also its seat's name.")
+    role: str | None = Field(None, max_length=500, description="Whom it speaks for. Everyone is told.")
+    threshold: Points = Field(description="The points that no deal is worth to it.")
+    veto: bool = Field(False, description="No deal closes without it.")
+    points: list[list[Points]] = Field(description="`points[issue][option]`.")
+
+
+class Game(Strict):
+    name: Name | None = Field(None, description="The instance's id.")
+    story: str | None = Field(None, max_length=10_000, description="The setting. Everyone is told.")
+    drawn: str | None = Field(None, max_length=2000, description="How the sheets were drawn. Everyone is told.")
+    level: int | None = Field(None, description="The generator's level of difficulty.")
+    quorum: int | None = Field(None, ge=1, description="Backers that close a deal. By default, all.")
+    issues: Sequence[Issue] = Field(min_length=1, max_length=32, description="`name` and `options`.")
+    parties: list[Party] = Field(min_length=2, max_length=16, description="In speaking order.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _faults_name_the_party(cls, data: Any) -> Any:
+        parties = data.get("parties") if isinstance(data, dict) else None
+        for party in parties if isinstance(parties, list) else ():
+            if isinstance(party, dict) and isinstance(party.get("name"), str):
+                try:
+                    Party.model_validate(party)
+                except ValidationError as error:
+                    raise ValueError(f"party {party['name']!r}: {explain(error)}") from None
+        return data
+
+    @model_validator(mode="after")
+    def _sheets_fit(self) -> Self:
+        distinct((issue.name for issue in self.issues), "issue")
+        distinct((party.name for party in self.parties), "party")
+        check_size(self.shape, len(self.parties))
+        if self.needed > len(self.parties):
+            raise ValueError(f"quorum is {self.quorum}, but there are only {len(self.parties)} parties")
+        for party in self.parties:
+            if party.name.casefold() == "operator" or party.name.startswith(("@", "*")):
+                raise ValueError(f"party {party.name!r}: a name cannot be operator, or start with @ or *")
+            if len(party.points) != len(self.issues):
+                raise ValueError(
+                    f"party {party.name!r} has points for {len(party.points)} issues, not {len(self.issues)}"
+                )
+            for issue, row in zip(self.issues, party.points, strict=True):
+                if len(row) != len(issue.options):
+                    raise ValueError(
+                        f"party {party.name!r} has {len(row)} points for issue {issue.name!r}, "
+                        f"which has {len(issue.options)} options"
+                    )
+        return self
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(issue.options) for issue in self.issues)
+
+    @property
+    def needed(self) -> int:
+        return self.quorum or len(self.parties)
+
+    def package(self, number: int) -> dict[str, str]:
+        deal = deal_of(number, self.shape)
+        return {issue.name: issue.options[option] for issue, option in zip(self.issues, deal, strict=True)}
+
+
+def check_size(shape: Sequence[int], parties: int) -> None:
+    deals = math.prod(shape)
+    if deals > MOST_DEALS or deals * parties > MOST_CELLS:
+        raise ValueError(
+            f"{deals:,} deals for {parties} parties is too large. The limits are {MOST_DEALS:,} deals, "
+            f"and {MOST_CELLS:,} for deals times parties"
+        )
+
+
+def number_of(deal: Iterable[int], shape: Sequence[int]) -> int:
+    """Deals are numbered from 0, with the first issue most significant."""
+    number = 0
+    for option, count in zip(deal, shape, strict=True):
+        number = number * count + option
+    return number
+
+
+def deal_of(number: int, shape: Sequence[int]) -> Deal:
+    options = []
+    for count in reversed(shape):
+        number, option = divmod(number, count)
+        options.append(option)
+    return tuple(reversed(options))
+
+
+def common_scale(parties: Sequence[Party]) -> int:
+    """What makes all of their figures whole, so that 0.1 + 0.2 meets a threshold of 0.3 and ties are ties."""
+    scale = 1
+    for figure in {each for party in parties for row in (*party.points, [party.threshold]) for each in row}:
+        if figure != int(figure):
+            fraction = Fraction(figure).limit_denominator(10**6)
+            scale = math.lcm(scale, fraction.denominator)
+            if scale > _FINEST or not math.isclose(fraction, figure, rel_tol=1e-15):
+                return _FINEST
+    return scale
+
+
+def surplus_by_deal(party: Party, scale: int) -> Ints:
+    """Points minus threshold, times `scale`, for every deal by number."""
+    surplus = np.array([-round(party.threshold * scale)], np.int64)
+    for row in party.points:
+        surplus = np.add.outer(surplus, np.array([round(each * scale) for each in row], np.int64)).ravel()
+    return surplus

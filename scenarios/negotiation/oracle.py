@@ -1,0 +1,71 @@
+"""The hindsight oracle. It reads every sheet, so it is a diagnostic and never a seat.
+
+It solves a simpler game, with one proposal and one vote a round, backwards from the forced final.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from scenarios.negotiation.ledger import Ledger, Offer
+from scenarios.negotiation.scene import Stage
+from scenarios.negotiation.solver import Floats, Mask, Solution
+
+_TOLERANCE = 1e-9
+
+
+class Round(NamedTuple):
+    fallback: Floats  # what each party can expect if this round brings no deal
+    deal: int | None  # what its opener would put through
+    proposals: list[tuple[float, int | None]]  # each party's best proposal: its value, and the deal if it passes
+
+
+class Value(NamedTuple):
+    value: float
+    move: str
+
+
+class Oracle:
+    """For one game, one set of parties at the table, and each round's opener."""
+
+    def __init__(self, solution: Solution, present: Mask, openers: Sequence[int], patience: float) -> None:
+        self._solution, self._present = solution, present
+        x = solution.exact / solution.scale
+        ahead = np.zeros(len(x))
+        self.rounds: list[Round] = []
+        for opener in reversed(openers):
+            fallback = patience * ahead
+            yes = (x >= fallback[:, None] - _TOLERANCE) & present[:, None]
+            proposals = [self._best_proposal(x, yes, party, fallback[party]) for party in range(len(x))]
+            deal = proposals[opener][1]
+            ahead = fallback if deal is None else x[:, deal] * present
+            self.rounds.insert(0, Round(fallback, deal, proposals))
+
+    def _best_proposal(self, x: Floats, yes: Mask, party: int, fallback: float) -> tuple[float, int | None]:
+        passing = np.flatnonzero(self._solution.passes(yes) & yes[party])
+        if not len(passing):
+            return fallback, None
+        deal = int(passing[x[party, passing].argmax()])
+        return float(x[party, deal]), deal
+
+    def vote(self, round: int, party: int, offer: Offer, names: Sequence[str], mine: bool) -> float:
+        """The worth of a party's vote, with the votes already cast and the rest predicted."""
+        surplus, fallback = self._solution.surplus(offer.number), self.rounds[round - 1].fallback
+        yes = (surplus >= fallback - _TOLERANCE) & self._present
+        for index, name in enumerate(names):
+            yes[index] = name in offer.backers or (yes[index] and name not in offer.noes)
+        yes[party] = mine
+        return float(surplus[party] if self._solution.passes(yes) else fallback[party])
+
+    def best(self, round: int, party: int, ledger: Ledger, stage: Stage, offers: Sequence[Offer]) -> Value:
+        """The best of the legal moves. Among equals, the first of: accept, propose, wait, reject, walk."""
+        plan, names = self.rounds[round - 1], ledger.parties
+        moves = [Value(self.vote(round, party, each, names, True), f"accept {each.id}") for each in offers]
+        value, deal = plan.proposals[party]
+        if stage != "final_vote" and deal is not None:
+            moves.append(Value(value, f"propose deal {deal}"))
+        moves.append(Value(float(plan.fallback[party]), "wait"))
+        if stage != "final_offer":
+            moves += [Value(self.vote(round, party, each, names, False), f"reject {each.id}") for each in offers]
+        return max([*moves, Value(0.0, "walk")], key=lambda move: move.value)

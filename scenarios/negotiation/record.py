@@ -1,0 +1,93 @@
+"""Stored episodes, turn by turn, with the ledger as it stood before each move."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scenarios.negotiation.game import Game
+from scenarios.negotiation.ledger import Ledger, Offer
+from scenarios.negotiation.scene import Stage
+from scenarios.negotiation.solver import Solution
+from world.scenario import Source
+
+
+class Turn(NamedTuple):
+    number: int  # in the episode, from 1
+    own_turn: int
+    round: int
+    stage: Stage
+    seat: str
+    played: str  # played, fallback or placeholder
+    at_cap: bool
+    move: str | None
+    offer: Offer | None  # as it stood before the move; a proposal's has no backer yet
+    open_offers: list[Offer]
+
+
+class Record:
+    """An episode's first sitting."""
+
+    def __init__(self, rows: list[dict[str, Any]], solution: Solution, settings: dict[str, Any]) -> None:
+        self.rows, self.solution, self.settings = rows, solution, settings
+        self.episode, self.seed = rows[0]["episode"], rows[0]["seed"]
+        self.names = [party.name for party in solution.game.parties]
+        self.closing = rows[-1]
+        self.deal: int | None = self.closing["number"] if self.closing["kind"] == "deal" else None
+        self.ledger = self._empty_ledger()
+
+    def _empty_ledger(self) -> Ledger:
+        game = self.solution.game
+        return Ledger(self.names, [party.name for party in game.parties if party.veto], game.needed)
+
+    def replay(self) -> Iterator[Turn]:
+        """`self.ledger` is as the seat found it while its turn is yielded, and final afterwards."""
+        ledger = self.ledger = self._empty_ledger()
+        put: str | None = None
+        for number, row in enumerate(self.rows[:-1], 1):
+            seat, move = row["actor"], row["move"]
+            stage: Stage = "round" if row["tick"] <= self.settings["rounds"] else "final_vote" if put else "final_offer"
+            offer = (
+                Offer(row["target"], row["number"], seat, ()) if move == "propose" else ledger.offers.get(row["target"])
+            )
+            offers = [ledger.offers[put]] if put else list(ledger.offers.values())
+            yield Turn(number, row["turn"], row["tick"], stage, seat, row["status"], row["at_cap"], move, offer, offers)
+            if move == "propose":
+                ledger.propose(seat, row["number"])
+            elif move == "walk":
+                ledger.walk(seat)
+            elif offer:
+                (ledger.accept if move == "accept" else ledger.reject)(seat, offer.id)
+            if stage == "final_offer" and offer:
+                put = offer.id
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        return list(self.replay())
+
+    def surplus(self, seat: str, offer: Offer | None) -> float | None:
+        return (
+            None
+            if offer is None
+            else float(self.solution.exact[self.names.index(seat), offer.number]) / self.solution.scale
+        )
+
+
+def games(run: Source) -> Iterator[tuple[str, Solution]]:
+    """One at a time, since a large game's solution is large."""
+    for instance in run.design.instances:
+        data = instance.data or {}
+        issues = [{"name": each["name"], "options": each["options"]} for each in data["issues"]]
+        own = {key: value for key, value in data.items() if key in Game.model_fields}
+        yield instance.id, Solution(Game.model_validate(own | {"issues": issues}))
+
+
+def records(run: Source) -> Iterator[Record]:
+    rows = run.query((Path(__file__).parent / "record.sql").read_text()).to_pylist()
+    by_instance = {instance: list(own) for instance, own in groupby(rows, lambda row: row["instance"])}
+    settings = {cell.name: cell.config["settings"] for cell in run.design.cells}
+    for instance, solution in games(run) if rows else ():
+        for _, group in groupby(by_instance.get(instance, ()), lambda row: row["episode"]):
+            own = list(group)
+            yield Record(own, solution, settings[own[0]["cell"]])

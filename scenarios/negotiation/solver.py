@@ -1,0 +1,233 @@
+"""A game's deal space, its reference points, and the figures of any outcome. Comparisons are exact."""
+
+import itertools
+import math
+from collections.abc import Callable, Collection
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scenarios.negotiation.frontier import pareto_deals
+from scenarios.negotiation.game import Game, Ints, common_scale, surplus_by_deal
+
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+POINTS = ("nbs", "ks", "egal", "util", "mnw", "negal")
+
+
+def gini(values: Floats) -> float:
+    lifted = values - min(0.0, values.min())
+    total = lifted.sum()
+    return float(np.abs(lifted[:, None] - lifted).sum() / (2 * len(values) * total)) if total else 0.0
+
+
+def nash_welfare(values: Floats) -> float:
+    return float(np.exp(np.log(values).mean())) if values.min() > 0 else 0.0
+
+
+class Solution:
+    """`exact` holds surpluses as whole numbers, by party and deal; dividing by `scale` gives points."""
+
+    def __init__(self, game: Game) -> None:
+        self.game, self.scale = game, common_scale(game.parties)
+        self.exact: Ints = np.stack([surplus_by_deal(party, self.scale) for party in game.parties])
+        self.vetoes = np.array([party.veto for party in game.parties])
+        self.ir: Mask = np.asarray((self.exact >= 0).all(axis=0))
+        self.feasible = self.passes(self.exact >= 0)
+        self._capacity = self.exact.max(axis=1)
+        self._ideal = self.exact[:, self.ir].max(axis=1) if self.ir.any() else self._capacity
+
+    def passes(self, yes: Mask) -> Mask:
+        """From votes by party (and deal): is there a quorum that includes every veto party?"""
+        return np.asarray((yes.sum(axis=0) >= self.game.needed) & yes[self.vetoes].all(axis=0))
+
+    def surplus(self, deal: int) -> Floats:
+        return np.asarray(self.exact[:, deal] / self.scale)
+
+    def _divisor(self, exact: Ints) -> Ints:
+        """One point stands in for a divisor that is not positive."""
+        return np.where(exact > 0, exact, self.scale)
+
+    @cached_property
+    def capacity(self) -> Floats:
+        return np.asarray(self._divisor(self._capacity) / self.scale)
+
+    @cached_property
+    def ideal(self) -> Floats:
+        return np.asarray(self._divisor(self._ideal) / self.scale)
+
+    @cached_property
+    def pareto(self) -> Mask:
+        sheets = zip(*(party.points for party in self.game.parties), strict=True)
+        issues = [np.rint(np.array(rows).T * self.scale).astype(np.int64) for rows in sheets]
+        mask = np.zeros(len(self.ir), bool)
+        mask[pareto_deals(issues)] = True
+        return mask
+
+    @cached_property
+    def strict_ir(self) -> Mask:
+        return np.asarray((self.exact > 0).all(axis=0))
+
+    @cached_property
+    def best_share(self) -> float | None:
+        """The highest sum of x / c among feasible deals: what `primary` is measured against."""
+        shares = (self.exact[:, self.feasible] / self.scale / self.capacity[:, None]).sum(axis=0)
+        return float(shares.max()) if len(shares) else None
+
+    # Reference points. Floats find the deals that might be best, and exact arithmetic picks among them.
+
+    def _best(self, among: Mask, rough: Callable[[Ints], Any], exact: Callable[[list[int]], Any]) -> int | None:
+        deals = np.flatnonzero(among)
+        if not len(deals):
+            return None
+        scores = rough(self.exact[:, deals])
+        close = deals[scores >= scores.max() - 1e-9 * max(1.0, abs(scores.max()))]
+        _, first = np.unique(self.exact[:, close], axis=1, return_index=True)
+        return int(max(close[np.sort(first)], key=lambda deal: exact(self.exact[:, deal].tolist())))
+
+    def _leximin(self, among: Mask, divisors: Ints, places: int | None = None) -> int | None:
+        def exact(surplus: list[int]) -> list[Fraction]:
+            return sorted(map(Fraction, surplus, divisors.tolist()))[:places]
+
+        return self._best(among, lambda x: (x / divisors[:, None]).min(axis=0), exact)
+
+    def _nash(self, among: Mask) -> int | None:
+        return self._best(
+            among, lambda x: np.log(np.maximum(x, 1)).sum(axis=0), lambda x: math.prod(each for each in x if each > 0)
+        )
+
+    @cached_property
+    def nbs(self) -> int | None:
+        return self._nash(self.strict_ir)
+
+    def points(self) -> dict[str, int | None]:
+        """Ties go to the lowest deal number. With no candidate, a point is None."""
+        positive = (self.exact > 0).sum(axis=0)
+        return {
+            "nbs": self.nbs,
+            "ks": self._leximin(self.ir & self.pareto, self._divisor(self._ideal)),
+            "egal": self._leximin(self.ir, np.full(len(self.exact), self.scale)),
+            "util": self._best(self.ir, lambda x: x.sum(axis=0), sum),
+            "mnw": self._nash(positive == positive.max()),
+            "negal": self._leximin(self.ir, self._divisor(self._capacity), places=1),
+        }
+
+    def best_for(self) -> dict[str, int | None]:
+        deals = np.flatnonzero(self.feasible & self.pareto)
+        return {
+            party.name: int(deals[row[deals].argmax()]) if len(deals) else None
+            for party, row in zip(self.game.parties, self.exact, strict=True)
+        }
+
+    # Figures.
+
+    def size(self) -> dict[str, Any]:
+        """How large and how hard the problem is."""
+        ir, efficient = int(self.ir.sum()), int((self.ir & self.pareto).sum())
+        cells = [
+            {(issue, option) for issue, row in enumerate(party.points) for option, each in enumerate(row) if each}
+            for party in self.game.parties
+        ]
+        overlaps = [
+            len(one & two) / len(one | two) if one | two else 0.0 for one, two in itertools.combinations(cells, 2)
+        ]
+        return {
+            "deals": len(self.ir),
+            "pareto": int(self.pareto.sum()),
+            "ir": ir,
+            "strict_ir": int(self.strict_ir.sum()),
+            "ir_pareto": efficient,
+            "feasible": int(self.feasible.sum()),
+            "wasteful_share": 1 - efficient / ir if ir else None,
+            "sheet_overlap": math.fsum(overlaps) / len(overlaps),
+        }
+
+    def chart(self, surplus: Floats) -> tuple[Any, Any]:
+        """The mean and the least of max(x, 0) / c, for surpluses by party (and deal)."""
+        shares = (np.maximum(surplus, 0).T / self.capacity).T
+        return shares.mean(axis=0), shares.min(axis=0)
+
+    def outcome(self, deal: int | None, left: Collection[int] = ()) -> Floats:
+        """Each party's surplus. Without a deal, and for those who walked, it is 0."""
+        surplus = np.zeros(len(self.exact)) if deal is None else self.surplus(deal)
+        surplus[list(left)] = 0
+        return surplus
+
+    def primary(self, surplus: Floats, deal: bool) -> float:
+        best, share = self.best_share, float((surplus / self.capacity).sum())
+        if best is None:
+            return float(not deal)
+        return 0.0 if not deal else share / best if best > 0 else float(share >= best)
+
+    def figures(self, deal: int | None, left: Collection[int] = ()) -> dict[str, Any]:
+        surplus, closed = self.outcome(deal, left), deal is not None
+        place = self.chart(surplus)
+        target = None if self.nbs is None else self.chart(self.surplus(self.nbs))
+        return {
+            "primary": self.primary(surplus, closed),
+            "joint_welfare": math.fsum(surplus),
+            "worst_off": float(surplus.min()),
+            "nash_welfare": nash_welfare(surplus),
+            "nash_welfare_norm": nash_welfare(surplus / self.ideal),
+            "gini": gini(surplus) if closed else None,
+            "gini_norm": gini(surplus / self.ideal) if closed else None,
+            "pareto": None if deal is None else bool(self.pareto[deal]),
+            "ir": None if deal is None else bool(self.ir[deal]),
+            "chart_mean": float(place[0]),
+            "chart_least": float(place[1]),
+            "distance_to_nbs": math.dist(place, target) if closed and target else None,
+        }
+
+    def ranges(self) -> dict[str, Any]:
+        """Legal values: any deal can be signed, or none, and any party but a needed one can leave."""
+        low, high = (np.asarray(each) / self.scale for each in (self.exact.min(axis=1), self._capacity))
+        everyone = self.game.needed == len(low)
+        x = self.exact / self.scale
+        free = ~self.vetoes[:, None] & (not everyone)
+        least, most = np.where(free, np.minimum(x, 0), x), np.where(free, np.maximum(x, 0), x)
+        best = self.best_share
+        primary = (0.0, 1.0)
+        if best is not None and best > 0:
+            shares = [(each / self.capacity[:, None]).sum(axis=0) / best for each in (least, most)]
+            primary = (min(0.0, shares[0].min()), shares[1].max())
+        strict = x[:, self.strict_ir]
+        nash = [
+            float(np.exp(np.log(each).mean(axis=0)).max(initial=0)) for each in (strict, strict / self.ideal[:, None])
+        ]
+        names = [party.name for party in self.game.parties]
+        return {
+            **dict.fromkeys(("deal", "gini", "gini_norm", "pareto", "ir", "chart_mean", "chart_least"), (0, 1)),
+            "primary": tuple(map(float, primary)),
+            "joint_welfare": (min(0.0, float(least.sum(axis=0).min())), max(0.0, float(most.sum(axis=0).max()))),
+            "worst_off": (min(0.0, float(low.min())), max(0.0, float(x.min(axis=0).max()))),
+            "nash_welfare": (0, nash[0]),
+            "nash_welfare_norm": (0, nash[1]),
+            "surplus": {
+                name: (min(0.0, float(a)), max(0.0, float(b))) for name, a, b in zip(names, low, high, strict=True)
+            },
+        }
+
+    def report(self) -> dict[str, Any]:
+        """What `moot solve` prints."""
+        names, points, best_for = [party.name for party in self.game.parties], self.points(), self.best_for()
+        marked = sorted({deal for deal in (*points.values(), *best_for.values()) if deal is not None})
+        return {
+            "name": self.game.name,
+            **self.size(),
+            "points": points,
+            "best_for": best_for,
+            "capacity": dict(zip(names, (self._capacity / self.scale).tolist(), strict=True)),
+            "ideal": dict(zip(names, (self._ideal / self.scale).tolist(), strict=True)),
+            "marked": [
+                {
+                    "deal": deal,
+                    "package": self.game.package(deal),
+                    "surplus": dict(zip(names, self.surplus(deal).tolist(), strict=True)),
+                    **self.figures(deal),
+                }
+                for deal in marked
+            ],
+        }
