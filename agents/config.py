@@ -5,10 +5,11 @@ import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Discriminator, Field, JsonValue, Tag, field_validator, model_validator
 
 from world import Strict
 from world.errors import match, suggest
+from world.strict import BRANCH
 
 PROVIDERS = ("anthropic", "openai")
 LEAST_THINKING = 1024
@@ -142,6 +143,30 @@ def _is_plain(url: str) -> bool:
         return bool(_URL.fullmatch(url)) and urlsplit(url).port != 0
     except ValueError:  # a port out of range, or brackets around no address
         return False
+
+
+class Advisor(Strict):
+    interpreter: Annotated[
+        Annotated[Literal["rules", "none"], Tag(BRANCH + "name")] | Annotated[Model, Tag(BRANCH + "table")],
+        Discriminator(lambda given: BRANCH + ("name" if isinstance(given, str) else "table")),
+    ] = Field(description="A model's settings, `rules` (reads the bots' sentences), or `none` (formal moves only).")
+
+    @model_validator(mode="after")
+    def _has_no_turns(self) -> Self:
+        if isinstance(self.interpreter, Model) and self.interpreter.examples:
+            raise ValueError("an interpreter takes no examples; put any in its instructions")
+        return self
+
+
+class AdvisedSeat(Strict):
+    advisor: Advisor | None = Field(
+        None, description="`{ interpreter = ... }`: private advice on each turn at a table."
+    )
+
+
+class HumanSeat(Strict):
+    human: Literal[True] = Field(description="A person plays the seat, through `moot serve`.")
+    deadline: float | None = Field(None, gt=0, description="Seconds for a turn, after which it is a placeholder.")
 
 
 def is_loopback(url: str) -> bool:

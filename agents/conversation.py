@@ -27,6 +27,11 @@ class Request(NamedTuple):
     most_input: int  # tokens, at worst
     max_tokens: int
 
+    @property
+    def optional(self) -> bool:
+        """The episode can go on without it. Giving up is then journalled like a reply, so that replay does too."""
+        return self.key.purpose == "interpret"
+
     def body(self) -> Message:
         return {**self.params, **self.fixed, "messages": list(self.messages)}
 
@@ -35,7 +40,14 @@ class Desk(Protocol):
     """An episode's one door to the outside. What comes through it is already in the journal."""
 
     async def ask(self, request: Request) -> Any:
-        """The body of the reply: from the journal if it is there, else from the provider."""
+        """The body of the reply: from the journal if it is there, else from the provider.
+
+        None for an optional request that was given up.
+        """
+
+
+class Unanswered(Exception):
+    """An optional request was given up."""
 
 
 @dataclass(slots=True)
@@ -122,7 +134,10 @@ class Conversation:
         self, tick: int, turn: int, attempt: int, results: Sequence[Result], text: str, max_tokens: int
     ) -> Reply:
         request = self.request(tick, turn, attempt, results, text, max_tokens)
-        reply = self._dialect.read(await self._channel.desk.ask(request), self._ids)
+        body = await self._channel.desk.ask(request)
+        if body is None:
+            raise Unanswered
+        reply = self._dialect.read(body, self._ids)
         self._ids.update(reply.ids)
         where = (self._channel.episode, self._seat, self._purpose, tick, turn, attempt, self.number)
         sent = (len(self._messages), to_json(request.params), request.digest)

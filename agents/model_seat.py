@@ -11,7 +11,7 @@ from agents.memory import Memory, newest
 from agents.providers.dialect import Reply, Result
 from agents.replies import NoObject, calls_in, reply_schema
 from world import Call, Invalid, Menu, Percept, Tool, View
-from world.errors import choose, match
+from world.errors import match
 from world.turns import Decision, Rejected, lacks_act, vet
 
 ATTEMPTS = 2
@@ -30,8 +30,6 @@ class ModelOccupant:
         rules, tools = prompts.render("system", me=seat, brief=brief), [channel.tools[name] for name in menu.known]
 
         def converse(purpose: str, model: Model) -> Conversation:
-            for call in (call for example in model.examples for call in example.calls):
-                choose(str(call["tool"]), menu.known, "tool", f"seats.{seat}.examples")
             system = prompts.render("frame", rules=rules, tools=tools, speech=speech, model=model)
             if model.reply == "json":
                 return Conversation(channel, seat, purpose, model, system, schema=reply_schema(tools, speech))
@@ -126,7 +124,7 @@ class ModelOccupant:
                 if reply.cut == "max_tokens" or (reply.usage and reply.usage.output >= cap):
                     decision.facts["at_cap"] = True
             decision.cause = cause
-            decision.rejected += rejected
+            decision.rejected += [each._replace(fallback=talk is not self.conversation) for each in rejected]
             if cause is None:
                 decision.calls = calls
                 if talk.model.reply == "tools":

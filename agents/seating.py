@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import create_model
 
 from agents.bots.base import Bot
-from agents.config import ModelSeat
+from agents.config import AdvisedSeat, ModelSeat
 from agents.conversation import Channel
 from agents.model_seat import ModelOccupant
 from world import BadInput, Menu, Scenario, Strict, templates_in
@@ -45,11 +45,19 @@ def parse_seat(
             raise BadInput(f"{where}.{typo}: unknown key. {suggest(typo, KINDS)}")
         found = " and ".join(kinds) or "no occupant"
         raise BadInput(f'{where}: found {found}. Give exactly one of bot = "...", model = "PROVIDER/NAME".')
+    shared = (scenario.SeatOptions, AdvisedSeat if scenario.advisable else Strict)
     if kinds == ["model"]:
-        return parse(_combined(ModelSeat, scenario.SeatOptions), table, where)
+        config = parse(_combined(ModelSeat, *shared), table, where)
+        assert isinstance(config, ModelSeat)
+        for model in filter(None, (config, config.fallback)):
+            for call in (call for example in model.examples for call in example.calls):
+                choose(str(call["tool"]), [tool.name for tool in scenario.tools], "tool", f"{where}.examples")
+        return config
     key = match("bot", table) or "bot"
     name = choose(str(table[key]), bots, f"bot for {scenario.name}", f"{where}.bot")
-    return parse(_combined(BotSeat, bots[name].Options, scenario.SeatOptions), {**table, key: name}, where)
+    if bots[name].needs_advisor and not table.get(match("advisor", table) or ""):
+        raise BadInput(f'{where}: the bot {name} plays its advice. Add advisor = {{ interpreter = "rules" }}.')
+    return parse(_combined(BotSeat, bots[name].Options, *shared), {**table, key: name}, where)
 
 
 def describe(config: Strict) -> tuple[str, str]:
@@ -63,7 +71,14 @@ def describe(config: Strict) -> tuple[str, str]:
 def seat(
     name: str, config: Strict, brief: Any, menu: Menu, rng: Random, bots: Mapping[str, type[Bot]], channel: Channel
 ) -> Occupant:
+    occupant: Occupant
     if isinstance(config, BotSeat):
-        return bots[config.bot](name, brief, config, rng)
-    assert isinstance(config, ModelSeat)
-    return ModelOccupant(name, config, brief, menu, channel)
+        occupant = bots[config.bot](name, brief, config, rng)
+    else:
+        assert isinstance(config, ModelSeat)
+        occupant = ModelOccupant(name, config, brief, menu, channel)
+    if isinstance(config, AdvisedSeat) and config.advisor:
+        from agents.advice.adviser import Advised  # brings the negotiation scenario in
+
+        return Advised(occupant, name, config.advisor, channel)
+    return occupant

@@ -1,6 +1,6 @@
 """One cell of a design: its settings, seats and house, validated and with defaults filled in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -96,10 +96,15 @@ def _section(tree: Tree, name: str) -> Tree:
     return found
 
 
-def _with_defaults(table: Tree, shared: Tree, max_tokens: int, fields: Mapping[str, Any]) -> Tree:
+def _inner_keys(key: str) -> set[str]:
+    """What is written for seats may be private, and must not reach an interpreter."""
+    return set(Model.model_fields) - ({"instructions", "examples"} if key.lower() == "interpreter" else set())
+
+
+def _with_defaults(table: Tree, shared: Tree, max_tokens: int, fields: Collection[str]) -> Tree:
     """Fill each model's table, however deep, from `[models]` and the scenario's cap."""
     table = {
-        key: _with_defaults(value, shared, max_tokens, Model.model_fields) if isinstance(value, dict) else value
+        key: _with_defaults(value, shared, max_tokens, _inner_keys(key)) if isinstance(value, dict) else value
         for key, value in table.items()
     }
     if not match("model", table):

@@ -79,6 +79,10 @@ class Coordinator:
                 unreachable = key.episode is None and tries > 2 and fault.status is None and not fault.maybe_billed
                 if fault.scope == "episode" or tries > model.retries or unreachable:
                     after = f", after {tries} tries" if tries > 1 else ""
+                    if request.optional:
+                        given_up = {"key": key, "digest": request.digest, "body": None, "error": f"{fault}{after}"}
+                        self.write({"kind": "input", **given_up})
+                        return None
                     raise Failed(f"{model.model} for {key.seat} at tick {key.tick}: {fault}{after}", fault) from None
                 wait = FIRST_WAIT * 2 ** (tries - 1) * random.uniform(0.5, 1)
                 wait = min(max(wait, fault.wait or 0), LONGEST_WAIT)

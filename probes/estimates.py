@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from agents.config import Model, ModelSeat, is_loopback
+from agents.config import AdvisedSeat, Advisor, Model, ModelSeat, is_loopback
 from agents.conversation import BYTES_A_TOKEN
 from agents.model_seat import ModelOccupant
 from agents.providers.dialect import Usage
@@ -24,6 +24,7 @@ from world.turns import Decision, Occupant
 
 LIKELY_OUTPUT = 200  # tokens a reply; `LIKELY_THINKING` more when the model is asked to think
 LIKELY_THINKING = 800
+READING = 1500  # tokens in an interpreter's request
 _SAMPLE = ModelSeat(model="anthropic/claude-haiku-5-5")
 
 
@@ -74,7 +75,9 @@ class _Understudy:
         return f"[system prompt of {self.name}]\n{system}{tools}\n\n[first message]\n{self.messages[0]}"
 
 
-def _rehearse(probe: Probe, assignment: Assignment, sample: bool) -> list[_Understudy]:
+def _rehearse(probe: Probe, assignment: Assignment, sample: bool) -> tuple[list[_Understudy], list[Model]]:
+    """The seats that models would play, and the model of each call that interpreters would make."""
+    interpreted: dict[str, Model] = {}
     stage, registry = probe.stage(assignment, JournalDesk({}, None)), probe.registry
     pilot = parse_seat({"bot": registry.scenario.pilot}, registry.scenario, registry.bots, "pilot")
     understudies: list[_Understudy] = []
@@ -89,10 +92,17 @@ def _rehearse(probe: Probe, assignment: Assignment, sample: bool) -> list[_Under
         if isinstance(config, ModelSeat) or (sample and not understudies):
             understudies.append(_Understudy(stage, name, config if isinstance(config, ModelSeat) else _SAMPLE, bot))
             stage.occupants[name] = understudies[-1]
-    if understudies:
-        run_to_end(probe.perform(stage))
-    stage.world.close()
-    return understudies
+        if isinstance(config, AdvisedSeat) and config.advisor:
+            from agents.advice.adviser import Advised
+
+            stage.occupants[name] = Advised(stage.occupants[name], name, Advisor(interpreter="none"), stage.channel)
+            if isinstance(config.advisor.interpreter, Model):
+                interpreted[name] = config.advisor.interpreter
+    turns = run_to_end(probe.perform(stage))["events"].select(["kind", "actor"]).to_pylist()
+    readings = [
+        interpreted[each["actor"]] for each in turns if each["kind"] == "advice" and each["actor"] in interpreted
+    ]
+    return understudies, readings
 
 
 def check(design: Design | str | Path) -> Checked:
@@ -105,13 +115,19 @@ def check(design: Design | str | Path) -> Checked:
     for cell in resolved.cells:
         assignment = Assignment("sample", cell.name, resolved.instances[0].id, resolved.seeds[0])
         wanted = not samples and not probe.models()
-        cast = _rehearse(probe, assignment, wanted) if wanted or probe.cells[cell.name].models() else []
+        wanted &= bool(probe.seating(assignment)[0])
+        cast, readings = _rehearse(probe, assignment, wanted) if wanted or probe.cells[cell.name].models() else ([], [])
         samples += [each for each in cast if each.messages]
         paid = [each for each in cast if each.config is not _SAMPLE]
         likely = [
             each.cost(min(each.config.max_tokens, LIKELY_OUTPUT + LIKELY_THINKING * _thinks(each.config)))
             for each in paid
         ]
+        likely += [
+            prices.cost(each, Usage(READING, min(each.max_tokens, 3 * LIKELY_OUTPUT), 0, 0)) for each in readings
+        ]
+        at_cap = [each.cost(each.config.max_tokens) for each in paid]
+        at_cap += [prices.cost(each, Usage(READING, each.max_tokens, 0, 0)) for each in readings]
         seats = probe.cells[cell.name]
         occupants = {**seats.seats, **({"@focal": seats.focal} if seats.focal else {})}
         rows.append(
@@ -120,9 +136,9 @@ def check(design: Design | str | Path) -> Checked:
                 "hash": cell.hash[:12],
                 "seats": ", ".join(f"{name}: {describe(config)[1]}" for name, config in occupants.items()),
                 "episodes": episodes,
-                "calls": episodes * sum(len(each.messages) for each in paid),
+                "calls": episodes * (sum(len(each.messages) for each in paid) + len(readings)),
                 "likely_usd": _dollars(likely, episodes),
-                "at_cap_usd": _dollars([each.cost(each.config.max_tokens) for each in paid], episodes),
+                "at_cap_usd": _dollars(at_cap, episodes),
             }
         )
     warnings = list(dict.fromkeys(_warnings(design, probe, samples)))

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+import structlog
+
 from agents.config import Model, is_loopback
 from agents.providers.dialect import Usage
 from agents.providers.transport import Sdk, Transport
@@ -165,6 +167,8 @@ class Launch:
         folder, probe, operation = self.folder, self.probe, self.operation
         if is_new or not folder.database.exists():
             create_database(folder, probe.design, probe.assignments())
+        if operation.budget is None and (earlier := self.effective.operating.get("budget")) is not None:
+            structlog.get_logger("moot").warning("this launch has no --budget", the_last_had=earlier)
         schedule = Schedule(probe, folder, coordinator, operation.retry_failed)
         if schedule.remaining:
             await coordinator.preflight(probe.models())

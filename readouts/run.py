@@ -47,8 +47,7 @@ class Run:
         """A read-only query over the stored tables and the readouts. It can reach no other file."""
         try:
             kinds = [statement.type.name for statement in duckdb.extract_statements(query)]
-            helpers = {"CREATE", "TRANSACTION", "SET"} if "pivot" in query.lower() else set()  # what a PIVOT expands to
-            if [kind for kind in kinds if kind not in helpers] not in (["SELECT"], ["EXPLAIN"]):
+            if kinds not in (["SELECT"], ["EXPLAIN"]) and not (kinds == ["MULTI"] and "pivot" in query.lower()):
                 raise BadInput("A run is read-only. Give a single SELECT.")
             with self._open() as session:
                 return session.query(query, parameters)
@@ -67,14 +66,14 @@ class Run:
         }
         notes = [f"{counts[key]} {words}." for key, words in wording.items() if counts[key]]
         if self.effective.design.plan.gates:
-            notes += [
-                f"the gate on {row['measure']} failed."
-                for row in self.readout("gates").to_pylist()
-                if not row["passed"]
-            ]
+            for row in self.readout("gates").to_pylist():
+                scope = "".join(f" ({each})" for each in (row["seat"], row["where"]) if each)
+                notes += [] if row["passed"] else [f"the gate on {row['measure']}{scope} failed."]
         return notes
 
-    def contrast(self, *, others: Sequence[Run | str | Path] = (), by: Sequence[str] = (), **keys: Any) -> pa.Table:
+    def contrast(
+        self, *, others: Run | str | Path | Sequence[Run | str | Path] = (), by: Sequence[str] = (), **keys: Any
+    ) -> pa.Table:
         """A post-hoc contrast, with the keys of a `[[contrasts]]` table.
 
         Levels may come from `others`: runs that share instances and seeds with this one. The factor
@@ -82,13 +81,14 @@ class Run:
         """
         from readouts.statistics.tables import post_hoc
 
+        others = [others] if isinstance(others, Run | str | Path) else others
         runs = [self, *(each if isinstance(each, Run) else Run(each) for each in others)]
         with ExitStack() as stack:
             names = [run.path.resolve().name for run in runs]
             if len(set(names)) < len(names):
                 names = [str(run.path) for run in runs]
             sessions = {name: stack.enter_context(run._open()) for name, run in zip(names, runs, strict=True)}
-            return post_hoc(sessions, parse(Contrast, keys, "contrast"), list(by))
+            return post_hoc(sessions, parse(Contrast, keys, "contrast"), [by] if isinstance(by, str) else list(by))
 
     def episode(self, episode: str) -> dict[str, Any]:
         """A finished episode's cell, levels, instance, seed and number of ticks."""

@@ -81,6 +81,8 @@ class Session:
             self.query(f"CREATE VIEW instances AS {self.adopt(name, from_rows(_INSTANCES, rows))}")
         elif name in self.readouts:
             self._define_readout(name)
+        elif name in TABLES:
+            raise BadInput(f"Only readouts are in the schema bare. Write {name}.")
         else:
             raise BadInput(f"There is no table {name!r}. {suggest(name, [*self.readouts, *TABLES, 'ledger'])}")
 

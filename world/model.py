@@ -193,7 +193,7 @@ class World(mesa.Model):  # type: ignore[misc]
                 self._record_turn(agent, view, _PLAYED)
             for call in vet(view, decision):
                 if isinstance(call, Rejected):
-                    self._record_rejected(agent, view, call, fallback)
+                    self._record_rejected(agent, view, call, tell=True)
                 elif call.resolves_last:
                     moves.append((agent, call, fallback))
                 else:
@@ -256,15 +256,13 @@ class World(mesa.Model):  # type: ignore[misc]
         if decision.status != "played":
             agent.results.append(turn.percept(name))
         for rejected in decision.rejected:
-            self._record_rejected(agent, view, rejected, turn.fallback, tell=False)
+            self._record_rejected(agent, view, rejected, tell=False)
 
-    def _record_rejected(
-        self, agent: Agent, view: View[Any], rejected: Rejected, fallback: bool, tell: bool = True
-    ) -> None:
+    def _record_rejected(self, agent: Agent, view: View[Any], rejected: Rejected, tell: bool) -> None:
         name = match(rejected.call.tool, view.menu.known)
         event = Event(self.tick, "call", agent.name, agent.region, agent.alone, view.turn)
         event.tool, event.category = name or rejected.call.tool, view.menu.known[name].category if name else None
-        event.status, event.reason, event.fallback = rejected.status, rejected.reason, fallback
+        event.status, event.reason, event.fallback = rejected.status, rejected.reason, rejected.fallback
         event.data = {"args": json.dumps(rejected.call.args, default=str)}
         self.log.append(event)
         if tell:

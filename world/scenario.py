@@ -87,6 +87,7 @@ class Scenario(ABC, Generic[S, I]):
     readouts: ClassVar[Sequence[Readout]] = ()
     changeable: ClassVar[Names] = ()  # settings that a fork may change
     takes_house: ClassVar[bool] = False
+    advisable: ClassVar[bool] = False  # it has turns at a negotiation table, on which a seat can be advised
     max_tokens: ClassVar[int] = 4096  # a model seat's default cap, with room for thinking
     pilot: ClassVar[str] = "random"  # the bot that stands in for models when `moot check` estimates cost
 

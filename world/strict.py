@@ -11,6 +11,7 @@ from world.errors import BadInput, match, suggest
 
 M = TypeVar("M", bound=BaseModel)
 LONGEST_NAME = 80
+BRANCH = "\0"  # starts the tag of a union's branch, which is no key that a user wrote
 
 
 def _plain_name(name: str) -> str:
@@ -73,6 +74,7 @@ class Strict(BaseModel):
 
 def _fault(error: ErrorDetails, prefix: str) -> str:
     path = [*error["loc"], error["ctx"]["key"]] if error["type"] == "bad_key" else error["loc"]
+    path = [part for part in path if not str(part).startswith(BRANCH)]
     place = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     if error["type"] == "missing":
         message = "missing; it is required"

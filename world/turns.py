@@ -21,6 +21,7 @@ class Rejected(NamedTuple):
     call: Call
     status: Literal["invalid", "skipped", "cut"]
     reason: str
+    fallback: bool = False  # made by a fallback model
 
 
 @dataclass(slots=True)

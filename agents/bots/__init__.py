@@ -7,6 +7,8 @@ from types import ModuleType
 from agents.bots.base import Bot
 from scenarios import NAMES
 
+_MODULES = {name: [name] for name in NAMES} | {"negotiation": ["negotiation", "follower"]}
+
 
 def bots_in(module: ModuleType) -> list[type[Bot]]:
     """The named bots that a module defines."""
@@ -19,5 +21,5 @@ def bots_in(module: ModuleType) -> list[type[Bot]]:
 
 def builtin_bots(lineage: list[str]) -> list[type[Bot]]:
     """The bots for a scenario, given its name and those of the scenarios that it derives from."""
-    modules = ["anywhere", *(name for name in reversed(lineage) if name in NAMES)]
+    modules = ["anywhere", *(each for name in reversed(lineage) for each in _MODULES.get(name, ()))]
     return [bot for name in modules for bot in bots_in(import_module(f"agents.bots.{name}"))]

@@ -16,6 +16,7 @@ class Bot(ABC):
     version: ClassVar[int] = 1  # raised whenever the same views could get other calls
     plays: ClassVar[tuple[str, ...]] = ()  # scenarios by name, and those derived from them; empty for all
     needs: ClassVar[Mapping[str, Any]] = {}  # settings without which it cannot play
+    needs_advisor: ClassVar[bool] = False
     Options: ClassVar[type[Strict]] = Strict  # its own keys in `[seats.NAME]`
 
     def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:

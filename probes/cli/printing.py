@@ -24,6 +24,10 @@ def write(text: str = "") -> None:
     print(_safe(text))
 
 
+def text_width() -> int:
+    return shutil.get_terminal_size((100, 24)).columns
+
+
 def show(table: pa.Table, format: str = "table") -> None:
     from readouts.formats import render
 

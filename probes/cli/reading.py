@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 import probes
 from probes.cli.options import Episode, Format, Formatted, RunPath
-from probes.cli.printing import say, show
+from probes.cli.printing import say, show, text_width, write
 
 
 def readout(
@@ -78,10 +78,10 @@ def review(
         differences = probes.compare(run, other)
         show(differences, format)
         problems = sum(differences["matters"].to_pylist())
-        say(f"{problems} differences that can change a result.")
+        say(f"Differences that can change a result: {problems}.")
     else:
         reviewed = probes.review(run)
-        show(reviewed.findings, format)
+        write(reviewed.text(text_width())) if format is Format.table else show(reviewed.findings, format)
         say(reviewed.verdict)
         problems = not reviewed.passed
     if problems:

@@ -22,7 +22,7 @@ from probes.cli.options import (
     Sets,
     TrustPlugins,
 )
-from probes.cli.printing import say, show
+from probes.cli.printing import say, show, text_width, write
 
 
 def conclude(launched: probes.Launched) -> None:
@@ -69,9 +69,11 @@ def launch(
 def replay(run: RunPath, trust_plugins: TrustPlugins = False, format: Formatted = Format.table) -> None:
     """Run every episode again from its stored replies, and compare the events. Calls no model."""
     replayed = probes.replay(run, trust_plugins=trust_plugins)
-    if replayed.mismatches.num_rows or format is not Format.table:
+    if format is not Format.table:
         show(replayed.mismatches, format)
-    say(f"{replayed.matched} episodes replayed exactly; {replayed.mismatches.num_rows} mismatches.")
+    elif replayed.mismatches.num_rows:
+        write(replayed.text(text_width()))
+    say(f"Episodes replayed exactly: {replayed.matched}. Mismatches: {replayed.mismatches.num_rows}.")
     if replayed.mismatches.num_rows:
         raise Exit(1)
 

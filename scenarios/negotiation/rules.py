@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from scenarios.negotiation import audit
 from scenarios.negotiation.figures import READOUTS
 from scenarios.negotiation.game import Game
 from scenarios.negotiation.generator import Generator, generate
@@ -32,9 +33,10 @@ class Negotiation(Scenario[Procedure, Game]):
     Generator = Generator
     tools = (*MOVES, Say)
     templates = templates_in(Path(__file__).parent)
-    readouts = READOUTS
+    readouts = (*READOUTS, *audit.READOUTS)
     max_tokens = 8192
     pilot = "boulware"
+    advisable = True
 
     def __init__(self, world: World, setup: Setup[Procedure, Game]) -> None:
         super().__init__(world, setup)

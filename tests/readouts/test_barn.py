@@ -52,7 +52,6 @@ def test_a_query_changes_nothing_and_reaches_no_other_file(run, tmp_path, query)
     assert [path.name for path in tmp_path.iterdir()] == ["own.txt"]
 
 
-@pytest.mark.xfail(strict=True, reason="DuckDB reports a PIVOT as one MULTI statement, which Run.sql refuses")
 def test_a_query_may_pivot(run):
     assert rows(run, "PIVOT (SELECT tool FROM force) ON tool USING count(*)") == [{"attack": 1, "steal": 1}]
 

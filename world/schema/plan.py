@@ -28,7 +28,7 @@ class Contrast(Strict):
     where: dict[str, str] = Field({}, description="Fixes other factors' levels.")
     subset: Subset = Field({}, description="Keeps the instances with these attributes, which makes it post-hoc.")
     versus: Versus | None = Field(None, description="`{ factor, first, second }`: a difference of differences.")
-    weights: Weights = Field({}, description="Weights of other factors' levels.")
+    weights: Weights = Field({}, description="A weight for every level of another factor.")
     margin: float | None = Field(None, gt=0, description="The smallest difference that would matter.")
     failed: float | None = Field(None, description="The score of a failed episode. By default its pair is left out.")
     half_width: float | None = Field(None, gt=0, description="A wanted half-width, to get `clusters_needed`.")

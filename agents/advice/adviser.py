@@ -1,0 +1,90 @@
+"""An adviser around any occupant. It sees only that seat's view, and the occupant keeps the decision."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from agents.advice.interpreter import ByModel, Dropped, Statement, Unreadable, by_rules, verified
+from agents.advice.planner import Advice, plan
+from agents.config import Advisor, Model
+from agents.conversation import Channel
+from agents.negotiating.claims import Claim
+from agents.negotiating.opponents import Opponents
+from scenarios.negotiation.scene import Scene
+from world import View
+from world.events import Facts
+from world.turns import Decision, Occupant
+
+Remarks = list[tuple[str, Facts]]
+
+
+class Advised:
+    def __init__(self, occupant: Occupant, seat: str, config: Advisor, channel: Channel) -> None:
+        self._occupant, self._seat, self._prompts = occupant, seat, channel.prompts
+        self._interpret: Callable[[View[Scene], Sequence[Statement]], Awaitable[list[Any]]] | None = None
+        if isinstance(config.interpreter, Model):
+            self._interpret = ByModel(config.interpreter, seat, channel)
+        elif config.interpreter == "rules":
+            self._interpret = by_rules
+        self._opponents: Opponents | None = None
+        self._said: dict[str, list[str]] = {}
+        self._unread: list[Statement] = []
+
+    async def decide(self, view: View[Any]) -> Decision:
+        remarks: Remarks = []
+        if isinstance(view.scene, Scene):
+            view.advice = await self._advise(view, remarks)
+        answer = self._occupant.decide(view)
+        decision = await answer if inspect.isawaitable(answer) else Decision(answer)
+        decision.remarks[:0] = remarks
+        return decision
+
+    async def _advise(self, view: View[Scene], remarks: Remarks) -> Advice:
+        scene = view.scene
+        if self._opponents is None:
+            self._opponents = Opponents(scene.brief, self._seat)
+            self._said = {member.name: [] for member in scene.brief.members}
+        opponents = self._opponents
+        opponents.observe(view)
+        for each in (*view.results, *view.news):
+            if each.tool == "say" and each.text and each.actor in self._said:
+                self._said[each.actor].append(each.text)
+                self._unread += [Statement(each.actor, each.text)] if each.actor != self._seat else []
+        status = await self._read(view, opponents, remarks)
+        evidence = opponents.evidence()
+        if scene.stage == "final_vote":
+            (offer,) = scene.offers.values()
+            advice = Advice([], "accept" if scene.brief.exact[offer.number] >= 0 else "reject", False, status)
+        else:
+            advice = Advice(plan(opponents, scene), None, any(each["claims"] for each in evidence.values()), status)
+        facts = advice._asdict() | {"picks": [pick._asdict() for pick in advice.picks], "evidence": evidence}
+        remarks.append(("advice", facts | {"shown": self._prompts.render("advice", advice=advice)}))
+        return advice
+
+    async def _read(self, view: View[Scene], opponents: Opponents, remarks: Remarks) -> str:
+        """Add the unread chat to the evidence. After a failure it stays unread, for the next turn."""
+        if self._interpret is None:
+            return "off"
+        if view.scene.stage != "round":
+            return "final"
+        if not self._unread:
+            return "idle"
+        try:
+            claims = await self._interpret(view, self._unread)
+        except Unreadable as failure:
+            return str(failure)
+        self._unread = []
+        for written in claims:
+            try:
+                claim = verified(written, view.scene.brief.issues, self._said)
+                if claim.party == self._seat:
+                    raise Dropped("own_party")
+            except Dropped as reason:
+                given = written if isinstance(written, dict) else {"quote": written}
+                fields = {key: None if given.get(key) is None else str(given[key])[:500] for key in Claim._fields}
+                remarks.append(("claim", fields | {"strength": None, "status": "dropped", "reason": str(reason)}))
+            else:
+                remarks.append(
+                    ("claim", claim._asdict() | {"status": "kept" if opponents.hear([claim])[0] else "repeated"})
+                )
+        return "ok"

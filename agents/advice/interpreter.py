@@ -1,0 +1,117 @@
+"""Turning public chat into claims, and dropping those that the chat does not bear out."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, get_args
+
+from agents.config import Model
+from agents.conversation import Channel, Conversation, Unanswered
+from agents.negotiating.claims import Claim, Stance, read_sentences
+from agents.providers.dialect import Result
+from agents.replies import json_object
+from scenarios.negotiation.scene import Scene
+from world import Invalid, View
+from world.errors import match
+from world.events import Names
+
+MOST_CLAIMS = 200  # of one reply
+_STANCES = get_args(Stance)
+_TEXT = {"type": "string"}
+_CLAIM = {
+    "party": _TEXT,
+    "issue": _TEXT,
+    "option": _TEXT,
+    "stance": {"enum": list(_STANCES)},
+    "strength": {"enum": [1, 2, 3]},
+    "quote": _TEXT,
+}
+_ITEM = {"type": "object", "properties": _CLAIM, "required": list(_CLAIM), "additionalProperties": False}
+_SCHEMA = {
+    "type": "object",
+    "properties": {"claims": {"type": "array", "items": _ITEM}},
+    "required": ["claims"],
+    "additionalProperties": False,
+}
+
+
+class Statement(NamedTuple):
+    party: str
+    text: str
+
+
+class Unreadable(Exception):
+    """The interpreter gave nothing usable this turn. The message is the cause."""
+
+
+class Dropped(Exception):
+    """The message is the reason."""
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.replace("\u2019", "'").casefold().split())
+
+
+def verified(written: Any, issues: Mapping[str, Names], said: Mapping[str, Sequence[str]]) -> Claim:
+    """A claim that names things in the game, and whose quote is in that party's own public words."""
+    if not isinstance(written, dict) or not all(
+        isinstance(written.get(key), str) for key in ("party", "issue", "stance", "quote")
+    ):
+        raise Dropped("malformed")
+    stance, strength, named = match(written["stance"], _STANCES), written.get("strength", 2), written.get("option")
+    if stance is None or (stance != "indifferent" and strength not in (1, 2, 3)) or not isinstance(named, str | None):
+        raise Dropped("malformed")
+    party, issue = match(written["party"], said), match(written["issue"], issues)
+    if party is None or issue is None:
+        raise Dropped("unknown_party" if party is None else "unknown_issue")
+    option = match(named or "", issues[issue])
+    if option is None and (named or stance != "indifferent"):
+        raise Dropped("unknown_option")
+    quote = _squeezed(written["quote"])
+    speakers = [
+        name for name, texts in said.items() if len(quote) > 2 and any(quote in _squeezed(text) for text in texts)
+    ]
+    if party not in speakers:
+        raise Dropped("wrong_speaker" if speakers else "quote_not_found")
+    return Claim(party, issue, option, stance, 1 if stance == "indifferent" else int(strength), written["quote"])  # type: ignore[arg-type]
+
+
+async def by_rules(view: View[Scene], statements: Sequence[Statement]) -> list[Any]:
+    """Reads the bots' sentences, and needs no key."""
+    issues = view.scene.brief.issues
+    return [claim._asdict() for party, text in statements for claim in read_sentences(party, text, issues)]
+
+
+class ByModel:
+    """A separate call, which is given the public chat and the offers, and never the view."""
+
+    def __init__(self, model: Model, seat: str, channel: Channel) -> None:
+        self._model, self._seat, self._channel = model, seat, channel
+        self._talk: Conversation | None = None
+
+    async def __call__(self, view: View[Scene], statements: Sequence[Statement]) -> list[Any]:
+        brief, prompts = view.scene.brief, self._channel.prompts
+        if self._talk is None:
+            parties = [member.name for member in brief.members]
+            system = prompts.render(
+                "interpreter", issues=brief.issues, parties=parties, instructions=self._model.instructions
+            )
+            self._talk = Conversation(self._channel, self._seat, "interpret", self._model, system, schema=_SCHEMA)
+        offers = [(offer, brief.package(offer.number)) for offer in view.scene.offers.values()][-40:]
+        text, cause = prompts.render("interpret", statements=statements, offers=offers), ""
+        results: list[Result] = []
+        self._talk.restart(view.tick, view.turn)
+        for attempt in (1, 2):
+            try:
+                reply = await self._talk.ask(view.tick, view.turn, attempt, results, text, self._model.max_tokens)
+            except Unanswered:
+                raise Unreadable("no_reply") from None
+            try:
+                if reply.cut:
+                    raise Invalid(f"Your reply ended early ({reply.cut}).")
+                claims = json_object(reply.text).get("claims")
+                if not isinstance(claims, list):
+                    raise Invalid('The object needs the key "claims", with a list.')
+                return claims[:MOST_CLAIMS]
+            except Invalid as fault:
+                results = [Result(each, str(fault), True) for each in reply.ids]
+                text, cause = prompts.render("interpret_again", fault=fault), reply.cut or "broken_reply"
+        raise Unreadable(cause)

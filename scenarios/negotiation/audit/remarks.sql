@@ -1,0 +1,1 @@
+SELECT episode, actor, turn, kind, data FROM events WHERE kind IN ('advice', 'claim') ORDER BY episode, seq
