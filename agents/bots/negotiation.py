@@ -11,6 +11,7 @@ from agents.negotiating.claims import read_sentences, true_sentences
 from agents.negotiating.opponents import Estimate, Opponents
 from agents.negotiating.particles import Floats
 from scenarios.negotiation.game import deal_of
+from scenarios.negotiation.ledger import Offer
 from scenarios.negotiation.scene import Brief, Scene
 from scenarios.negotiation.solver import Solution
 from scenarios.negotiation.tools import Accept, Propose, Reject, Say
@@ -151,6 +152,7 @@ class Bayesian(_Negotiator):
     def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
         super().__init__(seat, brief, options, rng)
         self._opponents = Opponents(self.brief, seat)
+        self._best = max(1, int(self.brief.exact.max()))
         speaks = options.speaks and self.brief.may_speak
         self._unsaid = true_sentences(self.brief.issues, self.brief.sheet.points) if speaks else []
 
@@ -168,28 +170,50 @@ class Bayesian(_Negotiator):
     def move(self, view: View[Scene]) -> Tool:
         scene, brief, greed = view.scene, self.brief, self.options.greed
         final = scene.stage == "final_offer"
-        deals = self._opponents.candidates(scene.offers.values())
+        opening = view.turn == 1 and brief.rounds > 1
+        tabled = [offer for offer in scene.offers.values() if brief.exact[offer.number] >= 0]
+        if not final and not opening and (offer := self._bandwagon(tabled)):
+            return Accept(offer=offer.id)
+        deals = self._opponents.candidates(tabled)
+        deals = deals[brief.exact[deals] >= 0]
+        if not len(deals):
+            return Wait()
         estimate = self._opponents.estimate(deals)
-        own = brief.exact[deals] / max(1, brief.exact.max())
+        own = brief.exact[deals] / self._best
         aspiration = 0 if final else greed * (1 - (scene.round - 1) / brief.rounds)
         common = (own + sum(np.maximum(row, 0) for row in estimate.share)) / len(brief.members)
         worth = np.where(own >= aspiration, 0.02 + (1 - greed) * common + greed * own, 0)
-        scores = worth * self._chance(estimate, estimate.ready)
-        choices = scores * (1 if final else 0.8)  # a new offer starts without backers, and time is short
-        for offer in scene.offers.values():
-            choices[np.searchsorted(deals, offer.number)] = 0
-        best, move = float(choices.max()), None
-        for offer in scene.offers.values():
-            place = int(np.searchsorted(deals, offer.number))
-            if final or self.seat not in offer.backers:
-                votes = [
-                    [1.0 if name in offer.backers else ready]
-                    for name, ready in zip(estimate.names, estimate.ready[:, place], strict=True)
-                ]
-                score = float(worth[place] * self._chance(estimate, np.array(votes).reshape(-1, 1))[0])
-                if score >= best and score > 0:
-                    best, move = score, Accept(offer=offer.id)
-        return move or (Propose(deal=brief.package(int(deals[choices.argmax()]))) if best > 0 else Wait())
+
+        # Each offer on the table is weighed after the deals, with the votes of its backers certain.
+        places = np.searchsorted(deals, [offer.number for offer in tabled])
+        backs = np.array([[name in offer.backers for offer in tabled] for name in estimate.names], bool)
+        votes = np.where(backs.reshape(len(estimate.names), len(tabled)), 1.0, estimate.ready[:, places])
+        chances = self._chance(estimate, np.concatenate([estimate.ready, votes], axis=1))
+        fresh, joined = worth * chances[: len(deals)], worth[places] * chances[len(deals) :]
+        if opening:  # a first bid leans to its own gain, and so shows the table what it wants
+            fresh *= (own + 0.01) * (own + 0.01)
+            joined *= [len(offer.backers) + 1 >= brief.quorum for offer in tabled]
+        elif not final:  # a new offer starts without backers, and time grows short
+            fresh *= 0.7 if scene.round <= 2 else 0.5
+            fresh[places] = 0
+        if not final:
+            mine = [self.seat in offer.backers for offer in tabled]
+            fresh[places[mine]] = joined[mine] = 0
+        if tabled and 0 < joined.max() >= fresh.max():
+            return Accept(offer=tabled[joined.argmax()].id)
+        return back(scene, int(deals[fresh.argmax()])) if fresh.max() > 0 else Wait()
+
+    def _bandwagon(self, tabled: list[Offer]) -> Offer | None:
+        """An offer that is gathering backers and is good enough: joining it beats splitting the table."""
+        gathering = self._opponents.gathering()
+        good = [
+            offer
+            for offer in tabled
+            if offer.id in gathering
+            and self.seat not in offer.backers
+            and self.brief.exact[offer.number] >= self.options.greed * self._best
+        ]
+        return max(good, key=lambda offer: len(offer.backers), default=None)
 
     def _chance(self, estimate: Estimate, ready: Floats) -> Floats:
         """That a quorum with every veto party signs, if this party does."""

@@ -1,21 +1,29 @@
 """What a party can infer about the others from its own sheet and the public record."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agents.negotiating.claims import Claim
-from agents.negotiating.particles import COUNT, Floats, Particles, particles
+from agents.negotiating.particles import Floats, Sheets, choice_fit, claim_fit, own_rankings, sample, ties, ways
+from scenarios.negotiation.game import Deal, Ints, Party, deal_of
 from scenarios.negotiation.ledger import Offer
 from scenarios.negotiation.scene import Brief, Scene
 from world import View
 
 MOST_CANDIDATES = 1024
-_BELOW = 0.02  # how often a party backs a deal below its threshold
-_STEPS = 2**24 // COUNT - 1  # of a weight, so that their sum is exact in a float32
+_BELOW = 0.01  # how often a party backs a deal below its threshold
+# How often a party that could sign a deal does not.
+_REFUSED = 0.03  # it rejects it, or could have closed it
+_PASSED_LEADER = 0.06  # it backs nothing as well backed
+_PASSED_EQUAL = 0.7  # it backs another, as well backed
+_PASSED_OPENING = 0.9  # the deal is only someone's opening bid
+# How strongly a party's own points draw it to the options of a deal.
+_KEEN_OPENING, _KEEN_LATER = 4.5, 2.0
 
 
 class Estimate(NamedTuple):
@@ -26,39 +34,73 @@ class Estimate(NamedTuple):
     share: Floats  # its expected surplus, as a share of its capacity
 
 
+@dataclass(slots=True)
 class _Opponent:
-    def __init__(self) -> None:
-        self.claims: dict[tuple[str, str | None], Claim] = {}
-        self.backed: dict[int, int] = {}  # by deal: 0 for an accept, or the round in which it proposed it
-        self.spurned: dict[int, float] = {}  # by deal: how likely it was to pass it over, if it could have signed
+    # Each by issue and way of scoring it. The rows of issues with fewer ways are padded.
+    proposed: Floats  # the prior, times the likelihood of its proposals
+    voted: Floats  # the rough likelihood of its votes, which tells on the other opponents
+    stated: Floats | None = None  # the likelihood of its claims; None when out of date
+    claims: dict[tuple[str, str | None], Claim] = field(default_factory=dict)
+    backed: set[int] = field(default_factory=set)
+    spurned: dict[int, float] = field(default_factory=dict)  # by deal: how likely that was, if it could have signed
 
-    def weights(self, sample: Particles) -> NDArray[np.float32]:
-        weights = np.ones(COUNT)
-        for deal, proposed in self.backed.items():
-            share = sample.surplus(deal) / sample.capacity
-            # A party proposes what suits it, most of all at the start.
-            liking = 0.05 + share * share if proposed == 1 else 0.6 + share if proposed else 1.0
-            weights *= np.where(share >= 0, liking, _BELOW * (0.05 if proposed == 1 else 1))
-            weights /= weights.max()
-        for deal, likelihood in self.spurned.items():
-            if deal not in self.backed:
-                weights *= np.where(sample.surplus(deal) >= 0, likelihood, 1.0)
-                weights /= weights.max()
-        return np.asarray(np.rint(weights * _STEPS), np.float32)
+
+@dataclass(slots=True)
+class _Tabled:
+    deal: int
+    options: Deal
+    proposer: str
+    opening: bool  # proposed on a first turn
+    backers: set[str]
+    passers: set[str] = field(default_factory=set)  # who let it go by when it led, or rejected it
+
+
+def _height(sheet: Party) -> float:
+    """How many standard deviations its threshold is above its mean score, within reason."""
+    means = [math.fsum(row) / len(row) for row in sheet.points]
+    variance = math.fsum(
+        (each - mean) * (each - mean) / len(row) for row, mean in zip(sheet.points, means, strict=True) for each in row
+    )
+    return max(-1.0, min(1.0, (sheet.threshold - math.fsum(means)) / math.sqrt(variance))) if variance else 0.0
+
+
+def _times(odds: Floats, likelihood: Floats) -> Floats:
+    """Rescaled and floored, so that no length of record makes it all 0."""
+    product = odds * likelihood
+    return np.asarray(product / product.max(axis=-1, keepdims=True) + 1e-12)
 
 
 class Opponents:
     def __init__(self, brief: Brief, me: str) -> None:
         self.brief, self.me = brief, me
-        self._others = {each.name: _Opponent() for each in brief.members if each.name != me}
-        self._offers: dict[str, tuple[int, set[str]]] = {}
+        self._ways = [len(ways(options).prior) for options in brief.shape]
+        prior = self._by_issue([ways(options).prior for options in brief.shape])
+        self._others = {each.name: _Opponent(prior, np.ones(prior.shape)) for each in brief.members if each.name != me}
+        self._alike: dict[int, list[int]] = {}  # issues by their count of options, to be reckoned together
+        for issue, options in enumerate(brief.shape):
+            self._alike.setdefault(options, []).append(issue)
+        self._own = {
+            options: own_rankings([brief.sheet.points[issue] for issue in issues])
+            for options, issues in self._alike.items()
+        }
+        self._vetoes = {each.name for each in brief.members if each.veto}
+        self._height = _height(brief.sheet)
+        self._offers: dict[str, _Tabled] = {}
         self._turns: dict[str, int] = {}
         self._left: tuple[str, ...] = ()
         own = brief.exact
-        self._candidates = np.arange(len(own))
         if len(own) > MOST_CANDIDATES:  # a fixed sample of what it could accept, with its own best among them
-            fine = np.flatnonzero(own >= 0).tolist()
-            self._candidates = np.unique([own.argmax(), *Random(0).sample(fine, min(len(fine), MOST_CANDIDATES))])
+            fine = np.flatnonzero(own >= 0)
+            places = Random(0).sample(range(len(fine)), min(len(fine), MOST_CANDIDATES))
+            self._candidates = np.union1d(fine[places], [own.argmax()])
+        else:
+            self._candidates = np.arange(len(own))
+
+    def _by_issue(self, rows: list[Floats]) -> Floats:
+        padded = np.zeros((len(rows), max(self._ways)))
+        for place, row in enumerate(rows):
+            padded[place, : len(row)] = row
+        return padded
 
     def observe(self, view: View[Scene]) -> None:
         """Take in the formal moves since its last turn."""
@@ -66,33 +108,91 @@ class Opponents:
         for move in (*view.results, *view.news):
             if move.status != "ok" or move.actor is None or move.tool not in ("propose", "accept", "reject", "wait"):
                 continue
-            other, chosen = self._others.get(move.actor) or _Opponent(), self._offers.get(move.target or "")
-            turn = self._turns[move.actor] = self._turns.get(move.actor, 0) + 1
-            rival = len(chosen[1]) if chosen and move.tool == "accept" else 0
-            for deal, backers in self._offers.values():
-                if move.actor not in backers and len(backers) >= rival and move.tool != "reject":
-                    nearly = len(backers) + 1 >= self.brief.quorum
-                    likelihood = 0.05 if nearly else 0.85 if turn == 1 or len(backers) == rival else 0.5 / len(backers)
-                    other.spurned[deal] = min(likelihood, other.spurned.get(deal, 1.0))
+            actor, chosen = move.actor, self._offers.get(move.target or "")
+            turn = self._turns[actor] = self._turns.get(actor, 0) + 1
+            if move.tool != "reject":
+                self._passed_over(actor, chosen, turn)
             if move.tool == "propose":
-                self._offers[move.target or ""] = (move.data["number"], {move.actor})
-                other.backed[move.data["number"]] = turn
+                deal = move.data["number"]
+                offer = _Tabled(deal, deal_of(deal, self.brief.shape), actor, turn == 1, {actor})
+                self._proposed(offer)
+                self._offers[move.target or ""] = offer
             elif chosen and move.tool == "accept":
-                chosen[1].add(move.actor)
-                other.backed.setdefault(chosen[0], 0)
+                chosen.backers.add(actor)
+                chosen.passers.discard(actor)
+                self._voted(actor, chosen.deal, None)
             elif chosen:
-                chosen[1].discard(move.actor)
-                other.backed.pop(chosen[0], None)
-                other.spurned[chosen[0]] = 0.05
+                chosen.backers.discard(actor)
+                chosen.passers.add(actor)
+                if actor in self._others:
+                    self._others[actor].backed.discard(chosen.deal)
+                self._voted(actor, chosen.deal, _REFUSED)
+
+    def _passed_over(self, actor: str, chosen: _Tabled | None, turn: int) -> None:
+        """Passing over an offer says much if it led and could still close, and nothing if others had sunk it."""
+        spare = len(self.brief.members) - self.brief.quorum
+        rival = len(chosen.backers) if chosen else 0
+        live = [
+            each
+            for each in self._offers.values()
+            if each is not chosen
+            and actor not in each.backers
+            and len(each.passers - {actor}) <= spare
+            and not (each.passers - {actor}) & self._vetoes
+        ]
+        for offer in live:
+            backers = len(offer.backers)
+            if backers + 1 >= self.brief.quorum and self._vetoes <= {actor, *offer.backers}:
+                likelihood = _REFUSED
+            elif turn == 1 or backers < rival:
+                continue
+            elif backers == rival or (offer.opening and backers == 1):
+                likelihood = _PASSED_OPENING if offer.opening and backers == 1 else _PASSED_EQUAL
+            else:
+                likelihood = _PASSED_LEADER
+            if likelihood <= _PASSED_LEADER:
+                offer.passers.add(actor)
+            self._voted(actor, offer.deal, likelihood)
+
+    def _proposed(self, offer: _Tabled) -> None:
+        """A party proposes what suits it, most of all at the start, and else follows what others have proposed."""
+        actor, shape = offer.proposer, self.brief.shape
+        if (other := self._others.get(actor)) is None:
+            return
+        other.backed.add(offer.deal)
+        earlier = [each.options for each in list(self._offers.values())[-8:] if each.proposer != actor]
+        fits = []
+        for issue, option in enumerate(offer.options):
+            usual = [0.5] * shape[issue]
+            for each in earlier:
+                usual[each[issue]] += 1
+            fits.append(choice_fit(option, _KEEN_OPENING if offer.opening else _KEEN_LATER, tuple(usual)))
+        other.proposed = _times(other.proposed, self._by_issue(fits))
+
+    def _voted(self, actor: str, deal: int, spurned: float | None) -> None:
+        if (other := self._others.get(actor)) is None or deal in other.backed:
+            return
+        before = other.spurned.get(deal, 1.0)
+        if spurned is None:
+            other.backed.add(deal)
+        else:
+            other.spurned[deal] = min(spurned, before)
+        if spurned is None or spurned <= _PASSED_LEADER < before:
+            keenness, shape = _KEEN_LATER if spurned is None else -_KEEN_LATER, self.brief.shape
+            fits = [
+                choice_fit(option, keenness, (1.0,) * options)
+                for option, options in zip(deal_of(deal, shape), shape, strict=True)
+            ]
+            other.voted = _times(other.voted, self._by_issue(fits))
 
     def hear(self, claims: Iterable[Claim]) -> list[bool]:
         """Add claims to the evidence, and say of each whether it was new. One that is read twice counts once."""
         fresh = []
         for claim in claims:
-            known, about = self._others[claim.party].claims, (claim.issue, claim.option)
-            fresh.append(about not in known or known[about].stance != claim.stance)
+            other, about = self._others[claim.party], (claim.issue, claim.option)
+            fresh.append(about not in other.claims or other.claims[about].stance != claim.stance)
             if fresh[-1]:
-                known[about] = claim
+                other.claims[about], other.stated = claim, None
         return fresh
 
     def evidence(self) -> dict[str, dict[str, int]]:
@@ -102,27 +202,67 @@ class Opponents:
             for name, other in self._others.items()
         }
 
-    def candidates(self, offers: Iterable[Offer]) -> NDArray[np.int64]:
-        """The deals worth weighing, in order of number: all of a small game, and always those on the table."""
+    def gathering(self) -> list[str]:
+        """The offers that others have joined and that nobody has passed over."""
+        return [id for id, each in self._offers.items() if len(each.backers) > 1 and not each.passers]
+
+    def candidates(self, offers: Iterable[Offer]) -> Ints:
+        """The deals worth weighing, in order of number: all of a small game, and always those on the table.
+
+        In a large game they include each change of one issue to the latest offers, so that a table can climb.
+        """
         if len(self._candidates) == len(self.brief.exact):
             return self._candidates
-        return np.union1d(self._candidates, np.array([offer.number for offer in offers], np.int64))
+        tabled, shape = [offer.number for offer in offers], self.brief.shape
+        near = [
+            deal + (option - chosen) * math.prod(shape[issue + 1 :])
+            for deal in tabled[-len(self.brief.members) :]
+            for issue, chosen in enumerate(deal_of(deal, shape))
+            for option in range(shape[issue])
+        ]
+        return np.union1d(self._candidates, np.array(tabled + near[-MOST_CANDIDATES:], np.int64))
 
-    def estimate(self, deals: NDArray[np.int64]) -> Estimate:
+    def estimate(self, deals: Ints) -> Estimate:
         names = [name for name in self._others if name not in self._left]
-        issues, options = list(self.brief.issues), np.unravel_index(deals, self.brief.shape)
-        ready, shares = [], []
-        for other in (self._others[name] for name in names):
-            heard = tuple(
-                (issues.index(issue), None if option is None else self.brief.issues[issue].index(option), *claim[3:5])
-                for (issue, option), claim in other.claims.items()
-            )
-            sample = particles(self.brief.shape, heard)
-            weights = other.weights(sample)
-            whole = weights.astype(np.int64)
-            ready.append((sample.accepts(deals) @ weights).astype(np.float64) / whole.sum())
-            points = sum((rows @ whole)[chosen] for rows, chosen in zip(sample.points, options, strict=True))
-            shares.append((points - sample.threshold @ whole) / (sample.capacity @ whole))
-        return Estimate(
-            names, np.array(ready).reshape(len(names), len(deals)), np.array(shares).reshape(len(names), len(deals))
-        )
+        if not names:
+            return Estimate(names, np.zeros((0, len(deals))), np.zeros((0, len(deals))))
+        sheets = self._sheets([self._others[name] for name in names])
+        options = np.unravel_index(deals, self.brief.shape)
+        ready = (sheets.surplus(options) >= 0).view(np.uint8).sum(axis=2, dtype=np.uint8) / sheets.threshold.shape[1]
+        threshold = sheets.threshold.sum(axis=1)
+        points = sum(rows.sum(axis=2)[chosen] for rows, chosen in zip(sheets.points, options, strict=True))
+        best = sum(rows.max(axis=0).sum(axis=1) for rows in sheets.points)
+        return Estimate(names, ready.T, ((points - threshold) / np.maximum(1, best - threshold)).T)
+
+    def _stated(self, other: _Opponent) -> Floats:
+        if other.stated is None:
+            rows, issues = [np.ones(count) for count in self._ways], list(self.brief.issues)
+            for (issue, option), claim in other.claims.items():
+                place, options = issues.index(issue), self.brief.issues[issue]
+                fit = claim_fit(len(options), None if option is None else options.index(option), *claim[3:5])
+                rows[place] = rows[place] * fit + 1e-200
+            other.stated = _times(self._by_issue(rows), np.ones(1))
+        return other.stated
+
+    def _sheets(self, others: list[_Opponent]) -> Sheets:
+        """Drawn to fit claims, proposals and the rest of the table, then sifted by what each backed and spurned."""
+        alone = np.array([other.proposed * self._stated(other) for other in others])
+        rough = alone * np.array([other.voted for other in others])
+        odds: dict[int, Floats] = {}
+        for options, issues in self._alike.items():
+            count = self._ways[issues[0]]
+            tied = alone[:, issues, :count] * ties(options, self._own[options], rough[:, issues, :count])
+            odds |= zip(issues, tied.swapaxes(0, 1), strict=True)
+        sheets = sample(self.brief.shape, [odds[issue] for issue in sorted(odds)], self._height)
+        weights = np.ones(sheets.threshold.shape)
+        for place, other in enumerate(others):
+            # The likelihood of each move if the sheet could sign the deal, over that if it could not.
+            ratios = other.spurned | dict.fromkeys(sorted(other.backed), 1 / _BELOW)
+            if ratios:
+                signs = sheets.surplus(np.unravel_index(list(ratios), self.brief.shape), place) >= 0
+                row = weights[place]
+                for count, (could, ratio) in enumerate(zip(signs, ratios.values(), strict=True), 1):
+                    row *= could * (ratio - 1) + 1
+                    if count % 64 == 0:
+                        row /= row.max()
+        return sheets.resampled(weights)
