@@ -118,7 +118,9 @@ def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: f
         row["undefined"] += int((wanted & ~paired & ~pending & ~(has_failure & (score is None))).sum())
         row["placeholders"] += int((study.placeholders[cells] * paired).sum())
         limits = [measure.lowest, measure.highest, *([] if measure.per is None else [measure.most_per])]
-        bounded &= all(np.isfinite(limit[cells][failed & ~pending]).all() for limit in limits)
+        # A pair that another arm leaves undefined is dropped whatever its failure would have come to.
+        dropped = pending | (study.done[cells] & ~np.isfinite(measure.value[cells])).any(axis=0)
+        bounded &= all(np.isfinite(limit[cells][failed & ~dropped]).all() for limit in limits)
 
     recorded = row["estimate"], row["low"], row["high"] = _read(study, sums, warnings)
     row["clusters"] = int(sums.bottoms.any(axis=1).sum()) if sums else 0

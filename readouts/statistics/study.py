@@ -41,6 +41,15 @@ def numeric_columns(session: Session, table: str) -> list[str]:
     return [field.name for field in session.columns(f"bare.{table}") if _is_number(field.type)]
 
 
+def _group_range(by_seat: Mapping[str, Any], members: Sequence[Any]) -> Any:
+    """The range of the members' mean. Where they cannot all reach their extremes at once, `a+b` declares it."""
+    together = "+".join(sorted(map(str, members)))
+    if together in by_seat:
+        return by_seat[together]
+    ranges = [by_seat.get(name) for name in members]
+    return None if None in ranges or not ranges else np.mean(np.array(ranges), axis=0)
+
+
 class Study:
     def __init__(self, sessions: Mapping[str, Session], by_run: bool = False) -> None:
         """With `by_run`, each run is a level of the factor `run`."""
@@ -154,14 +163,17 @@ class Study:
         if not match(name, known) and match(name, numeric_columns(session, other)):
             fix = "Leave out seat" if table == "seats" else 'Add seat = "NAME"'
             raise BadInput(f"{where}: {name!r} is a column of {other}, not of {table}. {fix}.")
-        return choose(name, known, f"numeric column of {table}", where)
+        found = choose(name, known, f"numeric column of {table}", where)
+        if any(found not in numeric_columns(later, table) for later in self.sessions[1:]):
+            raise BadInput(f"{where}: {found} is not a column of {table} in every run.")
+        return found
 
     def _seats(self, seat: Seats, where: str) -> list[str]:
         if not seat:
             return []
-        known = self.design.seats
+        known = [name for name in self.design.seats if all(name in each.design.seats for each in self.sessions)]
         if isinstance(seat, list):
-            return [choose(each, known, "seat", where) for each in seat]
+            return list(dict.fromkeys(choose(each, known, "seat", where) for each in seat))
         found = choose(seat, [*known, *GROUPS], "seat", where)
         if found in GROUPS[:2] and not any(cell.config["roles"] for _, cell, _ in self.cells):
             raise BadInput(f"{where}: {found} needs a [roles.focal] in the design.")
@@ -198,8 +210,7 @@ class Study:
             if isinstance(legal, dict):
                 others = [name for name in facts["seats"] if name != facts["focal"]]
                 groups = {"@focal": [facts["focal"]], "@others": others, "@all": facts["seats"]}
-                members: list[Any] = [legal.get(name) for name in groups.get(seats[0], seats)] if seats else [None]
-                legal = None if None in members or not members else np.mean(members, axis=0)
+                legal = _group_range(legal, groups.get(seats[0], seats) if seats else [])
             if legal is not None:
                 bounds[place] = legal
         return bounds[..., 0], bounds[..., 1]

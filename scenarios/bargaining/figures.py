@@ -47,7 +47,9 @@ def ranges(market: Market) -> dict[str, Any]:
     outcomes = [_gains(market, *pair) for pair in ((0, 0), *market.gains)]
     values = {name: [each[name] for each in outcomes] for name in outcomes[0]}
     found: dict[str, Any] = {name: (min(each), max(each)) for name, each in values.items() if None not in each}  # type: ignore[type-var]
-    return found | {"deal": (0, 1), "gain": {"buyer": found["buyer_gain"], "seller": found["seller_gain"]}}
+    both = tuple(joint / 2 for joint in found["joint_gain"])
+    gain = {"buyer": found["buyer_gain"], "seller": found["seller_gain"], "buyer+seller": both}
+    return found | {"deal": (0, 1), "gain": gain}
 
 
 def _results(run: Source) -> pa.Table:
