@@ -1,0 +1,51 @@
+"""Runs of bots whose episodes are then marked failed or pending, so that a test knows every figure in them."""
+
+from probes import launch, load_design
+from probes.episodes import Probe
+from readouts import Run
+from tests.support import write
+from world.schema.folder import Folder
+
+GRID = """
+name = "grid"
+scenario = "bargaining"
+instances = { per_category = 4 }
+seeds = 2
+settings.first_mover = "alternate"
+
+[factors.buyer]
+steady = { seats.buyer.bot = "steady" }
+late = { seats.buyer.bot = "late" }
+
+[factors.seller]
+early = { seats.seller.bot = "early" }
+late = { seats.seller.bot = "late" }
+"""
+PLANNED = """
+[[contrasts]]
+metric = "buyer_gain"
+factor = "buyer"
+first = "late"
+second = "steady"
+"""
+KEYS = {"metric": "buyer_gain", "factor": "buyer", "first": "late", "second": "steady"}
+
+
+def spoilt(folder, text, sets=(), failed=(), pending=()):
+    design = load_design(write(folder, text), sets)
+    launch(design, folder / "run")
+    if failed or pending:
+        probe = Probe(design.resolved, design.registry)
+        assignments = {each.episode: each for each in probe.assignments()}
+        with Folder(folder / "run").connect(write=True, patience=5) as connection:
+            for table in ("endings", "events", "agents"):
+                connection.execute(f"DELETE FROM stored.{table} WHERE list_contains(?, episode)", [[*failed, *pending]])
+            for episode in failed:
+                (ending,) = probe.failure(assignments[episode], 1, "refused")["endings"].to_pylist()
+                connection.execute("INSERT INTO stored.endings VALUES (?, ?, ?, ?, ?, ?)", list(ending.values()))
+    return Run(folder / "run")
+
+
+def one(run, **keys):
+    (row,) = run.contrast(**KEYS | keys).to_pylist()
+    return row
