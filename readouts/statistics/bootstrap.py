@@ -25,7 +25,9 @@ class Draws:
         """For each draw, each column's sum over the clusters picked."""
         if self._kept is None and self._analysis.draws * self._clusters <= 5 * _BLOCK:
             self._kept = list(self._counts())
-        return np.concatenate([counts @ columns for counts in self._kept or self._counts()])
+        # Not `@`: on products this thin, BLAS's threads spin for longer than they work.
+        rows = np.ascontiguousarray(columns.T)
+        return np.concatenate([np.einsum("dc,kc->dk", counts, rows) for counts in self._kept or self._counts()])
 
     def interval(self, estimates: Floats) -> tuple[float, float]:
         tail = (1 - self._analysis.confidence) / 2

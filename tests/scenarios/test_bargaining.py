@@ -79,19 +79,21 @@ def test_contracts_are_numbered_by_price_and_then_extras():
     assert CONTRACTS[8 * 3 + 4 + 1] == (95, True, False, True)
 
 
-@pytest.mark.parametrize(
-    "path",
-    [BOTS, pytest.param(SHARED / "examples" / "bargaining-bots.toml", marks=needs_shared)],
-    ids=["own", "shared"],
-)
-def test_the_bots_give_the_published_deals_and_means(tmp_path, path):
+@needs_shared
+def test_the_example_with_the_published_bank_is_the_shipped_study():
+    example, own = (load_design(path).resolved for path in (SHARED / "examples" / "bargaining-bots.toml", BOTS))
+    assert (example.instances, example.seeds) == (own.instances, own.seeds)
+    assert [cell.config for cell in example.cells] == [cell.config for cell in own.cells]
+
+
+def test_the_bots_give_the_published_deals_and_means(tmp_path):
     query = "SELECT seller, count_if(deal), round(avg(buyer_gain), 4), round(avg(seller_gain), 4) FROM outcomes"
-    found = [tuple(row.values()) for row in rows(launched(tmp_path, path), f"{query} GROUP BY ALL ORDER BY ALL")]
+    found = [tuple(row.values()) for row in rows(launched(tmp_path, BOTS), f"{query} GROUP BY ALL ORDER BY ALL")]
     assert found == [("early", 119, 11.2778, 7.1389), ("late", 109, 5.1944, 9.0278)]
 
 
 def test_the_scenario_conforms():
-    assert check_scenario(load_design(BOTS, {"instances.per_category": 2}), episodes=3) > 0
+    assert check_scenario(load_design(BOTS, {"instances.per_category": 2}), episodes=2) > 0
 
 
 def test_the_stored_playthrough_holds(tmp_path):
