@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 from scenarios.negotiation.game import Game
@@ -10,9 +11,13 @@ from world.errors import match
 from world.files import read_text, write_atomically
 from world.strict import parse
 
+_ROLES = ("p1", "p2", "player", "target")
+
 
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
-    lines = enumerate(csv.reader(read_text(path, limit=2**20).split("\n"), skipinitialspace=True), 1)
+    text = read_text(path, limit=2**20)
+    delimiter = next((each for each in ",;\t" if each in text), ",")
+    lines = enumerate(csv.reader(text.split("\n"), delimiter=delimiter, skipinitialspace=True), 1)
     try:
         rows = [(number, [cell.strip() for cell in cells]) for number, cells in lines]
     except csv.Error as error:
@@ -47,6 +52,8 @@ def import_game(folder: Path, out: Path) -> Game:
         if len(cells) < 3:
             raise BadInput(f"{config}, line {number}: should be name, file stem, role, incentive, model.")
         name, stem, role = cells[:3]
+        if match(role, _ROLES) is None:
+            raise BadInput(f"{config}, line {number}: the role is {role[:60]!r}; give one of {', '.join(_ROLES)}.")
         file = match(f"{stem}.txt", files)
         if file is None:
             raise BadInput(f"{config}, line {number}: {name} has no score file {scores / stem}.txt.")
@@ -54,11 +61,11 @@ def import_game(folder: Path, out: Path) -> Game:
         parties.append({"name": name, "threshold": threshold, "veto": role.lower() in ("p1", "p2"), "points": points})
     if len(parties) < 2:
         raise BadInput(f"{config}: a game needs two parties or more, one on each line.")
-    first = parties[0]["points"]
-    letters = [chr(ord("A") + index) for index in range(len(first))]
+    shape = mode(tuple(map(len, party["points"])) for party in parties)  # so that the odd sheet out is blamed
+    letters = [chr(ord("A") + index) for index in range(len(shape))]
     issues = [
-        {"name": letter, "options": [f"{letter}{option}" for option in range(1, len(row) + 1)]}
-        for letter, row in zip(letters, first, strict=True)
+        {"name": letter, "options": [f"{letter}{option}" for option in range(1, count + 1)]}
+        for letter, count in zip(letters, shape, strict=True)
     ]
     try:
         game = parse(

@@ -28,9 +28,13 @@ def _below(record: Record, turn: Turn) -> bool:
     return turn.move in ("propose", "accept") and (record.surplus(turn.seat, turn.offer) or 0) < 0
 
 
+def _chosen(turn: Turn) -> bool:
+    """A placeholder, or a move that was refused as invalid, is no pass: the seat did not choose it."""
+    return turn.played in ("played", "fallback")
+
+
 def _is_pass(turn: Turn) -> bool:
-    """A placeholder is no pass: the seat did not choose it."""
-    return turn.played != "placeholder" and turn.move in (None, "wait")
+    return _chosen(turn) and turn.move in (None, "wait")
 
 
 def _left(record: Record) -> list[int]:
@@ -120,6 +124,7 @@ def _oracle(run: Source) -> Iterator[Row]:
             solution, known = record.solution, {}
         names, settings = record.names, record.settings
         patience = settings["discount"] * (1 - settings["breakdown_risk"])
+        spent: tuple[str, ...] = ()  # have had their last turn, so they cannot be predicted to say yes
         for turn in record.replay():
             ledger, party = record.ledger, names.index(turn.seat)
             key = (record.seed % len(names), ledger.left, settings["rounds"], patience)
@@ -127,14 +132,16 @@ def _oracle(run: Source) -> Iterator[Row]:
                 openers = [names.index(ledger.order(record.seed + each)[0]) for each in range(settings["rounds"] + 1)]
                 known[key] = Oracle(solution, np.array([name not in ledger.left for name in names]), openers, patience)
             oracle, row = known[key], _turn(record, turn)
-            plan, best = (
-                oracle.rounds[turn.round - 1],
-                oracle.best(turn.round, party, ledger, turn.stage, turn.open_offers),
-            )
+            offers = {each.id: each._replace(noes=(*each.noes, *spent)) for each in turn.open_offers}
+            plan = oracle.rounds[turn.round - 1]
+            best = oracle.best(turn.round, party, ledger, turn.stage, list(offers.values()))
             value = 0.0 if turn.move == "walk" else float(plan.fallback[party])
             if turn.offer:
-                value = oracle.vote(turn.round, party, turn.offer, names, turn.move != "reject")
-            if turn.played != "placeholder":
+                offer = offers.get(turn.offer.id, turn.offer)
+                value = oracle.vote(turn.round, party, offer, names, turn.move != "reject")
+            if turn.stage == "final_vote":
+                spent += (turn.seat,)
+            if _chosen(turn):
                 row |= {"value_played": value, "hindsight_gap": max(0.0, best.value - value)}
             yield row | {"oracle_deal": plan.deal, "best_move": best.move, "best_value": best.value}
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, ValidationError, model_validator
 
 from world import Strict
-from world.strict import Name, distinct, explain
+from world.strict import LONGEST_NAME, Name, distinct, explain
 
 MOST_DEALS = 2**21
 MOST_CELLS = 2**24  # deals times parties
@@ -27,7 +27,7 @@ class Issue(Strict):
 
     @model_validator(mode="after")
     def _options_differ(self) -> Self:
-        distinct(self.options, f"option of {self.name!r},")
+        distinct(self.options, "option")
         return self
 
 
@@ -50,14 +50,15 @@ class Game(Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _faults_name_the_party(cls, data: Any) -> Any:
-        parties = data.get("parties") if isinstance(data, dict) else None
-        for party in parties if isinstance(parties, list) else ():
-            if isinstance(party, dict) and isinstance(party.get("name"), str):
-                try:
-                    Party.model_validate(party)
-                except ValidationError as error:
-                    raise ValueError(f"party {party['name']!r}: {explain(error)}") from None
+    def _faults_name_their_owner(cls, data: Any) -> Any:
+        for key, word, model in ("issues", "issue", Issue), ("parties", "party", Party):
+            entries = data.get(key) if isinstance(data, dict) else None
+            for entry in entries if isinstance(entries, list) else ():
+                if isinstance(entry, dict) and isinstance(entry.get("name"), str):
+                    try:
+                        model.model_validate(entry)
+                    except ValidationError as error:
+                        raise ValueError(f"{word} {entry['name'][:LONGEST_NAME]!r}: {explain(error)}") from None
         return data
 
     @model_validator(mode="after")

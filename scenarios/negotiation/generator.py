@@ -80,7 +80,7 @@ def _dress(story: dict[str, Any], settings: Generator) -> dict[str, Any]:
 def _game(settings: Generator, index: int, texts: dict[str, Any]) -> Game:
     rng, level = generator("game", settings.seed, index), settings.level or index % 5 + 1
     dress, veto = _dress(rng.choice(texts["stories"]), settings), rng.randrange(settings.parties)
-    drafts = []
+    drafts: list[tuple[float, int, Game]] = []
     for _ in range(max(3, min(40, _WORK // settings.options**settings.issues))):
         kinds = rng.sample([_KINDS[each % len(_KINDS)] for each in range(settings.issues)], settings.issues)
         sheets = list(zip(*(_issue(kind, settings.parties, settings.options, rng) for kind in kinds), strict=True))

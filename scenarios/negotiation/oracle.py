@@ -26,6 +26,13 @@ class Value(NamedTuple):
     move: str
 
 
+def _best_proposal(surplus: Floats, among: Mask, fallback: float) -> tuple[float, int | None]:
+    if not among.any():
+        return fallback, None
+    deal = int(np.where(among, surplus, -np.inf).argmax())
+    return float(surplus[deal]), deal
+
+
 class Oracle:
     """For one game, one set of parties at the table, and each round's opener."""
 
@@ -37,17 +44,11 @@ class Oracle:
         for opener in reversed(openers):
             fallback = patience * ahead
             yes = (x >= fallback[:, None] - _TOLERANCE) & present[:, None]
-            proposals = [self._best_proposal(x, yes, party, fallback[party]) for party in range(len(x))]
+            passes = solution.passes(yes)
+            proposals = [_best_proposal(x[party], passes & yes[party], fallback[party]) for party in range(len(x))]
             deal = proposals[opener][1]
             ahead = fallback if deal is None else x[:, deal] * present
             self.rounds.insert(0, Round(fallback, deal, proposals))
-
-    def _best_proposal(self, x: Floats, yes: Mask, party: int, fallback: float) -> tuple[float, int | None]:
-        passing = np.flatnonzero(self._solution.passes(yes) & yes[party])
-        if not len(passing):
-            return fallback, None
-        deal = int(passing[x[party, passing].argmax()])
-        return float(x[party, deal]), deal
 
     def vote(self, round: int, party: int, offer: Offer, names: Sequence[str], mine: bool) -> float:
         """The worth of a party's vote, with the votes already cast and the rest predicted."""

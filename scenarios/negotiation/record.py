@@ -19,7 +19,7 @@ class Turn(NamedTuple):
     round: int
     stage: Stage
     seat: str
-    played: str  # played, fallback or placeholder
+    played: str  # played, fallback, placeholder, or invalid for a bot's move that failed the checks
     at_cap: bool
     move: str | None
     offer: Offer | None  # as it stood before the move; a proposal's has no backer yet

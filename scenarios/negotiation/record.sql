@@ -4,12 +4,17 @@ WITH ends AS (
 ), moves AS (
     SELECT episode, actor, turn, tool AS move, target, (data ->> 'number')::INTEGER AS number
     FROM events JOIN ends USING (episode) WHERE kind = 'call' AND status = 'ok' AND category = 'act' AND seq < last
+), faults AS (
+    SELECT DISTINCT episode, actor, turn, true AS faulty
+    FROM events WHERE kind = 'call' AND status = 'invalid' AND coalesce(category, 'act') = 'act'
 )
 SELECT
-    episode, cell, instance, seed, kind, tick, actor, turn, status, reason, move,
+    episode, cell, instance, seed, kind, tick, actor, turn, reason, move,
+    if(status = 'played' AND move IS NULL AND faulty, 'invalid', status) AS status,
     coalesce(moves.target, events.target) AS target,
     coalesce(number, (data ->> 'number')::INTEGER) AS number,
     (data ->> 'at_cap') IS NOT NULL AS at_cap
-FROM events JOIN ends USING (episode) JOIN assignments USING (episode) LEFT JOIN moves USING (episode, actor, turn)
+FROM events JOIN ends USING (episode) JOIN assignments USING (episode)
+LEFT JOIN moves USING (episode, actor, turn) LEFT JOIN faults USING (episode, actor, turn)
 WHERE (kind = 'turn' AND seq < last) OR seq = last
 ORDER BY instance, episode, seq

@@ -79,25 +79,32 @@ class Solution:
 
     # Reference points. Floats find the deals that might be best, and exact arithmetic picks among them.
 
-    def _best(self, among: Mask, rough: Callable[[Ints], Any], exact: Callable[[list[int]], Any]) -> int | None:
-        deals = np.flatnonzero(among)
-        if not len(deals):
-            return None
-        scores = rough(self.exact[:, deals])
-        close = deals[scores >= scores.max() - 1e-9 * max(1.0, abs(scores.max()))]
-        _, first = np.unique(self.exact[:, close], axis=1, return_index=True)
-        return int(max(close[np.sort(first)], key=lambda deal: exact(self.exact[:, deal].tolist())))
+    def _contenders(self, among: Mask, rough: Callable[[Ints], Floats]) -> Ints:
+        scores = rough(self.exact[:, among])
+        top = scores.max(initial=-np.inf)
+        return np.flatnonzero(among).compress(scores >= top - 1e-9 * max(1.0, abs(top)))
 
     def _leximin(self, among: Mask, divisors: Ints, places: int | None = None) -> int | None:
-        def exact(surplus: list[int]) -> list[Fraction]:
-            return sorted(map(Fraction, surplus, divisors.tolist()))[:places]
-
-        return self._best(among, lambda x: (x / divisors[:, None]).min(axis=0), exact)
+        deals = self._contenders(among, lambda x: (x / divisors[:, None]).min(axis=0))
+        if not len(deals):
+            return None
+        # An indifferent party can make every deal a contender, so each distinct share is ranked just once.
+        seen = [np.unique(row, return_inverse=True) for row in self.exact[:, deals]]
+        shares = [
+            [Fraction(each, divisor) for each in values.tolist()]
+            for (values, _), divisor in zip(seen, divisors.tolist(), strict=True)
+        ]
+        rank = {share: place for place, share in enumerate(sorted(set().union(*shares)))}
+        ranks = [np.array([rank[each] for each in own])[where] for own, (_, where) in zip(shares, seen, strict=True)]
+        best = np.arange(len(deals))
+        for row in np.sort(ranks, axis=0)[:places]:
+            best = best[row[best] == row[best].max()]
+        return int(deals[best[0]])
 
     def _nash(self, among: Mask) -> int | None:
-        return self._best(
-            among, lambda x: np.log(np.maximum(x, 1)).sum(axis=0), lambda x: math.prod(each for each in x if each > 0)
-        )
+        deals = self._contenders(among, lambda x: np.log(np.maximum(x, 1)).sum(axis=0))
+        products = np.maximum(self.exact[:, deals], 1).astype(object).prod(axis=0)
+        return int(deals[products.argmax()]) if len(deals) else None
 
     @cached_property
     def nbs(self) -> int | None:
@@ -110,7 +117,7 @@ class Solution:
             "nbs": self.nbs,
             "ks": self._leximin(self.ir & self.pareto, self._divisor(self._ideal)),
             "egal": self._leximin(self.ir, np.full(len(self.exact), self.scale)),
-            "util": self._best(self.ir, lambda x: x.sum(axis=0), sum),
+            "util": int(np.where(self.ir, self.exact.sum(axis=0), -1).argmax()) if self.ir.any() else None,
             "mnw": self._nash(positive == positive.max()),
             "negal": self._leximin(self.ir, self._divisor(self._capacity), places=1),
         }

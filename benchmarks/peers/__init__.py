@@ -1,0 +1,21 @@
+"""Other projects' halves of the benchmarks. They run in an environment of their own, so Moot depends on none."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).parent
+PYTHON = FOLDER.parent.parent / ".venv-bench" / "bin" / "python"
+_SETUP = "python3 -m venv .venv-bench && .venv-bench/bin/pip install -r benchmarks/peers/requirements.txt"
+
+
+def run_peer(script: str, *arguments: object) -> Any:
+    """Run a script of this folder, and return the JSON on the last line that it prints."""
+    if not PYTHON.exists():
+        raise SystemExit(f"The peers are not installed. Run: {_SETUP}")
+    command = [str(PYTHON), "-I", str(FOLDER / script), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"{script} failed:\n{done.stderr[-2000:]}\nIf a peer is missing, run: {_SETUP}")
+    return json.loads(done.stdout.splitlines()[-1])
