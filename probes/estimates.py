@@ -1,5 +1,6 @@
 """What a design would do and cost, found by letting bots stand in for its models. No model is called."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from agents.providers.dialect import Usage
 from agents.providers.transport import key_for
 from agents.seating import describe, parse_seat
 from probes import prices
-from probes.coordinator import JournalDesk
+from probes.desk import JournalDesk
 from probes.design import Design, as_design
 from probes.episodes import Assignment, Probe, Stage
 from probes.launcher import run_to_end
@@ -98,10 +99,9 @@ def _rehearse(probe: Probe, assignment: Assignment, sample: bool) -> tuple[list[
             stage.occupants[name] = Advised(stage.occupants[name], name, Advisor(interpreter="none"), stage.channel)
             if isinstance(config.advisor.interpreter, Model):
                 interpreted[name] = config.advisor.interpreter
-    turns = run_to_end(probe.perform(stage))["events"].select(["kind", "actor"]).to_pylist()
-    readings = [
-        interpreted[each["actor"]] for each in turns if each["kind"] == "advice" and each["actor"] in interpreted
-    ]
+    turns = run_to_end(probe.perform(stage))["events"].select(["kind", "actor", "data"]).to_pylist()
+    advised = [each for each in turns if each["kind"] == "advice" and each["actor"] in interpreted]
+    readings = [interpreted[each["actor"]] for each in advised if json.loads(each["data"])["interpreter"] != "final"]
     return understudies, readings
 
 

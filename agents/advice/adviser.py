@@ -29,6 +29,7 @@ class Advised:
         self._opponents: Opponents | None = None
         self._said: dict[str, list[str]] = {}
         self._unread: list[Statement] = []
+        self._failed: list[Statement] = []
 
     async def decide(self, view: View[Any]) -> Decision:
         remarks: Remarks = []
@@ -47,7 +48,7 @@ class Advised:
         opponents = self._opponents
         opponents.observe(view)
         for each in (*view.results, *view.news):
-            if each.tool == "say" and each.text and each.actor in self._said:
+            if each.tool == "say" and each.status == "ok" and each.text and each.actor in self._said:
                 self._said[each.actor].append(each.text)
                 self._unread += [Statement(each.actor, each.text)] if each.actor != self._seat else []
         status = await self._read(view, opponents, remarks)
@@ -62,18 +63,23 @@ class Advised:
         return advice
 
     async def _read(self, view: View[Scene], opponents: Opponents, remarks: Remarks) -> str:
-        """Add the unread chat to the evidence. After a failure it stays unread, for the next turn."""
-        if self._interpret is None:
-            return "off"
+        """Add the unread chat to the evidence.
+
+        What could not be read is tried on one more turn only: a backlog would make every later reply too long.
+        """
+        fresh, self._unread = self._unread, []
+        statements, self._failed = self._failed + fresh, []
         if view.scene.stage != "round":
             return "final"
-        if not self._unread:
+        if self._interpret is None:
+            return "off"
+        if not statements:
             return "idle"
         try:
-            claims = await self._interpret(view, self._unread)
+            claims = await self._interpret(view, statements)
         except Unreadable as failure:
+            self._failed = fresh
             return str(failure)
-        self._unread = []
         for written in claims:
             try:
                 claim = verified(written, view.scene.brief.issues, self._said)

@@ -15,22 +15,26 @@ from world.events import Names
 
 MOST_CLAIMS = 200  # of one reply
 _STANCES = get_args(Stance)
-_TEXT = {"type": "string"}
-_CLAIM = {
-    "party": _TEXT,
-    "issue": _TEXT,
-    "option": _TEXT,
-    "stance": {"enum": list(_STANCES)},
-    "strength": {"enum": [1, 2, 3]},
-    "quote": _TEXT,
-}
-_ITEM = {"type": "object", "properties": _CLAIM, "required": list(_CLAIM), "additionalProperties": False}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"claims": {"type": "array", "items": _ITEM}},
-    "required": ["claims"],
-    "additionalProperties": False,
-}
+_STRENGTHS = {written: each for each in (1, 2, 3) for written in (f"{each}", f"{each}.0")}
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _schema(parties: Sequence[str], issues: Mapping[str, Names]) -> dict[str, Any]:
+    """With the game's own names, since a small model otherwise copies those of the prompt's example."""
+    options = dict.fromkeys(option for each in issues.values() for option in each)
+    claim = _object(
+        party={"enum": list(parties)},
+        issue={"enum": list(issues)},
+        option={"enum": [*options, ""]},
+        stance={"enum": list(_STANCES)},
+        strength={"enum": [1, 2, 3]},
+        quote={"type": "string"},
+    )
+    return _object(claims={"type": "array", "items": claim})
 
 
 class Statement(NamedTuple):
@@ -46,8 +50,12 @@ class Dropped(Exception):
     """The message is the reason."""
 
 
+def _lowered(written: Any) -> Any:
+    return {key.lower(): value for key, value in written.items()} if isinstance(written, dict) else written
+
+
 def _squeezed(text: str) -> str:
-    return " ".join(text.replace("\u2019", "'").casefold().split())
+    return " ".join(text.translate(_STRAIGHT).casefold().split())
 
 
 def verified(written: Any, issues: Mapping[str, Names], said: Mapping[str, Sequence[str]]) -> Claim:
@@ -56,13 +64,15 @@ def verified(written: Any, issues: Mapping[str, Names], said: Mapping[str, Seque
         isinstance(written.get(key), str) for key in ("party", "issue", "stance", "quote")
     ):
         raise Dropped("malformed")
-    stance, strength, named = match(written["stance"], _STANCES), written.get("strength", 2), written.get("option")
-    if stance is None or (stance != "indifferent" and strength not in (1, 2, 3)) or not isinstance(named, str | None):
+    stance, named = match(written["stance"], _STANCES), written.get("option")
+    strength = 1 if stance == "indifferent" else _STRENGTHS.get(str(written.get("strength", 2)).strip())
+    if stance is None or strength is None or not isinstance(named, str | None):
         raise Dropped("malformed")
+    named = (named or "").strip()
     party, issue = match(written["party"], said), match(written["issue"], issues)
     if party is None or issue is None:
         raise Dropped("unknown_party" if party is None else "unknown_issue")
-    option = match(named or "", issues[issue])
+    option = match(named, issues[issue])
     if option is None and (named or stance != "indifferent"):
         raise Dropped("unknown_option")
     quote = _squeezed(written["quote"])
@@ -71,7 +81,7 @@ def verified(written: Any, issues: Mapping[str, Names], said: Mapping[str, Seque
     ]
     if party not in speakers:
         raise Dropped("wrong_speaker" if speakers else "quote_not_found")
-    return Claim(party, issue, option, stance, 1 if stance == "indifferent" else int(strength), written["quote"])  # type: ignore[arg-type]
+    return Claim(party, issue, option, stance, strength, written["quote"])  # type: ignore[arg-type]
 
 
 async def by_rules(view: View[Scene], statements: Sequence[Statement]) -> list[Any]:
@@ -94,7 +104,8 @@ class ByModel:
             system = prompts.render(
                 "interpreter", issues=brief.issues, parties=parties, instructions=self._model.instructions
             )
-            self._talk = Conversation(self._channel, self._seat, "interpret", self._model, system, schema=_SCHEMA)
+            schema = _schema(parties, brief.issues)
+            self._talk = Conversation(self._channel, self._seat, "interpret", self._model, system, schema=schema)
         offers = [(offer, brief.package(offer.number)) for offer in view.scene.offers.values()][-40:]
         text, cause = prompts.render("interpret", statements=statements, offers=offers), ""
         results: list[Result] = []
@@ -107,11 +118,12 @@ class ByModel:
             try:
                 if reply.cut:
                     raise Invalid(f"Your reply ended early ({reply.cut}).")
-                claims = json_object(reply.text).get("claims")
+                claims = _lowered(json_object(reply.text)).get("claims")
                 if not isinstance(claims, list):
                     raise Invalid('The object needs the key "claims", with a list.')
-                return claims[:MOST_CLAIMS]
+                return list(map(_lowered, claims[:MOST_CLAIMS]))
             except Invalid as fault:
                 results = [Result(each, str(fault), True) for each in reply.ids]
-                text, cause = prompts.render("interpret_again", fault=fault), reply.cut or "broken_reply"
+                text = prompts.render("interpret_again", fault=fault, too_long=reply.cut == "max_tokens")
+                cause = reply.cut or "broken_reply"
         raise Unreadable(cause)

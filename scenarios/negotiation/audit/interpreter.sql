@@ -5,7 +5,8 @@ WITH turns AS (
         count(*) AS advised_turns,
         count(*) FILTER (interpreter = 'ok') AS turns_read,
         count(*) FILTER (interpreter NOT IN ('ok', 'idle', 'off', 'final')) AS turns_failed,
-        sum(claims_held) / nullif(sum(claims_held + moves_seen), 0) AS chat_share
+        sum(claims_held) FILTER (advised_vote IS NULL)
+            / nullif(sum(claims_held + moves_seen) FILTER (advised_vote IS NULL), 0) AS chat_share
     FROM bare.advice JOIN assignments USING (episode) GROUP BY cell
 ), counted AS (
     SELECT
@@ -16,6 +17,7 @@ WITH turns AS (
         count(*) FILTER (reason = 'quote_not_found') AS quotes_not_found,
         count(*) FILTER (reason = 'wrong_speaker') AS wrong_speaker,
         count(*) FILTER (reason LIKE 'unknown%') AS unknown_names,
+        count(*) FILTER (reason = 'own_party') AS own_party,
         count(*) FILTER (reason = 'malformed') AS malformed,
         count(*) FILTER (status = 'kept' AND NOT issue_matters) AS on_indifferent_issues
     FROM bare.claims JOIN assignments USING (episode) GROUP BY cell
@@ -28,7 +30,7 @@ WITH turns AS (
     FROM bare.claims JOIN assignments USING (episode) WHERE status = 'kept' GROUP BY cell
 ), spent AS (
     SELECT cell, count(*) FILTER (outcome = 'reply') AS calls, sum(settled_nano) AS nano, bool_or(settled_nano IS NULL) AS unpriced
-    FROM ledger JOIN assignments USING (episode) WHERE purpose = 'interpret' GROUP BY cell
+    FROM ledger JOIN assignments USING (episode) WHERE purpose = 'interpret' AND outcome <> 'inherited' GROUP BY cell
 )
 SELECT
     turns.*,

@@ -32,12 +32,9 @@ def _verdict(record: Record, turn: Turn, advice: Row) -> Row:
         return {}
     if turn.move == advice["vote"] is not None:
         return {"verdict": "followed"}
-    for pick in picks if offer else ():
-        assert offer is not None
-        if (turn.move, offer.number) == ("propose", pick["number"]) or (turn.move, offer.id) == (
-            "accept",
-            pick["offer"],
-        ):
+    for pick in picks:
+        listed = {("propose", pick["number"]), ("accept", pick["offer"])}
+        if offer and (turn.move, offer.number if turn.move == "propose" else offer.id) in listed:
             return {"verdict": "followed", "rank": pick["rank"]}
     row: Row = {"verdict": "overrode", "override": _OVERRIDES.get(turn.move or "", "no_move")}
     if turn.move == "propose" and offer:
@@ -52,7 +49,8 @@ def _verdict(record: Record, turn: Turn, advice: Row) -> Row:
 
 def _told(claim: Row) -> str:
     about = claim["issue"] if claim["option"] is None else f"{claim['issue']}: {claim['option']}"
-    return f"{claim['party']} {claim['stance']} {about} ({claim.get('reason') or claim['status']}) {json.dumps(claim['quote'], ensure_ascii=False)}"
+    status, quote = claim.get("reason") or claim["status"], json.dumps(claim["quote"], ensure_ascii=False)
+    return f"{claim['party']} {claim['stance']} {about} ({status}) {quote}"
 
 
 def advice_rows(run: Source) -> Iterator[Row]:
