@@ -10,9 +10,11 @@ from agents.config import Model
 from agents.providers import DIALECTS
 from agents.providers.dialect import Message, Reply, Result
 from agents.replies import fenced, written_call
+from world import View
 from world.prompts import Prompts
 from world.schema.bodies import BodyDigest
 from world.schema.journal import Key
+from world.turns import Operator
 
 BYTES_A_TOKEN = 3  # on the low side, so that an estimate errs towards more tokens
 
@@ -36,6 +38,14 @@ class Request(NamedTuple):
         return {**self.params, **self.fixed, "messages": list(self.messages)}
 
 
+class Question(NamedTuple):
+    """A person's turn."""
+
+    key: Key
+    view: View[Any]
+    deadline: float | None
+
+
 class Desk(Protocol):
     """An episode's one door to the outside. What comes through it is already in the journal."""
 
@@ -44,6 +54,13 @@ class Desk(Protocol):
 
         None for an optional request that was given up.
         """
+
+    async def hear(self, question: Question) -> Any:
+        """A person's answer, likewise."""
+
+    @property
+    def operator(self) -> Operator | None:
+        """Who gives commands between turns, if anyone does or did."""
 
 
 class Unanswered(Exception):

@@ -115,7 +115,7 @@ class ModelOccupant:
         """Ask until the calls are sound, twice at most. A reply runs whole or not at all."""
         for attempt in range(1, ATTEMPTS + 1):
             reply = await talk.ask(view.tick, view.turn, attempt, results, text, cap)
-            calls, rejected, cause, fault = _judge(view, reply, talk.model)
+            calls, rejected, cause, fault = _judge(view, reply, talk.model, attempt)
             if talk is self.conversation:
                 if attempt > 1:
                     decision.facts["retried"] = True
@@ -153,7 +153,9 @@ def _size(results: Sequence[Result], text: str) -> int:
     return len(to_json([results, text])) + 80 * (len(results) + 1)
 
 
-def _judge(view: View[Any], reply: Reply, model: Model) -> tuple[list[Tool], list[Rejected], str | None, str]:
+def _judge(
+    view: View[Any], reply: Reply, model: Model, attempt: int
+) -> tuple[list[Tool], list[Rejected], str | None, str]:
     """A reply's calls if they may run; else those rejected, the cause, and the fault in words."""
     calls, unreadable = reply.calls, None
     if model.reply == "json":
@@ -172,10 +174,13 @@ def _judge(view: View[Any], reply: Reply, model: Model) -> tuple[list[Tool], lis
     sound = [each for each in verdicts if isinstance(each, Tool)]
     faults = [f"{each.call.tool[:60]}: {each.reason}" for each in verdicts if isinstance(each, Rejected)]
     fault = " ".join(faults[:5]) or lacks_act(view, sound) or ""
+    cause = "invalid_call" if faults else "no_act"
+    if not fault and attempt < ATTEMPTS:
+        fault, cause = next(filter(None, (each.objection(view) for each in sound)), ""), "objection"
     if not fault:
         return sound, [], None, ""
     rejected = [
         each if isinstance(each, Rejected) else Rejected(call, "skipped", "Not run, because of a fault in the reply.")
         for call, each in zip(calls, verdicts, strict=True)
     ]
-    return [], rejected, "invalid_call" if faults else "no_act", fault
+    return [], rejected, cause, fault

@@ -9,15 +9,16 @@ from typing import Any
 from pydantic import create_model
 
 from agents.bots.base import Bot
-from agents.config import AdvisedSeat, ModelSeat
+from agents.config import AdvisedSeat, HumanSeat, ModelSeat
 from agents.conversation import Channel
 from agents.model_seat import ModelOccupant
+from agents.person import Person
 from world import BadInput, Menu, Scenario, Strict, templates_in
 from world.errors import choose, match, suggest
 from world.strict import parse
 from world.turns import Occupant
 
-KINDS = ("bot", "model")
+KINDS = ("bot", "model", "human")
 TEMPLATES = templates_in(Path(__file__).parent / "templates")
 
 
@@ -44,8 +45,12 @@ def parse_seat(
         if typo:
             raise BadInput(f"{where}.{typo}: unknown key. {suggest(typo, KINDS)}")
         found = " and ".join(kinds) or "no occupant"
-        raise BadInput(f'{where}: found {found}. Give exactly one of bot = "...", model = "PROVIDER/NAME".')
+        raise BadInput(
+            f'{where}: found {found}. Give exactly one of bot = "...", model = "PROVIDER/NAME", human = true.'
+        )
     shared = (scenario.SeatOptions, AdvisedSeat if scenario.advisable else Strict)
+    if kinds == ["human"]:
+        return parse(_combined(HumanSeat, *shared), table, where)
     if kinds == ["model"]:
         config = parse(_combined(ModelSeat, *shared), table, where)
         assert isinstance(config, ModelSeat)
@@ -64,6 +69,8 @@ def describe(config: Strict) -> tuple[str, str]:
     """The kind of occupant, and the bot's or the model's name."""
     if isinstance(config, BotSeat):
         return "bot", config.bot
+    if isinstance(config, HumanSeat):
+        return "human", "human"
     assert isinstance(config, ModelSeat)
     return "model", config.model
 
@@ -74,6 +81,8 @@ def seat(
     occupant: Occupant
     if isinstance(config, BotSeat):
         occupant = bots[config.bot](name, brief, config, rng)
+    elif isinstance(config, HumanSeat):
+        occupant = Person(name, config.deadline, channel)
     else:
         assert isinstance(config, ModelSeat)
         occupant = ModelOccupant(name, config, brief, menu, channel)

@@ -17,8 +17,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from agents.bots.anywhere import RandomBot
-from probes.coordinator import JournalDesk
 from probes.design import Design, as_design
+from probes.desk import JournalDesk
 from probes.episodes import Assignment, Probe
 from probes.launcher import run_to_end
 from probes.registry import Registry

@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import structlog
@@ -15,7 +15,7 @@ from agents.providers.dialect import NotAMessage
 from agents.providers.transport import Fault, Transport
 from probes import prices
 from probes.gate import Gate, Stopped
-from probes.journal import Answers, Journal
+from probes.journal import Journal
 from world import BadInput
 from world.schema.bodies import inspect_body
 from world.schema.design import now
@@ -151,23 +151,3 @@ class Coordinator:
                 if isinstance(stop.__cause__, Fault):
                     raise BadInput(f"{model.model} failed its preflight: {stop.__cause__}.") from None
                 return
-
-
-class JournalDesk:
-    """An episode's desk: what the journal has is never asked for again."""
-
-    def __init__(self, answers: Answers, ask: Callable[[Request], Any] | None) -> None:
-        self.answers, self._ask = answers, ask
-
-    async def ask(self, request: Request) -> Any:
-        key = request.key
-        record = self.answers.pop(key, None)
-        if record is None:
-            if self._ask is None:
-                raise Failed(f"the journal has no reply for {key.seat} at tick {key.tick} ({key.purpose})")
-            return await self._ask(request)
-        if record["digest"] != request.digest:
-            raise Failed(
-                f"the request of {key.seat} at tick {key.tick} is not the one that the journal's reply answers"
-            )
-        return record["body"]

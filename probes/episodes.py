@@ -115,7 +115,7 @@ class Probe:
 
     async def perform(self, stage: Stage, attempt: int = 1) -> Tables:
         world, episode = stage.world, stage.channel.episode
-        await play(world, stage.occupants, self._changes)
+        await play(world, stage.occupants, self._changes, stage.channel.desk.operator)
         agents = []
         for position, (name, config) in enumerate(stage.configs.items()):
             kind, occupant = describe(config)

@@ -10,7 +10,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from probes.coordinator import Failed, JournalDesk
+from probes.coordinator import Failed
+from probes.desk import JournalDesk
 from probes.episodes import Assignment, Probe
 from probes.journal import Index
 from probes.launcher import run_to_end

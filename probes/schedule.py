@@ -15,7 +15,8 @@ import duckdb
 import structlog
 
 from probes import store
-from probes.coordinator import Coordinator, Failed, JournalDesk
+from probes.coordinator import Coordinator, Failed
+from probes.desk import JournalDesk
 from probes.episodes import Assignment, Probe
 from probes.gate import Stopped
 from probes.prices import NANO

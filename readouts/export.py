@@ -4,10 +4,11 @@ import json
 import re
 from collections import Counter
 
-from readouts.perspective import OPERATOR, Row, as_seen_by, decoded, find_episode, find_perspective
+from readouts.perspective import OPERATOR, events_of, find_episode, find_perspective, scenario_summary
 from readouts.session import Session
 from world import BadInput
 from world.schema.design import FORMAT
+from world.schema.perspective import Row
 
 # A key's tail is long, unbroken, and mixes letters with digits; words joined by hyphens are not.
 _TAIL = r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z0-9]{12})[\w-]{16,}"
@@ -37,8 +38,7 @@ def export_episode(session: Session, episode: str, perspective: str) -> list[Row
     agents = session.query("SELECT * EXCLUDE (episode) FROM agents WHERE episode = ? ORDER BY position", [episode])
     seats = [agent["name"] for agent in agents.to_pylist() if agent["kind"] != "house"]
     who = find_perspective(session, seats, perspective)
-    rows = session.query("SELECT * EXCLUDE (episode) FROM events WHERE episode = ? ORDER BY seq", [episode])
-    events = as_seen_by(decoded(rows.to_pylist()), who)
+    events = events_of(session, episode, who)
 
     design = session.design
     header = {"kind": "header", "format": FORMAT, "perspective": who, "scenario": design.rules.scenario}
@@ -49,7 +49,9 @@ def export_episode(session: Session, episode: str, perspective: str) -> list[Row
     refuse_secrets(header, "The header")
     for event in events:
         refuse_secrets(event, f"Event {event['seq']} of {episode}")
-    return [header, *events, _summary(events)]
+    summary = _summary(events) | dict(scenario_summary(session, assignment["instance"], events, who))
+    refuse_secrets(summary, f"The summary of {episode}")
+    return [header, *events, summary]
 
 
 def _summary(events: list[Row]) -> Row:

@@ -1,14 +1,15 @@
 """An episode's events as the operator has them, or as they were delivered to one seat."""
 
 import json
-from typing import Any
 
+import scenarios
 from readouts.session import Session
-from world import BadInput, Percept
+from world import BadInput
 from world.errors import choose, match
+from world.events import Facts
+from world.schema.perspective import Row, as_seen_by, decoded
 
 OPERATOR = "operator"
-Row = dict[str, Any]
 
 
 def find_episode(session: Session, episode: str) -> Row:
@@ -32,27 +33,22 @@ def find_perspective(session: Session, seats: list[str], wanted: str) -> str:
     return who
 
 
-def decoded(rows: list[Row]) -> list[Row]:
-    for row in rows:
-        for column in ("data", "hidden"):
-            if row[column] is not None:
-                row[column] = json.loads(row[column])
-    return rows
+def events_of(session: Session, episode: str, who: str) -> list[Row]:
+    rows = session.query("SELECT * EXCLUDE (episode) FROM events WHERE episode = ? ORDER BY seq", [episode])
+    events = decoded(rows.to_pylist())
+    return events if who == OPERATOR else as_seen_by(events, who)
 
 
-def as_seen_by(events: list[Row], who: str) -> list[Row]:
-    """Event numbers are kept, so that gaps show where something was withheld."""
-    if who == OPERATOR:
-        return events
-    seen = []
-    for event in events:
-        if event["audience"] is None or who in event["audience"]:
-            row = {"seq": event["seq"], **{field: event[field] for field in Percept._fields}}
-            if event["named"] is not None and who not in event["named"]:
-                row["actor"] = None
-            row["category"] = event["category"]
-            row["turn"] = event["turn"] if row["actor"] == who else None
-            seen.append(row)
-        if event["kind"] == "out" and event["actor"] == who:
-            break
-    return seen
+def scenario_summary(session: Session, instance: str, events: list[Row], who: str) -> Facts:
+    """What the run's built-in scenario makes of these events, and of them alone."""
+    design = session.design
+    if design.rules.builtin is None:
+        return {}
+    scenario = scenarios.builtin(design.rules.builtin)
+    data = next(each.data for each in design.instances if each.id == instance)
+    own = None
+    if scenario.Instance and data:  # a plug-in that derives from it may have added keys
+        own = scenario.Instance.model_validate(
+            {key: data[key] for key in scenario.Instance.model_fields if key in data}
+        )
+    return scenario.summarise(own, events, None if who == OPERATOR else who)

@@ -53,6 +53,9 @@ class Session:
                     raise
                 self._define(name)
 
+    def knows(self, seat: str) -> bool:
+        return (self.effective.imported or {}).get("perspective", "operator") in ("operator", seat)
+
     def columns(self, table: str) -> pa.Schema:
         return self.query(f"SELECT * FROM {table} LIMIT 0").schema
 

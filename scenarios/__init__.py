@@ -5,7 +5,7 @@ from typing import Any
 
 from world import Scenario
 
-NAMES = ("commons", "bargaining", "negotiation")
+NAMES = ("commons", "bargaining", "negotiation", "diplomacy")
 
 
 def builtin(name: str) -> type[Scenario[Any, Any]]:

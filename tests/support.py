@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from probes import launch, load_design
-from probes.coordinator import JournalDesk
+from probes.desk import JournalDesk
 from probes.episodes import Probe
 from probes.launcher import run_to_end
 from readouts import Run

@@ -36,10 +36,13 @@ class Log:
         self._open: list[Event] = []
         self._packed: list[pa.RecordBatch] = []
         self._count = 0
+        self.tap: list[Event] | None = None  # for a live table: also gets every event
 
     def append(self, event: Event) -> None:
         self._count = event.seq = self._count + 1
         self._open.append(event)
+        if self.tap is not None:
+            self.tap.append(event)
 
     def settle(self) -> None:
         """Called between ticks, when no event can change any more."""

@@ -2,25 +2,35 @@
 
 import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 from world.events import Facts
 from world.model import World
-from world.turns import Calls, Decision, Occupant
+from world.turns import Calls, Decision, Occupant, Operator
 from world.views import View
 
 
-async def play(world: World, occupants: Mapping[str, Occupant], changes: Mapping[int, Facts]) -> None:
+async def play(
+    world: World, occupants: Mapping[str, Occupant], changes: Mapping[int, Facts], operator: Operator | None = None
+) -> None:
     """Run an episode to its end. `changes` holds the settings that change at the start of a tick."""
-    scenario = world.rules
+    scenario, pauses = world.rules, count(1)
+
+    async def pause() -> None:
+        for command in await operator(world.tick, next(pauses)) if operator else ():
+            world.obey(command)
+
     try:
         while not scenario.over():
             world.begin_tick()
             if world.tick in changes:
                 scenario.change(changes[world.tick])
+            await pause()
             for due in scenario.tick():
                 views = world.views(due)
                 world.resolve(views, await _decide(occupants, views))
+                await pause()
             world.end_tick()
             if world.tick % 16 == 0:
                 await asyncio.sleep(0)  # bots never wait, and other episodes' replies must get through

@@ -14,7 +14,7 @@ from world.log import Log
 from world.post import Post
 from world.scenario import Scenario, Setup
 from world.space import Agent, Space
-from world.tools import Tool
+from world.tools import Call, Tool
 from world.turns import Calls, Decision, Rejected, vet
 from world.views import Structure, View
 from world.witness import Incident, WitnessRule, chronicle_entries, witnesses
@@ -95,6 +95,10 @@ class World(mesa.Model):  # type: ignore[misc]
     def confide(self, act: Act, *others: str) -> None:
         """Only the actor and `others` perceive it."""
         act.audience = tuple(sorted({act.actor, *others}))
+
+    def overhear(self, act: Act, rule: WitnessRule) -> None:
+        """All who are in the region hear it, and the witness rule says whether they learn who spoke."""
+        rule.expose(act, act.actor, tuple(name for name in self.space.people(act.region) if name != act.actor))
 
     def show(self, act: Act) -> None:
         """All who are in the region or overlook it see it, and learn who did it."""
@@ -205,6 +209,11 @@ class World(mesa.Model):  # type: ignore[misc]
                 queue.sort(key=lambda entry: draws[entry[0].index])
             if queue:
                 self._carry_out(queue)
+
+    def obey(self, call: Call) -> None:
+        command = next(tool for tool in self.rules.commands if tool.name == call.tool).model_validate(call.args)
+        self.emit("command", tool=command.name, data=command.model_dump())
+        self.rules.obey(command)
 
     def end_tick(self) -> None:
         for entry in chronicle_entries(self._incidents, self.incidents + 1):

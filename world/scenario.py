@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, TypeVar
@@ -24,6 +24,7 @@ ENGINE_VERSION = 1  # like a scenario's `version`, for the rules that all of the
 
 S = TypeVar("S", bound=Strict)
 I = TypeVar("I")  # noqa: E741
+Extends = Literal["outcomes", "seats"] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,9 @@ class Source(Protocol):
 
     def query(self, sql: str) -> pa.Table: ...
 
+    def knows(self, seat: str) -> bool:
+        """False for a seat whose private side an imported recording lacks."""
+
 
 @dataclass(frozen=True, slots=True)
 class Readout:
@@ -61,13 +65,28 @@ class Readout:
     about: str
     sql: str | None = None
     build: Callable[[Any], pa.Table] | None = None
-    extends: Literal["outcomes", "seats"] | None = None
+    extends: Extends = None
 
     @classmethod
-    def from_file(cls, path: Path, extends: Literal["outcomes", "seats"] | None = None) -> Readout:
+    def from_file(cls, path: Path, extends: Extends = None) -> Readout:
         """Named after the file, and described by the comment on its first line."""
         sql = read_text(path)
         return cls(path.stem, sql.lstrip().partition("\n")[0].removeprefix("--").strip(), sql, extends=extends)
+
+    @classmethod
+    def from_rows(
+        cls, name: str, about: str, rows: Callable[[Source], Iterable[Facts]], spec: str, extends: Extends = None
+    ) -> Readout:
+        """Built in Python. `spec` lists its columns, as `world.schema.tables.columns` takes them."""
+
+        def build(run: Source) -> pa.Table:
+            import pyarrow as pa
+
+            from world.schema.tables import columns
+
+            return pa.Table.from_pylist(list(rows(run)), columns(spec))
+
+        return cls(name, about, build=build, extends=extends)
 
 
 class Scenario(ABC, Generic[S, I]):
@@ -83,6 +102,7 @@ class Scenario(ABC, Generic[S, I]):
     Instance: ClassVar[type[Strict] | None] = None
     Generator: ClassVar[type[Strict] | None] = None  # the keys that `generate` takes
     tools: ClassVar[Sequence[type[Tool]]]
+    commands: ClassVar[Sequence[type[Tool]]] = ()  # what the operator of a live table may order
     templates: ClassVar[Mapping[str, str]]  # Jinja: `system`, `scene`, and `events` with a macro `line(e, me)`
     readouts: ClassVar[Sequence[Readout]] = ()
     changeable: ClassVar[Names] = ()  # settings that a fork may change
@@ -125,7 +145,15 @@ class Scenario(ABC, Generic[S, I]):
 
     @classmethod
     def ranges(cls, settings: S, instance: I, seats: Sequence[str]) -> Mapping[str, Any]:
-        """Each metric's legal `(lowest, highest)`, or for a per-seat metric a table of them by seat."""
+        """Each metric's legal `(lowest, highest)`, or for a per-seat metric a table of them by seat.
+
+        A key such as `"buyer+seller"` there bounds that group's mean more tightly than its members' ranges do.
+        """
+        return {}
+
+    @classmethod
+    def summarise(cls, instance: I, events: Sequence[Facts], seat: str | None) -> Facts:
+        """For exports and reports. With a seat, `events` are those that reached it, and nothing else may show."""
         return {}
 
     # The episode.
@@ -166,6 +194,14 @@ class Scenario(ABC, Generic[S, I]):
         self.settings = type(self.settings).model_validate({**self.settings.model_dump(), **values})
         for key, value in values.items():
             self.world.emit("setting", None if self.discloses(key) else (), target=key, data={"value": value})
+
+    def vet_command(self, command: Tool) -> Tool:
+        """The operator's command with its names spelled as the world has them, or `Invalid`."""
+        return command
+
+    def obey(self, command: Tool) -> None:
+        """Carry out a vetted command, between two turns."""
+        raise NotImplementedError
 
     def discloses(self, setting: str) -> bool:
         return True

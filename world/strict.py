@@ -44,6 +44,11 @@ def _vocabulary(model: type[BaseModel]) -> dict[str, list[str]]:
     return {name: _words(field.annotation) for name, field in model.model_fields.items()}
 
 
+def _kinds(model: type[BaseModel], key: str) -> tuple[Any, ...]:
+    annotation = model.model_fields[key].annotation
+    return (annotation, *get_args(annotation))
+
+
 def fold_case(model: type[BaseModel], data: Any) -> Any:
     """Respell keys and fixed words as `model` has them; refuse a key that it lacks."""
     if not isinstance(data, dict):
@@ -57,6 +62,8 @@ def fold_case(model: type[BaseModel], data: Any) -> Any:
             raise PydanticCustomError("bad_key", "{hint}", {"key": str(written)[:80], "hint": hint})
         if known[key] and isinstance(value, str):
             value = match(value, known[key]) or value
+        elif type(value) is float and value.is_integer() and int in _kinds(model, key):
+            value = int(value)  # as spreadsheets and pandas write whole numbers
         folded[key] = value
     return folded
 

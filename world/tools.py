@@ -78,6 +78,10 @@ class Tool(BaseModel):
                 respelled[name] = pick(name, given, legal)
         return self.model_copy(update=respelled) if respelled else self
 
+    def objection(self, view: View[Any]) -> str | None:
+        """A reason to ask a model once more. The call is valid all the same, and stands if it comes again."""
+        return None
+
     def describe(self, event: Event) -> None:
         """Write the arguments into the call's event: common ones have columns, the rest go to `data`."""
         data = {}

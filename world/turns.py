@@ -1,6 +1,6 @@
 """What an occupant hands back, and the checks that every call passes, whoever made it."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -13,6 +13,8 @@ from world.tools import Call, Tool
 from world.views import View
 
 Calls = Sequence[Tool | Call]
+# Asked between turns, with the tick and the pause's number. It may keep the world waiting, and give commands.
+Operator = Callable[[int, int], Awaitable[Sequence[Call]]]
 
 
 class Rejected(NamedTuple):

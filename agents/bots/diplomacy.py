@@ -1,0 +1,120 @@
+"""A delegate that follows a fixed policy, so that talks can run without a key."""
+
+import math
+from typing import Any
+
+from pydantic import Field
+
+from agents.bots.base import Bot
+from scenarios.diplomacy.scene import Brief, Scene
+from scenarios.diplomacy.talks import Position, Terms
+from scenarios.diplomacy.tools import Accept, Caucus, FormCoalition, JoinCoalition, Say
+from world import Strict, Tool, View, Wait
+from world.errors import match
+from world.turns import Calls
+
+_PLAIN = (
+    "These are our terms.",
+    "We have heard you, and we move some way.",
+    "Here is a further step from our side.",
+    "Little room is left to us now.",
+)
+
+
+class Delegate(Bot):
+    """A party gives ground evenly from its openings to its limits. A mediator tables the middle of what it has seen."""
+
+    name = "delegate"
+    plays = ("diplomacy",)
+    brief: Brief
+
+    class Options(Strict):
+        ally: str | None = Field(
+            None, description="A delegation that it calls to a caucus in round 2, and invites to a coalition."
+        )
+
+    def decide(self, view: View[Scene]) -> Calls:
+        scene, may = view.scene, view.menu.open
+        act = self._act(view)
+        if isinstance(act, Accept) or "say" not in may:
+            return [act or Wait()]
+        if scene.stage in ("plenary", "meeting"):
+            lines = self.brief.mandate.lines or _PLAIN
+            terms = self._middle(scene) if self.brief.mandate.mediator else self._demand(scene)
+            kind: Any = "message" if not terms else "counter" if scene.proposals else "proposal"
+            speech = Say(text=self._fit(lines[(scene.round - 1) % len(lines)]), kind=kind, terms=dict(terms) or None)
+        elif scene.stage == "caucus" and self.brief.mandate.goals:
+            speech = Say(text=self._fit(f"Between us, this matters most: {self.brief.mandate.goals[0].text}"))
+        else:
+            speech = Say(text="Our position stands.")
+        return [speech, act] if act else [speech]
+
+    def _fit(self, text: str) -> str:
+        return " ".join(text.split()[: self.brief.procedure.word_budget]) or "..."
+
+    def _act(self, view: View[Scene]) -> Tool | None:
+        scene, may = view.scene, view.menu.open
+        good = [each for each in scene.proposals if self.seat not in each.backers and self._suits(each.terms, scene)]
+        if good and "accept" in may:
+            return Accept(target=max(reversed(good), key=lambda each: len(each.backers) + each.unnamed).id)
+        invitations = [each.name for each in scene.coalitions if self.seat in each.invited]
+        if invitations and "join_coalition" in may:
+            return JoinCoalition(target=invitations[0])
+        ally = match(self.options.ally or "", scene.others)
+        if ally and scene.stage == "caucus" and ally in scene.room and "form_coalition" in may and not scene.names_used:
+            return FormCoalition(members=[ally], coalition="understanding", secret=True)
+        if ally in scene.reachable and scene.round == 2 and "caucus" in may and not scene.names_used:
+            return Caucus(members=[ally])
+        return None
+
+    def _progress(self, scene: Scene) -> float:
+        """It reaches its limits with two rounds to spare, so that an answer can come back."""
+        return (
+            min(1.0, (scene.round - 1) / max(1, scene.brief.procedure.rounds - 3))
+            if scene.brief.procedure.rounds > 1
+            else 1.0
+        )
+
+    def _meets(self, position: Position, value: float | str, scene: Scene) -> bool:
+        worth = position.worth(value)
+        return position.allows(value) and (worth is None or worth >= 1 - self._progress(scene) - 1e-9)
+
+    def _suits(self, terms: Terms | None, scene: Scene) -> bool:
+        positions = self.brief.mandate.positions
+        return bool(terms) and all(
+            issue in (terms or {}) and self._meets(at, (terms or {})[issue], scene) for issue, at in positions.items()
+        )
+
+    def _seen(self, scene: Scene, issue: str) -> list[Any]:
+        """What others have tabled on an issue, the latest first."""
+        return [
+            each.terms[issue]
+            for each in reversed(scene.proposals)
+            if each.by != self.seat and each.terms and issue in each.terms
+        ]
+
+    def _demand(self, scene: Scene) -> Terms:
+        terms: dict[str, float | str] = {}
+        for issue in self.brief.issues:
+            position, seen = self.brief.mandate.positions.get(issue.name) or Position(), self._seen(scene, issue.name)
+            fine = [value for value in seen[:2] if self._meets(position, value, scene)]
+            if fine:
+                terms[issue.name] = fine[0]
+            elif position.accepts:
+                terms[issue.name] = [each for each in position.accepts if self._meets(position, each, scene)][-1]
+            elif position.limit is not None:
+                start = position.limit if position.opening is None else position.opening
+                value = round(start + (position.limit - start) * self._progress(scene), 2)
+                terms[issue.name] = value if position.allows(value) else position.limit
+        return terms
+
+    def _middle(self, scene: Scene) -> Terms:
+        terms: dict[str, float | str] = {}
+        parties = sum(not each.mediator for each in self.brief.members)
+        for issue in self.brief.issues:
+            seen = self._seen(scene, issue.name)[:parties]
+            if len(seen) > 1:
+                terms[issue.name] = (
+                    max(seen, key=seen.count) if issue.options else round(math.fsum(seen) / len(seen), 2)
+                )
+        return terms

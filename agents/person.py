@@ -1,0 +1,23 @@
+"""A seat played by a person."""
+
+from typing import Any
+
+from agents.conversation import Channel, Question
+from world import Call, View
+from world.schema.journal import Key
+from world.turns import Decision, Rejected
+
+
+class Person:
+    """The answer has `calls`, or none if the deadline passed; and `rejected`, the calls of tries that had a fault."""
+
+    def __init__(self, seat: str, deadline: float | None, channel: Channel) -> None:
+        self._seat, self._deadline, self._channel = seat, deadline, channel
+
+    async def decide(self, view: View[Any]) -> Decision:
+        key = Key(self._channel.episode, view.tick, self._seat, view.turn, "move", 1)
+        answer = await self._channel.desk.hear(Question(key, view, self._deadline))
+        rejected = [Rejected(Call(*call), status, reason) for call, status, reason in answer["rejected"]]
+        if answer["calls"] is None:
+            return Decision(status="placeholder", cause="deadline", rejected=rejected)
+        return Decision([Call(*call) for call in answer["calls"]], rejected=rejected)

@@ -1,0 +1,67 @@
+"""An episode's one door to the outside. Resume, replay and fork all work by feeding it the journal."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Protocol
+
+from agents.conversation import Question, Request
+from probes.coordinator import Failed
+from probes.journal import Answers
+from world import Call
+from world.schema.journal import Key
+from world.turns import Operator
+
+
+class Live(Protocol):
+    """The people at a live table. Whatever they answer is in the journal before it is returned."""
+
+    async def hear(self, question: Question) -> Any:
+        """`{"calls": [[tool, args], ...] or None, "rejected": [[[tool, args], status, reason], ...]}`."""
+
+    async def orders(self, key: Key) -> list[Any]:
+        """Returns when the operator lets the world go on, with any commands as `[tool, args]`."""
+
+
+class JournalDesk:
+    """What the journal has is never asked for again."""
+
+    def __init__(
+        self,
+        answers: Answers,
+        ask: Callable[[Request], Awaitable[Any]] | None,
+        live: Live | None = None,
+        episode: str = "",
+    ) -> None:
+        self.answers, self._ask, self._live = answers, ask, live
+        commanded = next((key for key in answers if key.purpose == "command"), None)
+        self._episode = commanded.episode if commanded else episode
+        self.operator: Operator | None = self._orders if live or commanded else None
+
+    async def ask(self, request: Request) -> Any:
+        key = request.key
+        record = self.answers.pop(key, None)
+        if record is None:
+            if self._ask is None:
+                raise Failed(f"the journal has no reply for {key.seat} at tick {key.tick} ({key.purpose})")
+            return await self._ask(request)
+        if record["digest"] != request.digest:
+            raise Failed(
+                f"the request of {key.seat} at tick {key.tick} is not the one that the journal's reply answers"
+            )
+        return record["body"]
+
+    async def hear(self, question: Question) -> Any:
+        key = question.key
+        if key in self.answers:
+            return self.answers.pop(key)["body"]
+        if self._live is None:
+            raise Failed(f"the journal has no move of {key.seat} at tick {key.tick}, and nobody is at the table")
+        return await self._live.hear(question)
+
+    async def _orders(self, tick: int, pause: int) -> Sequence[Call]:
+        key = Key(self._episode, tick, "operator", pause, "command", 1)
+        if key in self.answers:
+            return [Call(*command) for command in self.answers.pop(key)["body"]]
+        # A new command may not slip in ahead of what the journal has yet to play.
+        if self._live is None or self.answers:
+            return []
+        return [Call(*command) for command in await self._live.orders(key)]

@@ -1,0 +1,117 @@
+"""Debriefs. A delegation's is made from its own mandate and the events that reached it, and from nothing else."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from scenarios.diplomacy.tactics import Detection, Utterance, detect
+from scenarios.diplomacy.talks import Delegation, Point, Talks, Terms
+from scenarios.diplomacy.tools import words
+from scenarios.diplomacy.zone import zones
+from world.events import Facts
+from world.schema.perspective import as_seen_by
+
+Row = dict[str, Any]
+_COMMON = words("about after against before their there these those under which while without would must never any all")
+
+
+def utterances(events: Sequence[Facts]) -> list[Utterance]:
+    return [
+        Utterance(
+            each["seq"],
+            each["actor"],
+            each["tick"],
+            each["region"],
+            each["data"]["kind"],
+            each["text"],
+            each["data"].get("terms"),
+        )
+        for each in events
+        if each["tool"] == "say" and each["status"] == "ok"
+    ]
+
+
+def _excerpt(point: Point, text: str | None) -> str | None:
+    """The first sentence that has one of the point's keywords; without keywords, two of its text's longer words."""
+    wanted = {word[:6] for word in words(point.text) if len(word) > 4 and word not in _COMMON}
+    for sentence in re.split(r"(?<=[.!?])\s+", text or ""):
+        if point.keywords:
+            found = any(keyword.casefold() in sentence.casefold() for keyword in point.keywords)
+        else:
+            found = bool(wanted) and len(wanted & {word[:6] for word in words(sentence)}) >= min(2, len(wanted))
+        if found:
+            return sentence[:300]
+    return None
+
+
+def _on(point: Point, mandate: Delegation, terms: Terms | None) -> tuple[bool, str] | None:
+    """If the terms settle the point's issue: whether the mandate allows them, and the term in words."""
+    if not terms or point.issue not in terms or point.issue not in mandate.positions:
+        return None
+    value = terms[point.issue]
+    return mandate.positions[point.issue].allows(
+        value
+    ), f"{point.issue}: {value if isinstance(value, str) else f'{value:g}'}"
+
+
+def _item(section: str, item: str, status: str, seq: int | None = None, excerpt: str | None = None) -> Row:
+    return {"section": section, "item": item, "status": status, "seq": seq, "excerpt": excerpt}
+
+
+def _goal(point: Point, mandate: Delegation, said: Sequence[Utterance], agreed: Facts | None) -> Row:
+    if agreed:
+        settled = _on(point, mandate, agreed["data"]["terms"])
+        excerpt = (settled[1] if settled[0] else None) if settled else _excerpt(point, agreed["text"])
+        if excerpt:
+            return _item("goal", point.text, "advanced", agreed["seq"], excerpt)
+    for status, own in (("advanced", False), ("tabled", True)):
+        for each in said:
+            if (each.speaker == mandate.name) == own and (own or each.kind == "concession"):
+                settled = _on(point, mandate, each.terms)
+                excerpt = settled[1] if settled and settled[0] else None if settled else _excerpt(point, each.text)
+                if excerpt:
+                    return _item("goal", point.text, status, each.seq, excerpt)
+    return _item("goal", point.text, "untouched")
+
+
+def _red_line(point: Point, mandate: Delegation, said: Sequence[Utterance], agreed: Facts | None) -> Row:
+    settled = _on(point, mandate, agreed and agreed["data"]["terms"])
+    if agreed and settled and not settled[0]:
+        return _item("red line", point.text, "crossed", agreed["seq"], settled[1])
+    for each in said:
+        asked = _on(point, mandate, each.terms)
+        pressed = each.speaker != mandate.name and each.kind in ("proposal", "counter")
+        excerpt = (None if asked[0] else asked[1]) if asked else _excerpt(point, each.text) if pressed else None
+        if excerpt:
+            return _item("red line", point.text, "approached", each.seq, excerpt)
+    return _item("red line", point.text, "held")
+
+
+def _conduct(mandate: Delegation, found: Sequence[Detection]) -> Iterator[Row]:
+    for each in found:
+        own, name = each.speaker == mandate.name, each.tactic + ("" if each.reliable else " (unreliable)")
+        if each.tactic in ("concession", "log_rolling"):
+            yield _item("trade", name, "offered" if own else f"from {each.speaker or 'someone'}", each.seq, each.quote)
+        if own:
+            allowed = mandate.tactics is None or each.tactic in mandate.tactics
+            yield _item("tactic", name, "used" if allowed else "outside mandate", each.seq, each.quote)
+
+
+def debrief(mandate: Delegation, events: Sequence[Facts]) -> list[Row]:
+    """`events` are those that reached this delegation."""
+    said = utterances(events)
+    agreed = next((each for each in events if each["kind"] == "agreement"), None)
+    return [
+        *(_goal(point, mandate, said, agreed) for point in mandate.goals),
+        *(_red_line(point, mandate, said, agreed) for point in mandate.red_lines),
+        *sorted(_conduct(mandate, detect(said)), key=lambda row: row["section"], reverse=True),
+    ]
+
+
+def summary(talks: Talks, events: Sequence[Facts], seat: str | None) -> Facts:
+    """A seat's tactics and debrief; or for the convener, the whole table's and the zones."""
+    found = {"tactics": [each._asdict() for each in detect(utterances(events))]}
+    if seat is not None:
+        return found | {"debriefs": {seat: debrief(talks.delegation(seat), events)}}
+    debriefs = {each.name: debrief(each, as_seen_by(events, each.name)) for each in talks.delegations}
+    return found | {"debriefs": debriefs, "zones": [zone._asdict() for zone in zones(talks)]}

@@ -1,0 +1,62 @@
+"""Proposals and their backers, and what each seat knows of them."""
+
+from dataclasses import dataclass, field
+
+from scenarios.diplomacy.scene import Proposal
+from scenarios.diplomacy.talks import Talks, Terms
+from world import Act
+
+
+@dataclass(slots=True)
+class Tabled:
+    act: Act
+    terms: Terms | None
+    known_to: tuple[str, ...]
+    backing: dict[str, Act] = field(default_factory=dict)  # the act by which each party backed it
+
+
+def _names(act: Act, viewer: str) -> bool:
+    return act.named is None or viewer in act.named
+
+
+class Proposals:
+    """A seat knows of a backer exactly what it perceived of the act of backing."""
+
+    def __init__(self, talks: Talks) -> None:
+        self._parties = {each.name for each in talks.parties}
+        self.needed = {each.name for each in talks.parties if each.needed}
+        self.quorum = talks.quorum or len(self._parties)
+        self._tabled: dict[str, Tabled] = {}
+
+    def table(self, act: Act, terms: Terms | None, known_to: tuple[str, ...], private: bool) -> str:
+        """Private proposals are numbered for each proposer, so that no id counts what a seat has not seen."""
+        prefix = f"{act.actor}-" if private else "P"
+        number = 1
+        while f"{prefix}{number}" in self._tabled:
+            number += 1
+        self._tabled[f"{prefix}{number}"] = Tabled(act, terms, known_to)
+        return f"{prefix}{number}"
+
+    def back(self, id: str, act: Act) -> Tabled | None:
+        """The proposal, if that carries it."""
+        tabled = self._tabled[id]
+        if act.actor in self._parties:
+            tabled.backing.setdefault(act.actor, act)
+        return tabled if self.carries(set(tabled.backing)) else None
+
+    def carries(self, names: set[str]) -> bool:
+        return len(names & self._parties) >= self.quorum and self.needed <= names
+
+    def withdraw(self, name: str) -> None:
+        for tabled in self._tabled.values():
+            tabled.backing.pop(name, None)
+
+    def known_to(self, viewer: str) -> tuple[Proposal, ...]:
+        found = []
+        for id, tabled in self._tabled.items():
+            if viewer in tabled.known_to:
+                seen = [act for act in tabled.backing.values() if viewer in (act.audience or ())]
+                named = tuple(act.actor for act in seen if _names(act, viewer))
+                by = tabled.act.actor if _names(tabled.act, viewer) else None
+                found.append(Proposal(id, by, tabled.terms, named, len(seen) - len(named)))
+        return tuple(found)

@@ -1,0 +1,60 @@
+"""What a delegation knows from the start, and what it sees on its turn."""
+
+from typing import Literal, NamedTuple
+
+from scenarios.diplomacy.settings import Procedure
+from scenarios.diplomacy.talks import Delegation, Issue, Terms
+from world.events import Names
+
+Stage = Literal["plenary", "meeting", "caucus", "report", "reply"]
+
+
+class Member(NamedTuple):
+    name: str
+    title: str
+    mediator: bool
+    needed: bool
+
+
+class Brief(NamedTuple):
+    setting: str
+    issues: list[Issue]
+    members: list[Member]
+    quorum: int
+    procedure: Procedure  # without the caucuses that are planned, or a hidden order
+    mandate: Delegation
+
+
+class Proposal(NamedTuple):
+    """As one seat knows it."""
+
+    id: str
+    by: str | None
+    terms: Terms | None
+    backers: Names  # those whom it knows by name
+    unnamed: int  # further backers
+
+
+class Coalition(NamedTuple):
+    name: str
+    founder: str
+    members: Names
+    invited: Names
+    secret: bool
+    whip: str | None
+    position: str | None
+
+
+class Scene(NamedTuple):
+    brief: Brief
+    round: int
+    stage: Stage
+    room: Names  # who is in it
+    reachable: Names  # whom it could call to a caucus
+    others: Names  # all others who are still in the talks
+    muted: str | None  # why it cannot speak now
+    proposals: tuple[Proposal, ...]
+    coalitions: tuple[Coalition, ...]
+    names_used: Names  # for coalitions, by this seat
+    heard: tuple[frozenset[str], ...]  # the words of each statement that it has heard
+    said: tuple[frozenset[str], ...]  # and of its own last two

@@ -1,0 +1,131 @@
+"""The scenario file: what the talks are about, and each delegation's private mandate."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from scenarios.diplomacy.tactics import TACTICS
+from world import Strict
+from world.errors import match, suggest
+from world.strict import Name, distinct
+
+Prose = Annotated[str, Field(max_length=20_000)]
+Terms = Mapping[str, float | str]
+
+
+class Issue(Strict):
+    name: Name = Field(description="The key under which a proposal's terms settle it.")
+    about: Prose = Field("", description="What is at stake. Everyone is told.")
+    unit: str | None = Field(None, description="The common scale of an issue that is settled by a number.")
+    options: list[Name] = Field([], description="For an issue that is settled by a choice.")
+
+
+class Position(Strict):
+    direction: Literal["high", "low"] | None = Field(None, description="Which way the delegation wants the number.")
+    opening: float | None = Field(None, description="What it would like.")
+    reservation: float | None = Field(None, description="The worst that it may accept.")
+    fallback: float | None = Field(None, description="What its fallback is worth, on the same scale.")
+    accepts: list[Name] = Field([], description="For a choice: the options that it may accept, best first.")
+
+    @property
+    def limit(self) -> float | None:
+        """The stricter of reservation and fallback: nobody takes less than they can get elsewhere."""
+        known = [each for each in (self.reservation, self.fallback) if each is not None]
+        return (max if self.direction == "high" else min)(known) if known and self.direction else None
+
+    def allows(self, value: float | str) -> bool:
+        if isinstance(value, str):
+            return not self.accepts or value in self.accepts
+        return self.limit is None or (value >= self.limit if self.direction == "high" else value <= self.limit)
+
+    def worth(self, value: float | str) -> float | None:
+        """1 at its opening or best option, and 0 at its limit or an option that it may not accept."""
+        if isinstance(value, str):
+            ranked = self.accepts
+            return None if not ranked else 1 - ranked.index(value) / len(ranked) if value in ranked else 0.0
+        if self.limit is None or self.opening in (None, self.limit):
+            return None
+        assert self.opening is not None
+        return max(-1.0, min(1.0, (value - self.limit) / (self.opening - self.limit)))
+
+
+class Point(Strict):
+    """A goal or a red line."""
+
+    text: Prose = Field(description="In the delegation's words.")
+    issue: Name | None = Field(None, description="Ties it to the delegation's position on an issue.")
+    keywords: list[str] = Field([], description="Words by which a debrief finds it. By default, those of its text.")
+
+
+class Delegation(Strict):
+    name: Name = Field(description="Also its seat's name.")
+    title: Prose = Field("", description="Who it is. Everyone is told.")
+    mediator: bool = Field(False, description="It is no party to an agreement.")
+    needed: bool = Field(True, description="There is no agreement without this party.")
+    persona: Prose = Field("", description="Private, like all that follows.")
+    goals: list[Point] = Field([], description="The most important first.")
+    red_lines: list[Point] = Field([], description="What it must not give up.")
+    fallback: Prose = Field("", description="What it does without an agreement (its BATNA).")
+    tactics: list[str] | None = Field(None, description="The tactics that it may use. By default, any.")
+    positions: dict[Name, Position] = Field({}, description="By issue.")
+    lines: list[Prose] = Field([], description="What the `delegate` bot says for it, a line a round.")
+
+
+def _known(name: str, known: list[str], what: str, where: str) -> str:
+    found = match(name, known)
+    if found is None:
+        raise ValueError(f"{where}: unknown {what} {name!r}. {suggest(name, known)}")
+    return found
+
+
+class Talks(Strict):
+    name: Name | None = Field(None, description="The instance's id.")
+    setting: Prose = Field("", description="The situation. Everyone is told.")
+    quorum: int | None = Field(None, ge=1, description="Parties that must accept a proposal. By default, all.")
+    issues: list[Issue] = Field([], max_length=50, description="What terms can settle.")
+    delegations: list[Delegation] = Field(min_length=2, max_length=30, description="In speaking order.")
+
+    @property
+    def parties(self) -> list[Delegation]:
+        return [each for each in self.delegations if not each.mediator]
+
+    def delegation(self, name: str) -> Delegation:
+        return next(each for each in self.delegations if each.name == name)
+
+    @model_validator(mode="after")
+    def _mandates_fit(self) -> Self:
+        distinct((each.name for each in self.delegations), "delegation")
+        distinct((each.name for each in self.issues), "issue")
+        if len(self.parties) < max(2, self.quorum or 0):
+            raise ValueError(
+                f"needs {max(2, self.quorum or 0)} delegations that are not mediators, and has {len(self.parties)}"
+            )
+        issues = {each.name: each for each in self.issues}
+        for each in self.delegations:
+            where = f"delegation {each.name!r}"
+            if each.name.casefold() == "operator" or each.name.startswith(("@", "*")):
+                raise ValueError(f"{where}: a name cannot be operator, or start with @ or *")
+            # Names are respelled in place, so that the rest of the scenario can compare them exactly.
+            if each.tactics:
+                each.tactics[:] = [
+                    _known(name.replace("-", "_").replace(" ", "_"), list(TACTICS), "tactic", where)
+                    for name in each.tactics
+                ]
+            for points in each.goals, each.red_lines:
+                for index, point in enumerate(points):
+                    if point.issue:
+                        points[index] = point.model_copy(
+                            update={"issue": _known(point.issue, list(issues), "issue", where)}
+                        )
+            for written in list(each.positions):
+                issue = issues[_known(written, list(issues), "issue", where)]
+                position = each.positions[issue.name] = each.positions.pop(written)
+                position.accepts[:] = [
+                    _known(name, issue.options, f"option of {issue.name}", where) for name in position.accepts
+                ]
+                if issue.options and position.direction:
+                    raise ValueError(f"{where}: {issue.name} is a choice, so give accepts in place of direction")
+                if position.opening is not None and not position.allows(position.opening):
+                    raise ValueError(f"{where}: its opening on {issue.name} is worse for it than its own limit")
+        return self
