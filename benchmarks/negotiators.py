@@ -9,7 +9,7 @@ from typing import Any
 
 from probes import launch, load_design
 from readouts import Run
-from world.errors import BadInput
+from world import BadInput
 
 DESIGN = Path(__file__).with_suffix(".toml")
 
