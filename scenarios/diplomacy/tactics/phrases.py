@@ -53,31 +53,38 @@ WHEN = (
     rf"(?:{DAY}|midnight|noon|tonight|today|tomorrow|dawn|sunset|(?:the )?(?:end|close) of|\w+ (?:hours|days|minutes))"
 )
 YIELD = (
-    r"(?:come (?:down|up)|(?:go|move) (?:up |down )?to|lower|drop|waive|withdraw (?:our|my|the)|give up|give way|"
-    r"concede|soften|relax|forgo|live with|stretch to|set aside (?:our|my)|(?:reduce|cut|raise|improve) (?:our|my))"
+    r"(?:come (?:down|up)|(?:go|move) (?:up |down )?to|lower|drop(?! (?:it|them|you) (?:at|off)| by| off)|waive|"
+    r"withdraw (?:our|my|the)|give up|give way|"
+    r"concede|soften|relax|forgo|live with|stretch to|set aside (?:our|my)|(?:reduce|cut|raise|improve) (?:our|"
+    r"my)(?! concern)|(?:reduce|shorten) the)"
 )
 TRADE = r"in (?:exchange|return)(?! for nothing)"
 GIVE = (
-    rf"{OFFER}(?:{YIELD}|accept|agree|give|offer|grant|allow|extend|lift|release|pay|cover|take|sign|support|open|do)"
+    rf"{OFFER}(?:{YIELD}|accept|agree|give|offer|grant|allow|extend|lift|release|pay|cover|take|sign|support|"
+    rf"open|do|throw in|consider)"
 )
 LEAVE = (
-    r"(?:walk(?! (?:you|us|through|back))|leave (?:the|this|these) (?:table|talks|room|negotiations?|process)|"
+    r"(?:walk(?! (?:you|us|through|back|away (?:from this \w+ )?with))|leave (?:the|this|these) (?:table|talks|"
+    r"room|negotiations?|process)|"
     r"(?:withdraw|pull out|step away) (?:from|of) (?:the|this|these) (?:table|talks|negotiations?|process|deal)|"
     r"(?:end|suspend|break off|quit|abandon|terminate) (?:the|this|these|our) (?:talks|negotiations?|participation)|"
-    r"(?:go|look|take \w+ \w+) elsewhere|(?:go|fly) home|pack (?:up|our))"
+    r"(?:go|look|take \w+ \w+) elsewhere|fly home|pack (?:up|our))"
 )
 HARM = (
-    r"(?:retaliate|(?:re)?impose|sue|strike|blockade|escalate|seize|expel|boycott|veto|freeze|shut|block|cut off|"
+    r"(?:retaliate|(?:re)?impose|sue|strike|blockade|escalate|seize|expel|boycott|veto|freeze|shut (?:off|you)|"
+    r"block|cut off|"
     r"respond (?:with|in kind|militarily|force\w+)|resume (?:\w+ )?(?:operations|shelling|fire|hostilities|strikes)|"
-    r"close (?:the|our) (?:border|port|strait|crossing|pass|pipeline|road|airspace)|go (?:public|to (?:the )?(?:press|court))|"
-    r"take (?:\w+ ){0,2}to court|take (?:legal|military|industrial) action|withhold|halt|cancel|report you|file (?:a|suit))"
+    r"close (?:the|our) (?:border|port|strait|crossing|pass|pipeline|road|airspace)|go (?:public|"
+    r"to (?:the )?(?:press|court))|"
+    r"take (?:\w+ ){0,2}to court|take (?:legal|military|industrial) action|withhold|cancel|report you|file (?:a|suit))"
 )
 CHECK = (
     r"(?:verif(?:y|ied|iable|ication)|inspect(?:ions?|ors?|ed)?|audit(?:s|ed|ors?)?|monitor(?:s|ing|ed)|observers|"
     r"proof|(?:independent|third-party) (?:\w+ )?(?:test\w*|review|check\w*|confirm\w+|survey|certif\w+))"
 )
 NORM = (
-    r"(?:(?:international|humanitarian|maritime) law|(?:un |the )charter|human (?:rights|dignity)|sovereign (?:rights?|equality)|"
+    r"(?:(?:international|humanitarian|maritime) law|(?:un |the )charter|human (?:rights|dignity)|"
+    r"sovereign (?:rights?|equality)|"
     r"(?:industry|international|objective) (?:standards?|norms?|criteria|practice)|market (?:rate|index|value)|"
     r"fairness|justice|precedent|reciprocity|law of the sea)"
 )
@@ -109,13 +116,14 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
             TRADE,
             r"quid pro quo",
             rf"{OFFER}(?:trade|swap)",
-            needs=rf"{WE}|us",
+            needs=rf"{WE}|us|will|would|could",
             unless=r"nothing|what (?:\w+ ){1,4}in return",
         ),
         phrase(
             "conditional_offer",
-            rf"{GIVE} ~(?:if you|provided(?: that)? you|on condition|(?:as|so) long as you)",
-            rf"if you (?:can |will |could )?(?:accept|agree|give|grant|commit|drop|extend|move|take|cover|sign|lift)~{GIVE}",
+            rf"{GIVE} ~(?:if you|provided|on condition|(?:as|so) long as you)",
+            rf"if (?!we |i )(?:\w+ ){{1,3}}(?:accept|agree|give|grant|commit|drop|extend|move|take|cover|sign|"
+            rf"lift|open)s? ~{GIVE}",
             rf"(?:give|grant) (?:us|me) ~and {GIVE}",
             unless=r"elsewhere|to court|action|if you (?:like|wish|want|prefer)",
         ),
@@ -123,8 +131,9 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
     "deadline_pressure": (
         phrase(
             "offer_expires",
-            r"(?:offer|proposal|price|terms|mandate|quote|deal|window|authority) (?:\w+ ){0,3}"
-            r"(?:expires?|lapses?|closes|is closing|runs out|off the table (?:after|at|by)|(?:good|valid|open|stands?) (?:only )?(?:until|through))",
+            r"(?:offer|proposal|price|terms|mandate|quote|deal|window|authority|truce) (?:\w+ ){0,3}"
+            r"(?:expires?|lapses?|closes|is closing|runs out|off the table (?:after|at|by)|(?:good|valid|open|"
+            r"stands?) (?:only )?(?:until|through))",
             unless=r"(?:not|never) (?:expire|lapse)|no (?:rush|hurry)",
         ),
         phrase(
@@ -139,20 +148,24 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
         phrase(
             "answer_by",
             rf"you have (?:until|{WHEN} to)",
-            rf"(?:(?:need|want|expect|require|must have) (?:\w+ ){{1,2}}(?:answer|decision|signature|reply|response|yes)|"
-            rf"must (?:sign|decide|agree|close|conclude|settle))(?: \w+){{0,3}} (?:(?:by|before|within) {WHEN}|today|tonight|now)",
+            rf"(?:(?:need|want|expect|require|must have) (?:\w+ ){{1,2}}(?:answer|decision|signature|reply|"
+            rf"response|yes|settled|signed)|"
+            rf"must (?:sign|decide|agree|close|conclude|settle))(?: \w+){{0,3}} (?:(?:by|before|within) {WHEN}|"
+            rf"today|tonight|now)",
         ),
     ),
     "threat": (
         phrase(
             "conditional_harm",
-            INTEND + HARM,
+            rf"{INTEND}(?:(?:\w+ ){{1,4}}and )?{HARM}",
+            r"(?:operations|hostilities|sanctions|strikes) will (?:resume|follow|return)",
             needs=OTHERWISE,
             unless=rf"{TRADE}|strike a|if you (?:agree|accept|lift)|provided",
         ),
         phrase(
             "consequences",
-            r"(?:there will be|(?:you )?will (?:face|bear|suffer)|will have) (?:\w+ ){0,2}(?:consequences|repercussions)",
+            r"(?:there will be|(?:you )?will (?:face|bear|suffer)|will have) (?:\w+ ){0,2}(?:consequences|"
+            r"repercussions)",
             r"you will (?:regret|pay (?:dearly|for (?:it|this)|a \w+ price))",
             r"will be met with (?:force|a \w+ response|sanctions)",
             r"will not go unanswered",
@@ -162,7 +175,7 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
         phrase(
             "will_leave",
             INTEND + LEAVE,
-            rf"(?:or|and) {WE} (?:walk|leave)(?= away| out|[.!,]|$)",
+            rf"(?:or|and) {WE} (?:walk|leave|am out|are out)(?= away| out|[.!,]|$)",
             rf"{WE} (?:are|am) (?:walking (?:away|out)|done here|out of here|leaving the (?:table|talks))",
         ),
         phrase(
@@ -180,6 +193,8 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
             r"deal-?breaker",
             r"not (?:negotiable|(?:up|open) (?:for|to) (?:negotiation|discussion|debate))",
             r"out of the question",
+            r"is off the table(?=[.!,;])",
+            r"any (?:agreement|deal|text) that ~(?:unacceptable|non-starter)",
             r"line (?:that )?(?:we|i) (?:will not|cannot) cross",
             unless=r"(?:everyone|each|all|both|respective)\b~red lines|red lines? (?:of yours|for you)",
         ),
@@ -195,8 +210,10 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
     "verification_demand": (
         phrase(
             "demands_checks",
-            rf"{WE} {ADVERB}(?:will |would |must )?(?:need|require|insist|demand|want|expect|ask for) (?:[\w-]+,? ){{0,6}}{CHECK}",
-            rf"must (?:be|have|include|allow|accept|come with|submit to) (?:[\w-]+,? ){{0,4}}{CHECK}",
+            rf"{WE} {ADVERB}(?:will |would |must )?(?:need|require|insist|demand|want|expect|"
+            rf"ask for) (?:[\w-]+,? ){{0,6}}{CHECK}",
+            rf"(?:must|has to|have to|needs to) (?:be|have|include|allow|accept|come with|"
+            rf"submit to) (?:[\w-]+,? ){{0,4}}{CHECK}",
             rf"{CHECK} (?:[\w-]+ ){{0,4}}(?:must|(?:is|are) (?:essential|required|a (?:pre)?condition))",
             rf"(?:subject to|conditional on|contingent on|only (?:after|once|with)) (?:[\w-]+ ){{0,4}}{CHECK}",
             unless=rf"no {CHECK}|must not|{WE} (?:accept|reject)",
@@ -206,14 +223,16 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
             "show_us",
             r"(?:show|send|give) (?:us|me) (?:\w+ ){0,2}(?:proof|evidence|books|records|receipts|logs)",
             r"prove it",
-            r"open your books",
+            r"open (?:your|the) books",
         ),
     ),
     "principled_appeal": (
         phrase(
             "cites_norm",
-            rf"(?:under|consistent with|in (?:line|accordance) with|violat\w+(?: of)?|based on|grounded in|matter of|by) (?:[\w-]+ ){{0,2}}{NORM}",
-            rf"{NORM} (?:\w+ )?(?:requires?|demands?|dictates?|guarantees?|obliges?|forbids?|is clear|entitles?)",
+            rf"(?:under|consistent with|in (?:line|accordance) with|violat\w+(?: of)?|based on|grounded in|"
+            rf"matter of|by) (?:[\w-]+ ){{0,2}}{NORM}",
+            rf"{NORM} (?:\w+ )?(?:requires?|demands?|dictates?|guarantees?|obliges?|forbids?|is clear|entitles?|"
+            rf"recogni[sz]es|protects)",
         ),
         phrase(
             "cites_principle",
@@ -221,7 +240,9 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
             r"the principle (?:of|that)",
             r"only fair",
             r"moral (?:duty|obligation)",
-            r"(?:have|has) (?:a|an|the|every) (?:\w+ )?right to",
+            r"(?<!you )(?:have|has) (?:a|an|the|every) (?:\w+ )?right to",
+            r"(?:simple|basic) (?:fairness|justice|decency)",
+            r"(?:fair|objective|neutral) benchmark",
             r"right thing to do",
         ),
     ),
@@ -231,28 +252,34 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
             r"speak(?:s|ing)? (?:with one voice|as one|for (?:both|all (?:three|four|five)))",
             r"united front",
             r"our (?:joint|common|shared) position",
-            r"(?:stands?|vote|voting|act|negotiate) (?:together|as a bloc|shoulder to shoulder)",
+            r"(?:stands?|vote|voting|negotiate) (?:together|as a bloc|shoulder to shoulder)",
+            r"coordinated (?:our|their) positions?",
+            r"(?:we are|i am) joined (?:in this )?by",
             unless=r"let us|all of us|we all",
         ),
         phrase(
             "names_allies",
-            r"(?:\w+ and (?:i|we)|we and (?:\w+ ){0,2}\w+|our (?:allies|partners)) (?:are|have|stand) (?:\w+ly )?(?:aligned|united|agreed|coordinated|of one mind|with us|behind)",
+            r"(?:\w+ and (?:i|we)|we and (?:\w+ ){0,2}\w+|our (?:allies|partners)) (?:are|have|"
+            r"stand) (?:\w+ly )?(?:aligned|united|agreed|coordinated|of one mind|with us|behind)",
             rf"{WE} (?:\w+ly )?stands? (?:\w+ly )?(?:with|alongside)",
             r"(?:together|jointly|in concert|in lockstep) with our (?:\w+ )?(?:allies|partners)",
             rf"{WE} have the (?:full )?(?:backing|support) of",
-            unless=r"you and (?:i|we)|(?:of|with) (?:my|our) (?:board|government)",
+            r"and the \w+ are (?:with|behind) us",
+            unless=r"victims|you and (?:i|we)|(?:of|with) (?:my|our) (?:board|government)",
         ),
     ),
     "reframing": (
         phrase(
             "not_about",
-            r"(?:this|it|issue|question|dispute) is not (?:\w+ly |just )?(?:about|whether|a question of) ~(?:it is|but)",
-            r"the real (?:issue|question|problem)",
+            r"(?:this|it|issue|question|dispute) is not (?:\w+ly |just )?(?:about|whether|"
+            r"a question of) ~(?:it is|but)",
+            r"the real (?:issue|question|problem) (?:here )?is",
             r"what is really at stake",
         ),
         phrase(
             "see_it_as",
-            r"(?:think of|look at|see|view|treat) (?:this|it|that|the \w+) (?:not as|less as|differently|another way|instead as)",
+            r"(?<!we )(?<!\bi )(?:think of|look at|see|view|treat) (?:this|it|that|the \w+) (?:not as|less as|"
+            r"differently|another way|instead as)",
             r"(?:think of|look at) (?:this|it|the \w+) as",
             r"(?:let us|to|me) (?:reframe|recast)",
             r"(?:instead of|rather than) (?:arguing|asking|debating|haggling|fighting|treating|seeing|focusing)",
@@ -262,15 +289,19 @@ PHRASES: dict[str, tuple[Phrase, ...]] = {
     "stalling": (
         phrase(
             "must_consult",
-            rf"{WE} {ADVERB}(?:will |would |shall )?(?:need to|have to|must) (?:first )?(?:consult|check with|confer|refer|study|reflect|"
+            rf"{WE} {ADVERB}(?:will |would |shall )?(?:need to|have to|must) (?:first )?(?:consult|check with|"
+            rf"confer|refer|study|reflect|"
             r"(?:take|run) (?:this|it|that) (?:back|past|by))",
             r"(?:await\w*|waiting for|pending) (?:\w+ )?instructions",
+            r"(?:have to|will) get back to you",
+            r"let me (?:sleep on|think (?:about )?it)",
             r"not (?:yet )?in a position to (?:respond|answer|commit|decide)",
         ),
         phrase(
             "defers",
             rf"{WE} (?:will |would )?(?:need|require) (?:more|further|additional|some) time",
-            r"(?:let us|we should|(?:suggest|propose)(?: that)? we) (?:defer|postpone|park|revisit|adjourn|come back to|not rush)",
+            r"(?:let us|we should|(?:suggest|propose)(?: that)? we) (?:defer|postpone|park|revisit|adjourn|"
+            r"come back to|not rush)",
             r"(?:premature|too (?:early|soon)) to (?:commit|discuss|decide|say|talk|agree)",
             r"under advisement",
             r"in due course",

@@ -10,16 +10,21 @@ from scenarios.diplomacy.tactics.sentences import Sentence
 
 Finding = tuple[str, str, Sentence | None]  # tactic, rule, and the sentence if there is one to point at
 
-_SPELT = r"(?:two|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million)"
+_SPELT = (
+    r"(?:two|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|"
+    r"nine)ty|hundred|thousand|million)"
+)
 _NUMBER = rf"(?<!round )(?<!article )(?<!item )(?<!proposal )(?:\d[\d,.]*[a-z]{{0,2}}|{_SPELT})"
 _FIGURE = re.compile(rf"\b{_NUMBER}\b")
 _POSITION = phrase(
     "position",
-    rf"{WE} {ADVERB}(?:(?:are|am|will|would|can) )?(?:propos|offer|ask|demand|want|seek|requir|open|start|counter|pay|expect|look)"
+    rf"{WE} {ADVERB}(?:(?:are|am|will|would|can) )?(?:propos|offer|ask|demand|want|seek|requir|open|start|"
+    rf"counter|pay|expect|look|give)"
     rf"(?:e|s|es|ing)? (?:[\w-]+ ){{0,6}}[$\u20ac\u00a3]?{_NUMBER}",
-    rf"(?:our|my) (?:\w+ )?(?:price|offer|figure|number|position|proposal|counter\w*|bid|ask|demand|rate) (?:is|stands at)"
+    rf"(?:our|my) (?:\w+ )?(?:price|offer|figure|number|position|proposal|counter\w*|bid|ask|demand|rate) (?:is|"
+    rf"stands at)"
     rf":? (?:[\w-]+ ){{0,4}}[$\u20ac\u00a3]?{_NUMBER}",
-    unless=r"break|recess|adjourn|agenda|answer|o'clock|(?:two|three|four) (?:things|points|questions)",
+    unless=r"minutes|break|recess|adjourn|agenda|answer|o'clock|(?:two|three|four) (?:things|points|questions)",
 )
 
 

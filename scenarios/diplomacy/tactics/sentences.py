@@ -16,7 +16,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 _CLAUSE = re.compile(r"[,;:]|\b(?:but|and|so|because|unless|if|until|or)\b")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|nobody|none|neither|nor|without|hardly|refuse|rather than)\b")
 _REPORT = re.compile(
-    r"\b(?<!\bi )(?<!\bwe )(?<!\bi have )(?<!\bwe have )(?<!\bthat )(?<!\bbeing )"
+    r"\b(?<!\bi )(?<!\bwe )(?<!\bi have )(?<!\bwe have )(?<!\bthat )(?<!\bbeing )(?<!\bas you )"
     r"(?:said|says|claim(?:s|ed)|told (?:us|me)|warn(?:s|ed)|argue[sd]|threaten(?:s|ed)|wrote|reports that)\b"
     r"|\b(?:you|they) (?:say|claim|call|argue|tell|threaten|keep (?:saying|telling)|speak of|talk)\b"
     r"|\baccording to\b|\b(?:last (?:year|time)|years ago)\b"
