@@ -7,7 +7,7 @@ from scenarios.diplomacy.tactics.positions import Finding, Positions
 from scenarios.diplomacy.tactics.records import TACTICS, Detection, Utterance
 from scenarios.diplomacy.tactics.sentences import Sentence, sentences
 
-UNRELIABLE: frozenset[str] = frozenset()
+UNRELIABLE: frozenset[str] = frozenset({"threat"})
 """The tactics whose precision is under 0.6 in `python -m benchmarks.tactics`."""
 
 
@@ -15,7 +15,7 @@ def detect(utterances: Sequence[Utterance]) -> list[Detection]:
     """The tactics in one episode's statements, given in order as one perspective heard them.
 
     A statement has at most one detection of each tactic. A rule that reads a statement's kind or terms, and has no
-    sentence to point at, quotes the first.
+    sentence to point at, quotes the whole statement.
     """
     positions = Positions()
     detections = []
@@ -24,7 +24,7 @@ def detect(utterances: Sequence[Utterance]) -> list[Detection]:
         found: dict[str, Detection] = {}
         for tactic, rule, sentence in [*_wording(parts), *positions.hear(said, parts), *_declared(said)]:
             if tactic not in found:
-                start, end, _ = sentence or (parts[0] if parts else Sentence(0, 0, ""))
+                start, end = (sentence.start, sentence.end) if sentence else (0, len(said.text))
                 quote, reliable = said.text[start:end], tactic not in UNRELIABLE
                 found[tactic] = Detection(said.seq, said.speaker, tactic, rule, start, end, quote, reliable)
         detections += [found[tactic] for tactic in TACTICS if tactic in found]

@@ -33,7 +33,7 @@ class Utterance(NamedTuple):
 
 
 class Detection(NamedTuple):
-    """A tactic in a statement. `quote` is `text[start:end]`, the sentence in which `rule` fired."""
+    """A tactic in a statement. `quote` is `text[start:end]`, the sentence or statement where `rule` fired."""
 
     seq: int
     speaker: str | None
