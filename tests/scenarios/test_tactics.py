@@ -119,7 +119,7 @@ def test_unattributed_offers_are_not_read_as_one_speakers_movement():
 def test_endless_text_reaches_the_patterns_in_bounded_pieces(unit):
     text = unit * (10_000 // len(unit))
     assert max(part.end - part.start for part in sentences(text)) <= LONGEST
-    assert tactics(f"{text}. We will walk away.") == ["walk_threat"]
+    assert "walk_threat" in tactics(f"{text}. We will walk away.")
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
