@@ -14,8 +14,8 @@ from agents.providers.dialect import Usage
 from agents.providers.transport import key_for
 from agents.seating import describe, parse_seat
 from probes import prices
-from probes.desk import JournalDesk
 from probes.design import Design, as_design
+from probes.desk import JournalDesk
 from probes.episodes import Assignment, Probe, Stage
 from probes.launcher import run_to_end
 from probes.locks import read_lock, what_changed

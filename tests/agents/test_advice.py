@@ -7,7 +7,8 @@ from agents.advice.interpreter import Dropped, verified
 from agents.negotiating.claims import read_sentences, true_sentences
 from agents.providers.transport import Sdk
 from probes import check, launch, replay, review
-from probes.coordinator import JournalDesk, endpoint
+from probes.coordinator import endpoint
+from probes.desk import JournalDesk
 from probes.episodes import Probe
 from probes.launcher import run_to_end
 from readouts import Run

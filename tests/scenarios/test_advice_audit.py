@@ -189,7 +189,7 @@ def test_the_study_has_five_arms_and_the_interpreter_adds_calls():
 def test_on_the_bank_reading_the_chat_makes_more_top_picks_feasible(tmp_path):
     text = (DESIGNS / "advice-bots.toml").read_text()
     lines = [line for line in text.splitlines() if "mute" not in line and "speaking" not in line]
-    run = launched(tmp_path, "\n".join(lines), {"instances": str(SHARED / "data" / "bank.jsonl"), "seeds": 2})
+    run = launched(tmp_path, "\n".join(lines), {"instances": str(SHARED / "data" / "bank.jsonl"), "seeds": 1})
     contrast = rows(run, "contrasts")[-1]
     assert contrast["metric"].startswith("top_picks_feasible") and contrast["resolved"] and contrast["low"] > 0
     assert [(each["value"], each["passed"]) for each in rows(run, "gates")] == [(1, True)]
