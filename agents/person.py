@@ -9,7 +9,7 @@ from world.turns import Decision, Rejected
 
 
 class Person:
-    """The answer has `calls`, or none if the deadline passed; and `rejected`, the calls of tries that had a fault."""
+    """The answer has `calls`, or none and the `cause`; and `rejected`, the calls of tries that had a fault."""
 
     def __init__(self, seat: str, deadline: float | None, channel: Channel) -> None:
         self._seat, self._deadline, self._channel = seat, deadline, channel
@@ -19,5 +19,5 @@ class Person:
         answer = await self._channel.desk.hear(Question(key, view, self._deadline))
         rejected = [Rejected(Call(*call), status, reason) for call, status, reason in answer["rejected"]]
         if answer["calls"] is None:
-            return Decision(status="placeholder", cause="deadline", rejected=rejected)
+            return Decision(status="placeholder", cause=answer.get("cause", "deadline"), rejected=rejected)
         return Decision([Call(*call) for call in answer["calls"]], rejected=rejected)

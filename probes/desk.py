@@ -15,7 +15,10 @@ class Live(Protocol):
     """The people at a live table. Whatever they answer is in the journal before it is returned."""
 
     async def hear(self, question: Question) -> Any:
-        """`{"calls": [[tool, args], ...] or None, "rejected": [[[tool, args], status, reason], ...]}`."""
+        """`{"calls": [[tool, args], ...] or None, "rejected": [[[tool, args], status, reason], ...]}`.
+
+        With no calls, `cause` says who ended the turn: the `deadline` or the `operator`.
+        """
 
     async def orders(self, key: Key) -> list[Any]:
         """Returns when the operator lets the world go on, with any commands as `[tool, args]`."""

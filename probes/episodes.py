@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from agents.config import Model
+from agents.config import HumanSeat, Model
 from agents.conversation import Channel, Desk
 from agents.names import house_names
 from agents.seating import describe, seat
@@ -75,6 +75,9 @@ class Probe:
 
     def models(self) -> list[Model]:
         return [model for config in self.cells.values() for model in config.models()]
+
+    def has_people(self) -> bool:
+        return any(isinstance(each, HumanSeat) for config in self.cells.values() for each in config.occupants())
 
     def seating(self, assignment: Assignment) -> tuple[dict[str, Strict], str | None]:
         config, (position, instance) = self.cells[assignment.cell], self._instances[assignment.instance]

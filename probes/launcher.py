@@ -24,7 +24,7 @@ from probes.episodes import Probe
 from probes.gate import Gate
 from probes.journal import Answers, Journal
 from probes.locks import amendments, read_lock, standing
-from probes.schedule import Launched, Schedule
+from probes.schedule import Host, Launched, Schedule
 from probes.store import create_database
 from probes.terminal import ensure_logging
 from world import BadInput
@@ -131,6 +131,7 @@ class Launch:
     effective: Effective
     inherited: Iterable[dict[str, Any]] = ()
     connect: Callable[[Model], Transport] = Sdk
+    host: Host | None = None
 
     @classmethod
     def of(cls, design: Design, folder: Folder, operation: Operation, amend: str | None = None) -> "Launch":
@@ -144,6 +145,11 @@ class Launch:
 
     async def run(self) -> Launched:
         ensure_logging()
+        if self.host is None and self.probe.has_people():
+            raise BadInput(
+                "This design has a seat with human = true, and only a live table can seat a person. "
+                "Run it with `moot serve DESIGN --out RUN`."
+            )
         models = self.probe.models()
         check_models(models, self.operation)
         transports = {endpoint(model): model for model in models}
@@ -169,7 +175,7 @@ class Launch:
             create_database(folder, probe.design, probe.assignments())
         if operation.budget is None and (earlier := self.effective.operating.get("budget")) is not None:
             structlog.get_logger("moot").warning("this launch has no --budget", the_last_had=earlier)
-        schedule = Schedule(probe, folder, coordinator, operation.retry_failed)
+        schedule = Schedule(probe, folder, coordinator, operation.retry_failed, self.host)
         if schedule.remaining:
             await coordinator.preflight(probe.models())
         if is_new:
@@ -181,6 +187,8 @@ class Launch:
             write_atomically(folder.effective, self.effective.model_copy(update=update).model_dump_json(indent=1))
             record = {"at": now(), "hash": self.effective.hash, "operating": operating, "versions": versions}
             coordinator.journal.append({"kind": "launch", "standing": standing(self.effective), **record})
+        if self.host:
+            self.host.open(coordinator, schedule.remaining, is_new)
         return await schedule.run(operation.concurrency, operation.progress)
 
     def _furnish(self, journal: Journal) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import duckdb
 import structlog
@@ -47,9 +48,20 @@ class Launched:
         return not self.failed and not self.pending
 
 
+class Host(Protocol):
+    """A live table. It plays one episode at a time, in this process."""
+
+    def open(self, coordinator: Coordinator, remaining: int, is_new: bool) -> None:
+        """Called once, when the folder is held and nothing can refuse the launch any more."""
+
+    async def play(self, assignment: Assignment, attempt: int) -> Tables: ...
+
+
 class Schedule:
-    def __init__(self, probe: Probe, folder: Folder, coordinator: Coordinator, retry_failed: bool) -> None:
-        self._probe, self._folder, self._coordinator = probe, folder, coordinator
+    def __init__(
+        self, probe: Probe, folder: Folder, coordinator: Coordinator, retry_failed: bool, host: Host | None = None
+    ) -> None:
+        self._probe, self._folder, self._coordinator, self._host = probe, folder, coordinator, host
         self._done: set[str] = set()
         self._failures: Counter[str] = Counter()
         self._count(store.read_endings(folder, coordinator.journal.endings))
@@ -67,7 +79,7 @@ class Schedule:
         gate = self._coordinator.gate
         todo = (each for each in self._probe.assignments() if each.episode not in self._skipped)
         # Bots never wait, so one of their episodes at a time is as fast as many, and smaller.
-        width = min(self.remaining, concurrency if self._probe.models() else 1)
+        width = min(self.remaining, concurrency if self._probe.models() and not self._host else 1)
         with progress_bar(self._total, len(self._skipped), progress) as self._advance, self._interrupts(), _calm_gc():
             self._players = [asyncio.create_task(self._play(todo)) for _ in range(width)]
             saver = asyncio.create_task(self._save_now_and_then())
@@ -88,9 +100,8 @@ class Schedule:
             if coordinator.gate.reason:
                 return
             episode, attempt = assignment.episode, self._failures[assignment.episode] + 1
-            desk = JournalDesk(coordinator.journal.answers(episode), coordinator.ask)
             try:
-                ended = (episode, 0), await self._probe.play(assignment, desk, attempt)
+                ended = (episode, 0), await self._episode(assignment, attempt)
             except Failed as failure:
                 log.error("episode failed", episode=episode, error=str(failure))
                 ended = (episode, attempt), self._probe.failure(assignment, attempt, str(failure))
@@ -105,6 +116,12 @@ class Schedule:
             if self._bytes > BATCH_BYTES or len(self._ended) >= BATCH_EPISODES:
                 await asyncio.shield(self._save(patience=0.2))
             await asyncio.sleep(0)
+
+    async def _episode(self, assignment: Assignment, attempt: int) -> Tables:
+        if self._host:
+            return await self._host.play(assignment, attempt)
+        desk = JournalDesk(self._coordinator.journal.answers(assignment.episode), self._coordinator.ask)
+        return await self._probe.play(assignment, desk, attempt)
 
     async def _save_now_and_then(self) -> None:
         while True:

@@ -17,9 +17,12 @@ LAPTOP = {"width": 1366, "height": 820}
 PHONE = {"width": 390, "height": 800}
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
-    """A Playwright browser. Playwright keeps an event loop running in this thread: use `run_to_end` beside it."""
+    """A Playwright browser, for one module: while it is open, Playwright keeps an event loop running in this thread.
+
+    That would break `asyncio.run`, and a launch's handling of signals, in every later test of a session.
+    """
     program = os.environ.get("MOOT_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         missing = pytest.fail if os.environ.get("CI") else pytest.skip
