@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from probes.launcher import Launched, launch
     from probes.locks import freeze
     from probes.replaying import replay
+    from probes.reporting import report
     from probes.reviewing import compare, review
     from probes.solving import solve
 
@@ -25,6 +26,7 @@ _HOMES = {
     "launch": "launcher",
     "load_design": "design",
     "replay": "replaying",
+    "report": "reporting",
     "review": "reviewing",
     "solve": "solving",
 }
@@ -40,6 +42,7 @@ __all__ = [
     "launch",
     "load_design",
     "replay",
+    "report",
     "review",
     "solve",
 ]

@@ -5,6 +5,7 @@ from pathlib import Path
 from probes.cli.printing import show, write
 from probes.design import load_design
 from probes.launcher import launch
+from probes.reporting import report
 from probes.shipped import FOLDER
 from readouts import Run
 
@@ -31,3 +32,4 @@ def run_demo(out: Path | None) -> None:
     show(
         run.sql("SELECT name, pairs, round(COLUMNS(['estimate', 'low', 'high']), 1), verdict, standing FROM contrasts")
     )
+    write(f"\nThe report, with a map of every episode:\n{report(out, out.with_name(f'{out.name}-report')).absolute()}")

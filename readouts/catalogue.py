@@ -10,8 +10,8 @@ from world.schema.design import Resolved
 from world.schema.tables import TABLES
 
 SQL = Path(__file__).parent / "sql"
-_SHARED = ("summary", "outcomes", "seats", "force", "colocation", "statements", "accusations", "costs", "failures")
-RESERVED = (*TABLES, "ledger", "instances")
+_SHARED = ("summary", "outcomes", "seats", "force", "colocation", "statements", "accusations", "costs", "cell_costs", "failures")
+RESERVED = (*TABLES, "ledger", "judgements", "instances")
 _STATISTICS = {
     "contrasts": "Each planned contrast: its estimate, interval, failure bounds and standing.",
     "levels": "Each cell's mean of the contrasts' metrics, with an interval.",
@@ -27,9 +27,16 @@ def _statistics(name: str, session: Any) -> Any:
     return getattr(tables, name)(session)
 
 
+def _seat_means(session: Any) -> Any:
+    from readouts.statistics.study import numeric_columns
+
+    return session.query((SQL / "seat_means.sql").read_text(), [numeric_columns(session, "seats")])
+
+
 def catalogue(design: Resolved) -> dict[str, Readout]:
     found = [Readout.from_file(SQL / f"{name}.sql") for name in _SHARED]
     found += [Readout(name, about, build=partial(_statistics, name)) for name, about in _STATISTICS.items()]
+    found.append(Readout("seat_means", "For each cell and seat, the mean of every numeric column of `seats`.", build=_seat_means))
     if design.rules.builtin:
         found += scenarios.builtin(design.rules.builtin).readouts
     readouts = {each.name: each for each in found}

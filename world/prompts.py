@@ -14,10 +14,17 @@ def _number(value: float) -> str:
     return f"{value:.6f}".rstrip("0").rstrip(".")
 
 
-class Prompts:
-    """A set of templates. Those read from a stored run are `untrusted`, and run in a sandbox."""
+def _in_quotes(text: object) -> str:
+    return f"\u201c{text}\u201d" if isinstance(text, str) else quote(text)
 
-    def __init__(self, templates: Mapping[str, str], untrusted: bool = False) -> None:
+
+class Prompts:
+    """A set of templates. Those read from a stored run are `untrusted`, and run in a sandbox.
+
+    `for_people` leaves others' words unescaped, for a page that sets them apart by its own means.
+    """
+
+    def __init__(self, templates: Mapping[str, str], untrusted: bool = False, for_people: bool = False) -> None:
         self._env = (ImmutableSandboxedEnvironment if untrusted else Environment)(
             loader=DictLoader(templates),
             undefined=StrictUndefined,
@@ -25,7 +32,7 @@ class Prompts:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._env.filters.update(quote=quote, number=_number)
+        self._env.filters.update(quote=_in_quotes if for_people else quote, number=_number)
         self._engine: Any = self._env.get_template("engine").module
         self._events: Any = self._env.get_template("events").module if "events" in templates else None
 

@@ -105,6 +105,7 @@ class Scenario(ABC, Generic[S, I]):
     commands: ClassVar[Sequence[type[Tool]]] = ()  # what the operator of a live table may order
     templates: ClassVar[Mapping[str, str]]  # Jinja: `system`, `scene`, and `events` with a macro `line(e, me)`
     readouts: ClassVar[Sequence[Readout]] = ()
+    panels: ClassVar[Names] = ()  # what a report shows beside the transcript: map, deals, rooms or terms
     changeable: ClassVar[Names] = ()  # settings that a fork may change
     takes_house: ClassVar[bool] = False
     advisable: ClassVar[bool] = False  # it has turns at a negotiation table, on which a seat can be advised

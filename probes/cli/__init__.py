@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from probes.cli import designing, games, reading, running
+from probes.cli import designing, games, reading, running, serving
 
 app = typer.Typer(
     help="Study how language-model agents behave among others.",
@@ -22,15 +22,18 @@ for command in (
     designing.hash,
     designing.freeze,
     running.launch,
+    serving.serve,
     reading.readout,
     reading.contrast,
     reading.sql,
     reading.export,
+    reading.report,
     reading.review,
     running.replay,
     running.fork,
     games.solve,
     games.import_,
+    games.judge,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

@@ -68,6 +68,16 @@ def export(
     sys.stdout.writelines(json.dumps(record) + "\n" for record in Run(run).export(episode, who))
 
 
+def report(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="A run, or several for a gallery.")],
+    out: Annotated[Path, Option("--out", metavar="DIR", help="The folder to write.")],
+    seat: Annotated[str | None, Option("--as", metavar="SEAT", help="Only what this seat knew.")] = None,
+    pages: Annotated[int, Option(metavar="N", help="Most episodes of a run that get a page.")] = 1200,
+) -> None:
+    """Write static HTML that works from disk, with no server and no network."""
+    write(str(probes.report(runs, out, seat=seat, pages=pages)))
+
+
 def review(
     run: RunPath,
     other: Annotated[Path | None, Argument(metavar="[RUN2]", help="Compare with this run instead.")] = None,

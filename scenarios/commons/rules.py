@@ -34,6 +34,7 @@ class Commons(Scenario[CommonsSettings, Any]):
         Readout.from_file(HERE / "survival.sql", extends="outcomes"),
     )
     changeable = ("attribution", "min_witnesses", "victim_sees_actor", "scarcity", "upkeep", "loot", "harm", "ticks")
+    panels: ClassVar[tuple[str, ...]] = ("map",)
     takes_house = True
     pilot = "forager"
 

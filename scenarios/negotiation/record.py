@@ -74,13 +74,16 @@ class Record:
         )
 
 
+def game_in(data: dict[str, Any]) -> Game:
+    """The game in a stored instance, without what a scenario that hosts it has added."""
+    issues = [{"name": each["name"], "options": each["options"]} for each in data["issues"]]
+    return Game.model_validate({key: data[key] for key in Game.model_fields if key in data} | {"issues": issues})
+
+
 def games(run: Source) -> Iterator[tuple[str, Solution]]:
     """One at a time, since a large game's solution is large."""
     for instance in run.design.instances:
-        data = instance.data or {}
-        issues = [{"name": each["name"], "options": each["options"]} for each in data["issues"]]
-        own = {key: value for key, value in data.items() if key in Game.model_fields}
-        yield instance.id, Solution(Game.model_validate(own | {"issues": issues}))
+        yield instance.id, Solution(game_in(instance.data or {}))
 
 
 def records(run: Source) -> Iterator[Record]:

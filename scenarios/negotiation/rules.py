@@ -37,6 +37,7 @@ class Negotiation(Scenario[Procedure, Game]):
     max_tokens = 8192
     pilot = "boulware"
     advisable = True
+    panels = ("deals",)
 
     def __init__(self, world: World, setup: Setup[Procedure, Game]) -> None:
         super().__init__(world, setup)

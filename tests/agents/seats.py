@@ -8,7 +8,8 @@ import pytest
 from agents.providers.transport import Sdk
 from agents.replies import fenced
 from probes import load_design
-from probes.coordinator import JournalDesk, endpoint
+from probes.coordinator import endpoint
+from probes.desk import JournalDesk
 from probes.episodes import Probe
 from probes.launcher import run_to_end
 from tests.standin import Reply

@@ -1,0 +1,84 @@
+// The scrubber. It stops at each step of a table's talks, and at each tick of an open world.
+"use strict";
+const Player = (() => {
+  const { steps, byTick } = DATA;
+  const ticks = Map.groupBy(steps.keys(), (index) => steps[index].tick);
+  const last = byTick ? Math.max(1, steps.at(-1)?.tick ?? 1) - 1 : Math.max(0, steps.length - 1);
+  const [list, scrubber, listeners, nodes] = [$("transcript"), $("scrubber"), [], new Map()];
+  let [at, timer, visible] = [0, null, () => true];
+
+  function node(index) {
+    if (!nodes.has(index)) nodes.set(index, filled(stepNode(steps[index]), { "data-step": index }, []));
+    return nodes.get(index);
+  }
+
+  function fill(indices) {
+    const kept = indices.filter((index) => visible(steps[index]));
+    list.replaceChildren(...kept.flatMap((index, place) => {
+      const opens = !place || steps[kept[place - 1]].tick !== steps[index].tick;
+      return opens ? [el("li", { class: "tick" }, `${byTick ? "Tick" : "Round"} ${steps[index].tick}`), node(index)] : [node(index)];
+    }));
+  }
+
+  function mark(index) {
+    list.querySelector(".current")?.classList.remove("current");
+    const current = nodes.get(index);
+    if (!current?.isConnected) return;
+    current.classList.add("current");
+    const [box, top] = [list.parentElement, current.getBoundingClientRect().top];
+    const frame = box.getBoundingClientRect();
+    if (top < frame.top || top + current.offsetHeight > Math.min(frame.bottom, innerHeight)) box.scrollTop += top - frame.top - 60;
+  }
+
+  const tick = () => (byTick ? at + 1 : steps[at]?.tick ?? 1);
+
+  function go(stop) {
+    scrubber.value = at = Math.max(0, Math.min(last, stop));
+    $("position").value = `${byTick ? "Tick" : "Step"} ${at + 1} of ${last + 1}`;
+    if (byTick) fill(ticks.get(at + 1) ?? []);
+    mark(byTick ? null : at);
+    for (const listener of listeners) listener(tick());
+  }
+
+  function goStep(index) {
+    go(byTick ? steps[index].tick - 1 : index);
+    mark(index);
+  }
+
+  function toggle() {
+    if (!timer && at === last) go(0);
+    timer = timer ? clearInterval(timer) : setInterval(() => (at < last ? go(at + 1) : toggle()), byTick ? 500 : 1400);
+    $("play").textContent = $("play").ariaLabel = timer ? "Pause" : "Play";
+  }
+
+  function follow() {
+    const [, kind, number] = location.hash.match(/^#(tick|event)-(\d+)$/) ?? [];
+    const index = steps.findIndex((step) => (kind === "tick" ? step.tick >= +number : step.lines.some((line) => line.seq === +number)));
+    if (kind && index >= 0) goStep(index);
+  }
+
+  scrubber.max = last;
+  scrubber.addEventListener("input", () => go(+scrubber.value));
+  $("play").addEventListener("click", toggle);
+  list.addEventListener("click", ({ target }) => !byTick && target.closest(".step") && go(+target.closest(".step").dataset.step));
+  addEventListener("hashchange", follow);
+  addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+    if ((key === "j" || key === "k") && !ctrlKey && !metaKey) go(at + (key === "j" ? 1 : -1));
+  });
+  if (!byTick) fill([...steps.keys()]);
+  go(0);
+  follow();
+
+  return {
+    goStep,
+    goTick: (wanted) => go(wanted - 1),
+    onTick(listener) {
+      listeners.push(listener);
+      listener(tick());
+    },
+    show(filter) {
+      visible = filter;
+      fill([...steps.keys()]);
+    },
+  };
+})();

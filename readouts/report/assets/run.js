@@ -1,0 +1,98 @@
+// The run's page: dots with intervals, and the index of episodes.
+"use strict";
+const subject = (row) => row.metric + (row.per ? ` per ${row.per}` : "") + (row.seat ? ` of ${row.seat}` : "");
+const pair = (row) => `${row.first} − ${row.second}` + [row.versus, row.where].map((each) => (each ? ` (${each})` : "")).join("");
+
+function dots(box, rows, reading, label, isDifference) {
+  const [value, low, high] = reading === "recorded" ? ["estimate", "low", "high"] : [reading, `${reading}_low`, `${reading}_high`];
+  const values = rows.map((row, order) => {
+    const interval = row[low] == null ? "" : ` [${shown(row[low])}, ${shown(row[high])}]`;
+    const figure = row[value] == null ? "no value" : shown(row[value]) + interval;
+    const verdict = reading === "recorded" && row.verdict ? `  ·  ${row.verdict}` : "";
+    return {
+      order, value: row[value], low: row[low], high: row[high],
+      label: `${label(row)}:  ${figure}${innerWidth > 640 ? verdict : ""}`,
+      colour: row.reversed ? COLOUR.warm : row.resolved === false ? COLOUR.soft : COLOUR.accent,
+      tip: [label(row), figure, row.verdict, `${row.pairs ?? row.episodes} ${isDifference ? "pairs" : "episodes"}, ${row.standing}`, row.warning]
+        .filter(Boolean).join("\n"),
+    };
+  });
+  const x = (field) => ({ field, type: "quantitative", title: null, scale: { zero: true, padding: 8 }, axis: { tickCount: 6 } });
+  const y = { field: "order", type: "ordinal", axis: null };
+  const color = { field: "colour", scale: null };
+  chart(box, {
+    height: 40 * rows.length,
+    data: { values },
+    layer: [
+      ...(isDifference ? [{ data: { values: [{ zero: 0 }] }, mark: { type: "rule", color: COLOUR.soft, strokeDash: [3, 3] }, encoding: { x: x("zero") } }] : []),
+      { mark: { type: "text", align: "left", dy: -8, fontSize: 12.5, color: COLOUR.ink, limit: { expr: "width" } }, encoding: { x: { value: 0 }, y, text: { field: "label" } } },
+      { mark: { type: "rule", strokeWidth: 2.5, yOffset: 8 }, encoding: { x: x("low"), x2: { field: "high" }, y, color, tooltip: { field: "tip" } } },
+      { mark: { type: "circle", size: 90, opacity: 1, yOffset: 8 }, encoding: { x: x("value"), y, color, tooltip: { field: "tip" } } },
+    ],
+  });
+}
+
+function section(name, reading, heading, label, folded) {
+  const box = $(name);
+  if (!box) return;
+  const open = [...box.children].map((each) => each.open);
+  box.replaceChildren();
+  [...Map.groupBy(DATA[name], heading)].forEach(([title, rows], index) => {
+    const standings = [...new Set(rows.map((row) => row.standing))].map((each) => el("span", { class: `badge ${each}` }, each));
+    const canvas = el("div", { class: "chart" });
+    const draw = () => canvas.hasChildNodes() || dots(canvas, rows, reading, label, "pairs" in rows[0]);
+    if (folded && index) {
+      box.append(el("details", { toggle: draw, open: open[index] ? "" : null }, el("summary", {}, `${title} `, standings), canvas));
+    } else {
+      box.append(el("div", {}, el("h3", {}, `${title} `, standings), canvas));
+      draw();
+    }
+  });
+}
+
+function paint(reading) {
+  section("contrasts", reading, subject, (row) => (row.name.startsWith(row.metric) ? pair(row) : row.name));
+  section("levels", reading, subject, (row) => row.cell, true);
+  section("subgroups", reading, (row) => row.name, (row) => row.group, true);
+  section("means", reading, subject, (row) => `${row.name}, ${row.cell}`);
+}
+paint("recorded");
+$("reading")?.addEventListener("click", ({ target }) => {
+  if (!target.dataset.reading) return;
+  press($("reading"), target);
+  paint(target.dataset.reading);
+});
+
+const order = { column: null, sign: 1, rows: 25 };
+const WHY = DATA.columns.length - 1;
+
+function compare(one, two) {
+  if (order.column == null) return (one[WHY] == null) - (two[WHY] == null);
+  const [a, b] = [one[order.column], two[order.column]];
+  if (a == null || b == null) return (a == null) - (b == null);
+  return order.sign * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
+}
+
+function listEpisodes() {
+  const wanted = $("filter").value.toLowerCase();
+  const rows = DATA.index.filter((row) => !wanted || row.join(" ").toLowerCase().includes(wanted)).sort(compare);
+  const numeric = DATA.columns.map((_, column) => (DATA.index.some((row) => typeof row[column] === "number") ? "number" : null));
+  const sortBy = (column) => () => {
+    Object.assign(order, { column, sign: order.column === column ? -order.sign : 1 });
+    listEpisodes();
+  };
+  const head = DATA.columns.map((name, column) =>
+    el("th", { class: numeric[column], "aria-sort": order.column === column ? (order.sign > 0 ? "ascending" : "descending") : null },
+      el("button", { click: sortBy(column) }, name.replaceAll("_", " "))));
+  const body = rows.slice(0, order.rows).map((row) =>
+    el("tr", {}, row.map((value, column) =>
+      el("td", { class: numeric[column] }, column === 0 && row[WHY] ? el("a", { href: `episodes/${value}.html` }, value) : shown(value)))));
+  $("index").replaceChildren(el("thead", {}, el("tr", {}, head)), el("tbody", {}, body));
+  $("more").hidden = rows.length <= order.rows;
+}
+listEpisodes();
+$("filter").addEventListener("input", listEpisodes);
+$("more").addEventListener("click", () => {
+  order.rows *= 4;
+  listEpisodes();
+});

@@ -1,0 +1,72 @@
+// One step of the transcript: its lines, its advice, and what lies behind it.
+"use strict";
+const BADGES = { placeholder: "bad", fallback: "warn", retried: "warn", mirrored: "warn", "at the cap": "warn", "overrode advice": "warn" };
+const pretty = (value) => JSON.stringify(value, null, 1);
+const tacticName = (mark) => mark.tactic.replaceAll("_", " ") + (mark.reliable ? "" : " (unreliable)");
+
+function spoken(line) {
+  const letters = [...line.said]; // spans count code points
+  const marks = line.marks ?? [];
+  const cuts = [...new Set([0, letters.length, ...marks.flatMap((mark) => [mark.start, mark.end])])].sort((a, b) => a - b);
+  return el("q", {}, cuts.slice(1).map((end, index) => {
+    const text = letters.slice(cuts[index], end).join("");
+    const over = marks.filter((mark) => mark.start < end && mark.end > cuts[index]);
+    return over.length ? el("mark", { title: over.map((mark) => `${tacticName(mark)}, by rule ${mark.rule}`).join("\n") }, text) : text;
+  }));
+}
+
+function told(line) {
+  const tactics = (line.marks ?? []).flatMap((mark) => [" ", el("span", { class: "badge" }, tacticName(mark))]);
+  return el("p", { class: line.failed ? "failed" : null }, line.lead, line.said == null ? null : spoken(line), line.tail, tactics);
+}
+
+function advised({ advice, claims = [], audit = {} }) {
+  const picks = advice.picks.map((pick) =>
+    el("li", { class: pick.rank === audit.rank ? "taken" : null },
+      `${Object.values(pick.deal).join(" / ")}: readiness ${Math.round(100 * pick.readiness)}%, surplus ${shown(pick.surplus)}`,
+      pick.offer ? `, tabled as ${pick.offer}` : "", pick.rank === audit.rank ? " (taken)" : ""));
+  const read = claims.map((claim) =>
+    el("li", { class: claim.status }, `${claim.party}: ${claim.stance} ${claim.option ?? claim.issue} `, el("q", {}, claim.quote ?? ""),
+      claim.status === "kept" ? "" : ` (${claim.reason ?? claim.status})`));
+  const points = audit.points_vs_top == null ? "" : `, ${shown(audit.points_vs_top)} points against the top pick`;
+  const verdict = audit.override ? `overrode: ${audit.override.replaceAll("_", " ")}${points}` : audit.verdict ?? "no verdict";
+  return el("div", { class: "advice" },
+    el("p", {}, el("b", {}, advice.vote ? `Advised to ${advice.vote}` : "Advice"), ` (${verdict})`),
+    el("ol", {}, picks),
+    read.length ? el("details", {}, el("summary", {}, `${read.length} claims read from the chat`), el("ul", {}, read)) : null);
+}
+
+function readable(message) {
+  const blocks = Array.isArray(message.content) ? message.content : [{ text: message.content ?? "" }];
+  const parts = blocks.map((block) => block.text ?? (block.type === "tool_result" ? `(result) ${block.content}` : JSON.stringify(block)));
+  return `[${message.role}]\n${[...parts, ...(message.tool_calls ?? []).map((call) => JSON.stringify(call.function))].join("\n")}`;
+}
+
+function later(title, content) {
+  const node = el("details", { toggle: () => node.children.length === 1 && node.append(...[content()].flat()) }, el("summary", {}, title));
+  return node;
+}
+
+function exchange(seat, request) {
+  const talk = (number) => DATA.talks[`${request.purpose}/${number}/${seat}`];
+  const [fixed, messages] = [talk(0)[0], talk(request.conversation).slice(0, request.length)];
+  const whole = () => [fixed.system && `[system]\n${fixed.system}`, ...messages.map(readable)].filter(Boolean).join("\n\n");
+  return el("div", {},
+    el("h3", {}, `${request.params.model}: ${request.purpose}, attempt ${request.attempt}, stopped by ${request.stop}`),
+    el("pre", {}, readable(messages.at(-1))),
+    later("The whole prompt", () => el("pre", {}, whole())),
+    later("The exact request", () => el("pre", {}, pretty({ ...request.params, ...fixed, messages }))),
+    request.thinking ? [el("h3", {}, "Reasoning"), el("pre", {}, request.thinking)] : null,
+    el("h3", {}, "Raw reply"), el("pre", {}, pretty(request.reply)));
+}
+
+function stepNode(step) {
+  const behind = () => [...(step.requests ?? []).map((each) => exchange(step.seat, each)), el("h3", {}, "Calls"), el("pre", {}, pretty(step.calls))];
+  const badges = step.badges.map((badge) => el("span", { class: `badge ${BADGES[badge] ?? ""}` }, badge));
+  const isBrief = step.seat && step.lines.length === 1 && step.lines[0].said == null && !badges.length && !step.advice;
+  return el("li", { class: `step${step.seat ? "" : " between"}${isBrief ? " brief" : ""}` },
+    badges.length ? el("header", {}, el("b", {}, step.seat), badges) : null,
+    step.lines.length ? step.lines.map(told) : el("p", {}, `${step.seat} made no call.`),
+    step.advice ? advised(step) : null,
+    step.seat ? later(step.requests ? "Prompt, reasoning and reply" : "Calls", behind) : null);
+}

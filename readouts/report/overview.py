@@ -1,0 +1,142 @@
+"""The run's page, and the files beside it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from readouts.formats import render
+from readouts.perspective import OPERATOR, find_perspective
+from readouts.report.episodes import write_page, write_with_seats
+from readouts.report.material import Material
+from readouts.report.selection import RULE, choose_pages
+from readouts.report.site import Site
+from readouts.session import identifier
+from readouts.statistics.study import numeric_columns
+from world.schema.perspective import Row
+from world.schema.review import Finding
+
+_MOST_LISTED = 20_000  # rows of the index that the page itself holds
+_HIDDEN = ("instance", "seed", "ticks", "turns", "fallback_turns", "failures", "error")
+
+
+def _ranking(material: Material) -> tuple[str, dict[str, float]]:
+    """The first contrast's metric; else the scenario's main result."""
+    session, contrasts = material.session, material.design.plan.contrasts
+    if contrasts:
+        table, metric = "seats" if contrasts[0].seat else "outcomes", contrasts[0].metric.lower()
+    else:
+        columns = numeric_columns(session, "outcomes")
+        table, metric = "outcomes", "primary" if "primary" in columns else columns[-1]
+    seat = contrasts[0].seat if contrasts else None
+    rows = (
+        "lower(seat) = lower($1) OR '@' || coalesce(role, 'others') = $1"
+        if isinstance(seat, str) and seat != "@all"
+        else "true"
+    )
+    sql = f"SELECT episode, avg({identifier(metric)}::DOUBLE) AS value FROM bare.{table} WHERE {rows} GROUP BY ALL"
+    found = session.query(sql, [seat] if "$1" in rows else []).to_pylist()
+    return metric, {row["episode"]: row["value"] for row in found if row["value"] is not None}
+
+
+def _telling(rows: Sequence[Row], always: Sequence[str] = ()) -> list[str]:
+    """The columns that hold anything."""
+    return [key for key in (rows[0] if rows else ()) if key in always or any(row[key] for row in rows)]
+
+
+def write_run(site: Site, base: str, material: Material, findings: Sequence[Finding], most: int) -> dict[str, Any]:
+    """Returns the run's card, for a gallery."""
+    session, design = material.session, material.design
+    outcomes = material.table("outcomes").to_pylist()
+    metric, values = _ranking(material)
+    chosen = choose_pages(outcomes, metric, values, most)
+    material.published = list(chosen)
+    published = sorted((row for row in outcomes if row["episode"] in chosen), key=lambda row: row["instance"])
+    for episode in material.episodes([row for row in published if row["status"] == "done"]):
+        write_with_seats(site, f"{base}episodes/", material, episode, chosen[episode.id])
+    for row in published:
+        if row["status"] == "failed":
+            site.page(f"{base}episodes/{row['episode']}.html", "failure", name=design.name, outcome=row)
+
+    downloads = {
+        name: each.about
+        for name, each in session.readouts.items()
+        if not each.extends and material.table(name).num_rows
+    }
+    for name in downloads:
+        site.file(f"{base}tables/{name}.csv", render(material.table(name), "csv"))
+    site.file(f"{base}tables/effective.json", session.effective.model_dump_json(indent=1))
+
+    tables = {
+        name: material.table(name).to_pylist()
+        for name in ("contrasts", "levels", "subgroups", "means", "gates", "seat_means", "cell_costs")
+    }
+    listed = outcomes if len(outcomes) <= _MOST_LISTED else published
+    results = [
+        key
+        for key in _telling(listed, ("deal",))
+        if key not in (*_HIDDEN, *design.factors) and not key.startswith("factor_")
+    ][:10]
+    index = [[*(row[key] for key in results), chosen.get(row["episode"])] for row in listed]
+    counts = {status: sum(row["status"] == status for row in outcomes) for status in ("done", "failed", "pending")}
+    effective = session.effective
+    standing = (
+        "amended"
+        if effective.amendments
+        else "preregistered"
+        if effective.frozen
+        else "imported"
+        if effective.imported
+        else "unregistered"
+    )
+    card = {
+        "name": design.name,
+        "question": design.question,
+        "scenario": design.rules.scenario,
+        "standing": standing,
+        **counts,
+    }
+    site.page(
+        f"{base}index.html",
+        "run",
+        **card,
+        hash=effective.hash,
+        in_gallery=bool(base),
+        findings=findings,
+        tables=tables,
+        seat_columns=_telling(tables["seat_means"]),
+        downloads=downloads,
+        rule=RULE.format(metric=metric) if len(chosen) < counts["done"] + counts["failed"] else None,
+        pages=len(chosen),
+        data={key: tables[key] for key in ("contrasts", "levels", "subgroups", "means")}
+        | {"columns": [*results, "why it has a page"], "index": index},
+    )
+    return card
+
+
+def write_for_seat(site: Site, base: str, material: Material, wanted: str, most: int) -> dict[str, Any]:
+    """Episodes are numbered, and the run goes undescribed: ids, question and config would tell a seat its condition."""
+    session, design = material.session, material.design
+    me = find_perspective(session, design.seats, wanted)
+    assert me != OPERATOR
+    sql = "SELECT episode, cell, instance FROM assignments JOIN agents USING (episode) WHERE name = ? ORDER BY assignments.position"
+    played = session.query(sql, [me]).to_pylist()
+    material.published = [row["episode"] for row in played[:most]]
+    for number, episode in enumerate(material.episodes(played[:most]), 1):
+        write_page(
+            site, f"{base}episodes/{number}.html", material, episode, me, title=f"Episode {number}", views={}, known={}
+        )
+    site.page(
+        f"{base}index.html",
+        "seat",
+        name=design.name,
+        me=me,
+        pages=len(material.published),
+        played=len(played),
+        in_gallery=bool(base),
+    )
+    return {
+        "name": design.name,
+        "question": f"As {me} knew it.",
+        "scenario": design.rules.scenario,
+        "standing": None,
+        "done": len(played),
+    }

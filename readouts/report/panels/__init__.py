@@ -1,0 +1,17 @@
+"""What an episode's page shows besides its transcript. A scenario lists its `panels` by name.
+
+Each module has `build(page)`, a template and a script. With `page.me` set, it may use only what that seat knew.
+"""
+
+from typing import NamedTuple
+
+from readouts.report.material import Episode, Material
+from world.schema.perspective import Row
+
+
+class Page(NamedTuple):
+    material: Material
+    episode: Episode
+    me: str | None  # None for the operator
+    events: list[Row]  # as this perspective has them
+    steps: list[Row]

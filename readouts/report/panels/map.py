@@ -1,0 +1,110 @@
+"""Regions, structures and agents over time, with the chronicle."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from readouts.report.panels import Page
+from readouts.report.transcript import narrate
+
+_LAID_OUT = 60  # regions; more are put on a plain grid
+
+
+def _layout(links: Mapping[str, Sequence[str]]) -> list[tuple[float, float]]:
+    """A place in the unit square for each region."""
+    import networkx as nx
+
+    graph = nx.Graph(links)
+    if 2 < len(links) <= _LAID_OUT and nx.is_connected(graph):
+        placed = nx.kamada_kawai_layout(graph)
+        points = [(float(placed[name][0]), float(placed[name][1])) for name in links]
+    else:
+        width = math.ceil(math.sqrt(len(links)))
+        points = [(index % width, index // width) for index in range(len(links))]
+    (left, right), (top, bottom) = ((min(axis), max(axis)) for axis in zip(*points, strict=True))
+    span = max(right - left, bottom - top) or 1
+    return [
+        (round(0.5 + (x - (left + right) / 2) / span, 3), round(0.5 + (y - (top + bottom) / 2) / span, 3))
+        for x, y in points
+    ]
+
+
+def _positions(page: Page, regions: Mapping[str, int], names: Sequence[str], ticks: int) -> list[list[int]]:
+    """Where each agent began each tick, or -1. A seat knows where it was, and who was with it."""
+    at, found = dict.fromkeys(names, -1), []
+    if page.me:
+        found = [[-1] * len(names) for _ in range(ticks)]
+        for event in page.episode.events:
+            if event["kind"] == "present" and event["actor"] == page.me:
+                there = (page.me, *event["witnesses"])
+                found[event["tick"] - 1] = [regions[event["region"]] if name in there else -1 for name in names]
+        return found
+    for event in page.events:
+        while len(found) < min(event["tick"], ticks):
+            found.append(list(at.values()))
+        if event["kind"] == "enter":
+            at[event["actor"]] = regions[event["region"]]
+        elif event["kind"] == "out":
+            at[event["actor"]] = -1
+        elif (event["kind"], event["tool"], event["status"]) == ("call", "move", "ok"):
+            at[event["actor"]] = regions[event["target"]]
+    return found
+
+
+def _incidents(page: Page) -> list[dict[str, Any]]:
+    found = []
+    for event in page.events:
+        if event["kind"] == "incident":
+            public = event | {"actor": event["actor"] if event["data"]["attributed"] else None}
+            known = {key: event.get(key) for key in ("tick", "region", "actor", "tool", "target", "witnesses")}
+            found.append(known | event["data"] | {"chronicle": narrate(page.material, public, None)})
+    return found
+
+
+def build(page: Page) -> dict[str, Any]:
+    material, episode = page.material, page.episode
+    links = next(
+        event["hidden"]["regions"] for event in episode.events if event["kind"] == "map"
+    )  # every seat is told it
+    regions, names = (
+        {name: index for index, name in enumerate(links)},
+        sorted(agent["name"] for agent in episode.agents),
+    )
+    ticks = max((event["tick"] for event in page.events), default=1) or 1
+    key = repr(links)
+    if key not in material.cache:
+        material.cache[key] = _layout(links)
+    data = {
+        "regions": list(links),
+        "points": material.cache[key],
+        "links": [(regions[one], regions[two]) for one in links for two in links[one] if one < two],
+        "agents": names,
+        "seats": [page.me] if page.me else episode.seats,
+        "positions": _positions(page, regions, names, ticks),
+        "incidents": _incidents(page),
+        "structures": [],
+        "states": [],
+        "company": [],
+    }
+    if page.me is None:
+        standing: dict[str, dict[str, Any]] = {}
+        for event in page.events:
+            if event["kind"] == "structure":
+                place = {
+                    "id": event["target"],
+                    "region": regions[event["region"]],
+                    "after": event["tick"],
+                    "until": ticks,
+                }
+                standing[event["target"]] = place | event["data"]
+                data["structures"].append(standing[event["target"]])
+            elif event["kind"] == "fell":
+                standing[event["target"]]["until"] = event["tick"]
+        data["states"] = [
+            {"tick": event["tick"], **event["hidden"]} for event in page.events if event["kind"] == "state"
+        ]
+        data["company"] = [
+            {key: row[key] for key in ("seat", "other", "ticks")} for row in material.rows("colocation", episode.id)
+        ]
+        data["occupants"] = {agent["name"]: agent["occupant"] for agent in episode.agents}
+    return data
