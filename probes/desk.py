@@ -10,6 +10,8 @@ from world import Call
 from world.schema.journal import Key
 from world.turns import Operator
 
+TRY = "try"  # the purpose of a person's faulty move, kept in case of a restart. The turn's answer repeats it.
+
 
 class Live(Protocol):
     """The people at a live table. Whatever they answer is in the journal before it is returned."""
@@ -34,7 +36,8 @@ class JournalDesk:
         live: Live | None = None,
         episode: str = "",
     ) -> None:
-        self.answers, self._ask, self._live = answers, ask, live
+        self.answers = {key: record for key, record in answers.items() if key.purpose != TRY}
+        self._ask, self._live = ask, live
         commanded = next((key for key in answers if key.purpose == "command"), None)
         self._episode = commanded.episode if commanded else episode
         self.operator: Operator | None = self._orders if live or commanded else None

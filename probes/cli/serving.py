@@ -1,0 +1,47 @@
+"""The command that seats people."""
+
+import sys
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import Annotated
+
+from typer import Option
+
+import probes
+from probes.cli.options import Amend, Budget, Concurrency, DesignPath, Endpoints, Out, Sets
+from probes.cli.printing import say, write
+from probes.cli.running import conclude
+
+
+def _announce(links: Mapping[str, str]) -> None:
+    say("Give each person their own link, and keep the operator's. Open that one to start. Ctrl-C stops the server.")
+    width = max(map(len, links))
+    for player, link in links.items():
+        write(f"{player:<{width}}  {link}")
+    sys.stdout.flush()
+
+
+def serve(
+    design: DesignPath,
+    out: Out,
+    host: Annotated[str, Option("--host", metavar="HOST", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", help="With 0, any free one.")] = 8765,
+    sets: Sets = None,
+    budget: Budget = None,
+    concurrency: Concurrency = 8,
+    amend: Amend = None,
+    allow_endpoints: Endpoints = None,
+    new_links: Annotated[bool, Option("--new-links", help="Void this run's earlier links and cookies.")] = False,
+) -> None:
+    """Run a design live in the browser, with people in its seats. The same command resumes it."""
+    from probes.launcher import Launch, Operation, run_to_end
+    from world import BadInput
+    from world.schema.folder import Folder
+
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise BadInput('serve needs a web server. In Moot\'s folder, run: pip install ".[serve]"')
+    from probes.live.server import Server
+
+    operation = Operation(budget, concurrency, tuple(allow_endpoints or ()))
+    launch = Launch.of(probes.load_design(design, sets or ()), Folder(out), operation, amend)
+    conclude(run_to_end(Server(launch, host, port, _announce, new_links).run()))

@@ -1,0 +1,178 @@
+"""The routes. A link is traded for a cookie, and the cookie alone says whose state is read and whose turn is played."""
+
+import asyncio
+import json
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from probes.live.guard import Guard
+from probes.live.keys import same
+from probes.live.states import state_of
+from probes.live.table import OPERATOR, Table
+from world import Call, Invalid
+from world.strict import explain
+
+STATIC = Path(__file__).parent / "static"
+COOKIE = "moot"
+COOKIE_SECONDS = 7 * 86_400
+LARGEST_BODY = 128 * 1024
+LONGEST_POLL = 25.0
+_NO_ENTRY = "This page needs its own link. Open the one that you were given, or ask the operator for it."
+_STALE = "That turn is over, so nothing was played."
+
+WrittenCall = tuple[Annotated[str, Field(max_length=64)], dict[str, Any]]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Move(Body):
+    turn: str
+    calls: list[WrittenCall] = Field(max_length=16)
+
+
+class Steer(Body):
+    action: Literal["start", "pause", "step", "next"]
+
+
+class Command(Body):
+    call: WrittenCall
+
+
+class EndTurn(Body):
+    seat: str
+    turn: str
+
+
+B = TypeVar("B", bound=Body)
+
+
+async def _read(request: Request, kind: type[B]) -> B:
+    raw = bytearray()
+    try:
+        async for chunk in request.stream():
+            raw += chunk
+            if len(raw) > LARGEST_BODY:
+                raise HTTPException(413, f"That is more than the limit of {LARGEST_BODY // 1024} KiB.")
+        body = kind.model_validate_json(raw)
+        json.dumps(body.model_dump(), allow_nan=False)
+    except ValidationError as error:
+        raise HTTPException(400, f"The request is malformed: {explain(error)}.") from None
+    except (ValueError, ClientDisconnect):
+        raise HTTPException(400, "The request is cut off, or holds a number that is not finite.") from None
+    return body
+
+
+def _verdict(faults: Sequence[str] = (), status: int = 422) -> Response:
+    return JSONResponse({"faults": faults}, status if faults else 200)
+
+
+class Pages:
+    def __init__(self, table: Table, players: Sequence[str]) -> None:
+        self._table, self._keys = table, table.keys
+        self._places = {table.keys.place(player): player for player in players}
+
+    def _player(self, request: Request, operator: bool | None = None) -> str:
+        player = self._places.get(request.path_params["place"])
+        if player is None or not same(request.cookies.get(COOKIE, ""), self._keys.cookie(player)):
+            raise HTTPException(403, _NO_ENTRY)
+        if operator is not None and operator != (player == OPERATOR):
+            raise HTTPException(403, "Only the operator may do that." if operator else "The operator has no seat.")
+        return player
+
+    async def home(self, request: Request) -> Response:
+        return PlainTextResponse("This is a Moot table. Open the link that you were given.")
+
+    async def join(self, request: Request) -> Response:
+        for place, player in self._places.items():
+            if same(request.path_params["token"], self._keys.link(player)):
+                path, cookie = f"/at/{place}/", self._keys.cookie(player)
+                response = RedirectResponse(path, 303)
+                response.set_cookie(COOKIE, cookie, COOKIE_SECONDS, path=path, httponly=True, samesite="strict")
+                return response
+        raise HTTPException(403, "This link is not valid here. Ask the operator for yours.")
+
+    async def page(self, request: Request) -> Response:
+        """An empty shell that needs no cookie: a browser holds a strict one back after a click on another site."""
+        player = self._places.get(request.path_params["place"])
+        if player is None:
+            raise HTTPException(403, _NO_ENTRY)
+        return FileResponse(STATIC / ("operator.html" if player == OPERATOR else "seat.html"))
+
+    async def state(self, request: Request) -> Response:
+        """Answers once the player's state is not the `version` that the page has, so silence tells nothing either."""
+        player, table, asked = self._player(request), self._table, request.query_params
+        have = asked.get("have", "0")
+        if not (have.isascii() and have.isdigit() and len(have) < 12):
+            raise HTTPException(400, "have: give a count of lines.")
+
+        def current() -> dict[str, Any]:
+            return state_of(table, player, asked.get("feed", ""), int(have))
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LONGEST_POLL):
+                await table.until(lambda: table.closed or current()["version"] != asked.get("version"))
+        if table.closed:
+            raise HTTPException(503, "The server is stopping.")
+        return JSONResponse(current())
+
+    async def move(self, request: Request) -> Response:
+        player = self._player(request, operator=False)
+        move = await _read(request, Move)
+        turn = self._table.open_turn(self._table.seat_of(player), move.turn)
+        if turn is None:
+            return _verdict([_STALE], 409)
+        faults = turn.submit([Call(*call) for call in move.calls])
+        if turn.answer.done() and turn.answer.exception():
+            return _verdict(["The move could not be stored. Tell the operator."], 503)
+        return _verdict(faults)
+
+    async def steer(self, request: Request) -> Response:
+        self._player(request, operator=True)
+        self._table.steer((await _read(request, Steer)).action)
+        return _verdict()
+
+    async def command(self, request: Request) -> Response:
+        self._player(request, operator=True)
+        try:
+            self._table.command(Call(*(await _read(request, Command)).call))
+        except Invalid as fault:
+            return _verdict([str(fault)])
+        return _verdict()
+
+    async def end_turn(self, request: Request) -> Response:
+        self._player(request, operator=True)
+        order = await _read(request, EndTurn)
+        turn = self._table.open_turn(order.seat, order.turn)
+        if turn is None:
+            return _verdict([_STALE], 409)
+        turn.forfeit("operator")
+        return _verdict()
+
+
+def application(table: Table, players: Sequence[str], names: Collection[str]) -> ASGIApp:
+    pages = Pages(table, players)
+    routes = [
+        Route("/", pages.home),
+        Route("/join/{token}", pages.join),
+        Route("/at/{place}/", pages.page),
+        Route("/at/{place}/state", pages.state),
+        Route("/at/{place}/move", pages.move, methods=["POST"]),
+        Route("/at/{place}/steer", pages.steer, methods=["POST"]),
+        Route("/at/{place}/command", pages.command, methods=["POST"]),
+        Route("/at/{place}/end-turn", pages.end_turn, methods=["POST"]),
+        Mount("/static", StaticFiles(directory=STATIC)),
+    ]
+    return Guard(Starlette(routes=routes), names)

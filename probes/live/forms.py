@@ -1,0 +1,81 @@
+"""Forms, from a tool's schema and the legal values that a view gives. The page only draws them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from world import Tool, View
+from world.tools import Choices
+
+Field = dict[str, Any]
+_SLOTS = {"act": "Your move", "statement": "Your words", "private": "A private note"}
+_LONGEST_SELECT = 30  # a longer range of numbers is typed in
+
+
+def turn_form(view: View[Any]) -> list[dict[str, Any]]:
+    """A group for each kind of call that the turn has room for."""
+    menu, groups = view.menu, []
+    issues = getattr(getattr(view.scene, "brief", None), "issues", ())
+    for slot, title in _SLOTS.items():
+        tools = [tool for tool in menu.open.values() if ("act" if tool.category == "force" else tool.category) == slot]
+        if tools and menu.limits[slot]:
+            groups.append(
+                {
+                    "slot": slot,
+                    "title": title,
+                    "limit": menu.limits[slot],
+                    "required": slot == "act" and menu.act_required,
+                    "tools": [tool_form(tool, tool.choices(view), issues) for tool in tools],
+                }
+            )
+    return groups
+
+
+def tool_form(tool: type[Tool], choices: Choices, issues: Any = ()) -> dict[str, Any]:
+    definition = tool.definition()
+    schema, fields = definition["parameters"], []
+    for name, written in schema["properties"].items():
+        spec = _plain(written, schema.get("$defs", {}))
+        about = {"about": spec.get("description"), "default": spec.get("default")}
+        required = name in schema.get("required", ())
+        fields.append({"name": name, "required": required, **about, **_control(name, spec, choices.get(name), issues)})
+    possible = not any(field["required"] and field.get("options") == [] for field in fields)
+    return {"name": tool.name, "about": definition["description"], "fields": fields, "possible": possible}
+
+
+def _plain(spec: Mapping[str, Any], named: Mapping[str, Any]) -> dict[str, Any]:
+    """A field's schema with its reference followed, and without the null of an optional one."""
+    kinds = [each for each in spec.get("anyOf", ()) if each.get("type") != "null"]
+    merged = {**(kinds[0] if len(kinds) == 1 else {}), **spec}
+    return {**named.get(merged.get("$ref", "").rpartition("/")[2], {}), **merged}
+
+
+def _control(name: str, spec: Mapping[str, Any], legal: Any, issues: Any) -> Field:
+    kind = spec.get("type")
+    if isinstance(legal, Mapping):
+        return _table([_row(key, options, required=True) for key, options in legal.items()])
+    if isinstance(legal, range) and len(legal) > _LONGEST_SELECT:
+        return {"control": "number", "min": legal[0], "max": legal[-1], "step": legal.step}
+    options = (spec.get("items", {}) if kind == "array" else spec).get("enum") if legal is None else list(legal)
+    if options is not None:
+        return {"control": "several" if kind == "array" else "select", "options": options}
+    if kind == "boolean":
+        return {"control": "checkbox"}
+    if kind in ("integer", "number"):
+        step = 1 if kind == "integer" else "any"
+        return {"control": "number", "min": spec.get("minimum"), "max": spec.get("maximum"), "step": step}
+    if kind == "string":
+        return {"control": "prose" if name == "text" else "text"}
+    if name == "terms" and issues and all(hasattr(each, "options") for each in issues):
+        return _table([_row(each.name, each.options, required=False, about=each.unit) for each in issues])
+    return {"control": "json"}
+
+
+def _table(rows: list[Field]) -> Field:
+    return {"control": "table", "fields": rows}
+
+
+def _row(name: str, options: Sequence[str] | None, required: bool, about: str | None = None) -> Field:
+    control: Field = (
+        {"control": "select", "options": list(options)} if options else {"control": "number", "step": "any"}
+    )
+    return {"name": name, "required": required, "about": about, "default": None, **control}

@@ -1,0 +1,59 @@
+"""Links and cookies. All derive from one secret, which is kept with the user and never in the run's folder."""
+
+import hashlib
+import hmac
+import json
+import os
+import secrets
+from pathlib import Path
+
+from world import BadInput
+
+_BYTES = 32
+
+
+def secret_path(run: Path) -> Path:
+    home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    return home / "moot" / "live" / hashlib.sha256(os.fsencode(run.resolve())).hexdigest()[:32]
+
+
+class Keys:
+    """What one player holds tells nothing of another's, and a cookie does not give its link back."""
+
+    def __init__(self, secret: bytes) -> None:
+        self._secret = secret
+
+    @classmethod
+    def of(cls, run: Path, renew: bool) -> "Keys":
+        path = secret_path(run)
+        try:
+            secret = path.read_bytes() if path.exists() and not renew else b""
+            if len(secret) != _BYTES:
+                secret = secrets.token_bytes(_BYTES)
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                    file.write(secret)
+        except OSError as error:
+            raise BadInput(
+                f"{path}: the links' secret cannot be kept there: {error.strerror}. "
+                "Set XDG_STATE_HOME to a folder of your own."
+            ) from None
+        return cls(secret)
+
+    def mark(self, *what: object) -> str:
+        """128 bits that stand for `what` and do not give it away."""
+        return hmac.new(self._secret, json.dumps(what).encode(), "sha256").hexdigest()[:32]
+
+    def link(self, player: str) -> str:
+        return self.mark("link", player)
+
+    def cookie(self, player: str) -> str:
+        return self.mark("cookie", player)
+
+    def place(self, player: str) -> str:
+        """Names the player's page. Its cookie is for that path alone, so seats can share a browser."""
+        return self.mark("place", player)[:12]
+
+
+def same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())

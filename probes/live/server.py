@@ -1,0 +1,129 @@
+"""A launch and a web server, on one event loop."""
+
+import asyncio
+import ipaddress
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+import structlog
+import uvicorn
+
+from probes.coordinator import Coordinator
+from probes.episodes import Assignment
+from probes.launcher import Launch
+from probes.live.app import application
+from probes.live.keys import Keys
+from probes.live.table import Table, players
+from probes.schedule import Launched
+from world import BadInput
+from world.schema.folder import Tables
+
+log = structlog.get_logger("moot")
+
+
+class _Web(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Ctrl-C belongs to the launch, which first waits for replies that are being paid for."""
+        yield
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise BadInput(f"--port: found {port}; give 1 to 65535, or 0 for any free one.")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError, UnicodeError) as error:
+        number = getattr(error, "errno", None) or 0
+        reason = os.strerror(number) if number > 0 else "not a known name or address"
+        raise BadInput(f"Cannot listen on {host!r}, port {port}: {reason}. Choose another --host or --port.") from None
+
+
+class Server:
+    """The launch's host. `announce` gets each player's link, once the launch can no longer be refused."""
+
+    def __init__(
+        self, launch: Launch, host: str, port: int, announce: Callable[[Mapping[str, str]], None], renew: bool = False
+    ) -> None:
+        self._launch, self._host, self._port, self._announce, self._renew = launch, host, port, announce, renew
+        self._table: Table | None = None
+        self._web: tuple[_Web, asyncio.Task[None]] | None = None
+        self._leave = asyncio.Event()
+        launch.host = self
+
+    async def run(self) -> Launched:
+        """Play the run, and keep its ending up until Ctrl-C."""
+        with listen(self._host, self._port) as self._socket:
+            # Ahead of the launch, so that a secret which cannot be kept leaves no folder behind.
+            Keys.of(self._launch.folder.path, renew=False)
+            try:
+                launched = await self._launch.run()
+                if self._table and not (launched.stopped or "").startswith("interrupted"):
+                    with self._interrupts():
+                        self._table.finish(launched.stopped)
+                        log.info("the run is stored; its pages stay up until Ctrl-C", stopped=launched.stopped)
+                        await self._leave.wait()
+                return launched
+            finally:
+                if self._table and self._web:
+                    self._table.close()
+                    self._web[0].should_exit = True
+                    await self._web[1]
+
+    def stop(self) -> None:
+        """Like Ctrl-C, for a server that has a thread of its own. Call it on the server's loop."""
+        self._leave.set()
+        if self._table:
+            self._table.coordinator.stop("interrupted")
+            self._table.close()
+
+    def open(self, coordinator: Coordinator, remaining: int, is_new: bool) -> None:
+        probe = self._launch.probe
+        # A new run gets new links, even at the path of one that was deleted.
+        keys, everyone = Keys.of(self._launch.folder.path, is_new or self._renew), players(probe)
+        self._table = Table(probe, keys, coordinator, remaining)
+        bound, port = self._socket.getsockname()[:2]
+        address = ipaddress.ip_address(bound)
+        name = socket.gethostname() if address.is_unspecified else self._host
+        if not address.is_loopback:
+            log.warning(
+                "other machines can reach this table, and its traffic is not encrypted: "
+                "whoever can read it can take a seat",
+                host=self._host,
+            )
+        app = application(self._table, everyone, [name])
+        web = _Web(
+            uvicorn.Config(
+                app,
+                http="h11",
+                ws="none",
+                lifespan="off",
+                log_level="error",
+                access_log=False,  # it would hold the links
+                proxy_headers=False,
+                server_header=False,
+                timeout_graceful_shutdown=2,
+            )
+        )
+        self._web = web, asyncio.create_task(web.serve([self._socket]))
+        origin = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+        self._announce({player: f"{origin}/join/{keys.link(player)}" for player in everyone})
+
+    async def play(self, assignment: Assignment, attempt: int) -> Tables:
+        assert self._table
+        return await self._table.play(assignment, attempt)
+
+    @contextmanager
+    def _interrupts(self) -> Iterator[None]:
+        loop, is_main = asyncio.get_running_loop(), threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+        previous = [signal.signal(number, lambda *_: loop.call_soon_threadsafe(self.stop)) for number in numbers]
+        try:
+            yield
+        finally:
+            for number, handler in zip(numbers, previous, strict=True):
+                signal.signal(number, handler)

@@ -1,0 +1,63 @@
+"""All that a page is ever sent. A seat's state is made from that seat's brief, feed and open turn alone."""
+
+import hashlib
+import json
+from typing import Any
+
+from agents.seating import describe
+from probes.live.feeds import Feed, spelled
+from probes.live.forms import tool_form
+from probes.live.table import OPERATOR, Table
+from probes.prices import NANO
+
+State = dict[str, Any]
+
+
+def state_of(table: Table, player: str, feed_id: str, have: int) -> State:
+    """With the lines that the page lacks. `version` changes only when what this player may know does."""
+    state, feed, clocks = _operator(table) if player == OPERATOR else _seat(table, player)
+    state |= {"feed": feed.id if feed else "", "total": feed.total if feed else 0}
+    version = hashlib.sha256(json.dumps(state).encode()).hexdigest()[:16]
+    lines = feed.after(have if feed.id == feed_id else 0) if feed else []
+    return state | {"version": version, "lines": lines, "clocks": clocks}
+
+
+def _seat(table: Table, player: str) -> tuple[State, Feed | None, State]:
+    seat, sitting = table.seat_of(player), table.sitting
+    state: State = {"seat": seat, "phase": table.phase, "paused": table.paused, "last": not table.remaining}
+    if seat is None or sitting is None:
+        return state, None, {}
+    inbox, turn = sitting.inboxes[seat], table.turns.get(seat)
+    out = inbox.agent is not None and seat not in sitting.world.in_play
+    state |= {"brief": sitting.briefs[seat], "out": out, "turn": turn.shown if turn else None}
+    return state, inbox.feed, {seat: turn.seconds_left} if turn else {}
+
+
+def _operator(table: Table) -> tuple[State, Feed | None, State]:
+    sitting = table.sitting
+    state: State = {
+        "name": table.probe.design.name,
+        "phase": table.phase,
+        "running": table.running,
+        "paused": table.paused,
+        "held": table.held and not table.running,
+        "remaining": table.remaining,
+        "notice": table.notice,
+        "spent": table.coordinator.gate.settled / NANO,
+        "queued": [spelled(*call) for call in table.queued],
+        "seats": [],
+        "commands": [],
+    }
+    if sitting is None:
+        return state, None, {}
+    world = sitting.world
+    for name, brief in sitting.briefs.items():
+        kind, occupant = describe(sitting.stage.configs[name])
+        turn = table.turns.get(name)
+        who = "person" if kind == "human" else f"{kind} {occupant}"
+        out = name not in world.in_play
+        state["seats"].append({"name": name, "who": who, "brief": brief, "out": out, "turn": turn and turn.id})
+    members = {"members": [name for name in sitting.briefs if name in world.in_play]}
+    state["commands"] = [tool_form(command, members) for command in world.rules.commands]
+    state |= {"episode": sitting.stage.channel.episode, "tick": world.tick}
+    return state, sitting.everything, {name: turn.seconds_left for name, turn in table.turns.items()}

@@ -1,0 +1,113 @@
+// What both pages share. Text enters the document through text nodes alone, never as markup.
+
+export const $ = (id) => document.getElementById(id);
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const LONGEST_FEED = 5000;
+
+export function el(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+export function show(node, text) {
+  if (node.textContent !== (text ?? "")) node.textContent = text ?? "";
+  node.hidden = !text;
+}
+
+// Redraws only when `value` has changed, so that what someone is typing or reading stays put.
+const drawn = new WeakMap();
+export function redraw(node, value, draw) {
+  const key = JSON.stringify(value);
+  if (drawn.get(node) === key) return;
+  drawn.set(node, key);
+  node.replaceChildren(...draw(value));
+}
+
+export function prose(node, text) {
+  node.hidden = !text;
+  redraw(node, text ?? "", () =>
+    (text ?? "").split(/\n{2,}/).map((block) =>
+      el("div", { className: "block" }, ...block.split("\n").map((line) =>
+        line.startsWith("- ") ? el("p", { className: "item" }, line.slice(2)) : el("p", {}, line)))));
+}
+
+// Resolves to the faults: none if the server took it.
+export async function post(path, body) {
+  try {
+    const response = await fetch(path, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+    });
+    const isJson = response.headers.get("Content-Type") === "application/json";
+    return isJson ? (await response.json()).faults : [await response.text()];
+  } catch {
+    return ["The server cannot be reached. Try again when it is back: nothing is ever played twice."];
+  }
+}
+
+export function listFaults(node, faults) {
+  node.replaceChildren(...faults.map((fault) => el("li", {}, fault)));
+}
+
+let clocks = { left: new Map(), at: 0, stopped: true };
+
+function paintClocks() {
+  for (const node of document.querySelectorAll(".clock")) {
+    const given = clocks.left.get(node.dataset.seat) ?? null;
+    const passed = clocks.stopped ? 0 : (performance.now() - clocks.at) / 1000;
+    const left = Math.max(0, Math.ceil(given - passed));
+    show(node, given === null ? "" : `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")} left`);
+    node.classList.toggle("short", left <= 10);
+  }
+}
+
+function extendFeed(state, isNew) {
+  const feed = $("feed");
+  const atEnd = isNew || feed.scrollHeight - feed.scrollTop - feed.clientHeight < 40;
+  if (isNew) feed.replaceChildren();
+  for (const line of state.lines) {
+    if (feed.lastElementChild?.dataset.tick !== String(line.tick)) {
+      feed.append(el("li", { className: "tick" }, `Tick ${line.tick}`));
+    }
+    const reach = line.reach && el("span", { className: "reach" }, line.reach);
+    const item = el("li", { className: line.own ? "line own" : "line" }, el("bdi", {}, line.text), reach);
+    item.dataset.tick = line.tick;
+    feed.append(item);
+  }
+  while (feed.childElementCount > LONGEST_FEED) feed.firstElementChild.remove();
+  if (atEnd) feed.scrollTop = feed.scrollHeight;
+}
+
+// Asks for the state for ever. The server answers when it has changed.
+export async function follow(paint) {
+  setInterval(paintClocks, 250);
+  let known = { version: "", feed: "", have: 0 };
+  for (;;) {
+    let state;
+    try {
+      const response = await fetch(`state?${new URLSearchParams(known)}`);
+      if (response.status === 403) {
+        show($("trouble"), await response.text());
+        show($("status"), "No access");
+        $("main").hidden = true;
+        return;
+      }
+      state = await response.json();
+    } catch {
+      show($("trouble"), "The server cannot be reached. Keep this page open: it reconnects by itself.");
+      known.version = "";
+      clocks.left.clear();
+      await sleep(1000);
+      continue;
+    }
+    show($("trouble"), "");
+    paint(state);
+    extendFeed(state, state.feed !== known.feed);
+    clocks = { left: new Map(Object.entries(state.clocks)), at: performance.now(), stopped: state.paused };
+    paintClocks();
+    known = { version: state.version, feed: state.feed, have: state.total };
+    await sleep(50);
+  }
+}

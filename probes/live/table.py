@@ -1,0 +1,215 @@
+"""The table itself: it plays a launch's episodes in turn, and waits for people and for the operator."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from agents.config import HumanSeat
+from agents.conversation import Question
+from probes.cells import FOCAL
+from probes.coordinator import Coordinator, Failed
+from probes.desk import TRY, JournalDesk
+from probes.episodes import Assignment, Probe
+from probes.gate import Stopped
+from probes.live.feeds import Sitting, spelled
+from probes.live.keys import Keys
+from probes.live.turn import Turn
+from world import Call, Invalid
+from world.errors import listing
+from world.schema.folder import Tables
+from world.schema.journal import Key
+from world.strict import explain
+
+OPERATOR = "operator"  # no seat may have this name, or one that starts with @
+ROLE = "@" + FOCAL
+MOST_QUEUED = 20
+Phase = Literal["ready", "playing", "ended", "failed", "stopped"]
+
+
+def players(probe: Probe) -> list[str]:
+    """Who needs a link. The person in a rotating role keeps one link from seat to seat."""
+    found = {OPERATOR: None}
+    for assignment in probe.assignments() if probe.has_people() else ():
+        seats, focal = probe.seating(assignment)
+        found |= {ROLE if name == focal else name: None for name, each in seats.items() if isinstance(each, HumanSeat)}
+    return list(found)
+
+
+class Table:
+    """Plays episodes from the journal as far as that goes, and live from there."""
+
+    def __init__(self, probe: Probe, keys: Keys, coordinator: Coordinator, remaining: int) -> None:
+        self.probe, self.keys, self.coordinator, self.remaining = probe, keys, coordinator, remaining
+        self.sitting: Sitting | None = None
+        self.phase: Phase = "ready" if remaining else "ended"
+        self.turns: dict[str, Turn] = {}
+        self.queued: list[Call] = []
+        self.running = False
+        self.paused = False  # by the operator's own hand. Seats are not told of steps, which would count hidden turns.
+        self.held = False  # the world stands between two turns
+        self.notice: str | None = None  # for the operator
+        self.closed = False
+        self._step_from: int | None = None
+        self._next = False
+        self._tries: dict[Key, list[Any]] = {}
+        self._change = asyncio.Event()
+
+    def changed(self) -> None:
+        self._change.set()
+        self._change = asyncio.Event()
+
+    async def until(self, holds: Callable[[], object]) -> None:
+        while not holds():
+            await self._change.wait()
+
+    async def _operator_lets(self, holds: Callable[[], object]) -> None:
+        await self.until(lambda: self.closed or holds())
+        if self.closed:
+            raise Stopped
+
+    def seat_of(self, player: str) -> str | None:
+        """The seat that a player has in this episode, if any."""
+        if self.sitting is None:
+            return None
+        focal = self.sitting.stage.focal
+        seat = focal if player == ROLE else None if player == focal else player
+        return seat if seat in self.sitting.inboxes else None
+
+    # What the launch calls.
+
+    async def play(self, assignment: Assignment, attempt: int) -> Tables:
+        if self.sitting and (self.probe.has_people() or not self.running):
+            # The ending stays up, and then the next brief gets time to be read.
+            await self._operator_lets(lambda: self._next)
+            self.running = self.paused = False
+        answers = self.coordinator.journal.answers(assignment.episode)
+        self._tries = defaultdict(list)
+        for key in [key for key in answers if key.purpose == TRY]:
+            self._tries[key._replace(purpose="move", attempt=1)].append(answers[key]["body"])
+        desk = JournalDesk(answers, self.coordinator.ask, self, assignment.episode)
+        sitting = self.sitting = Sitting(self.probe.stage(assignment, desk))
+        orders = desk.operator
+        assert orders
+
+        async def between_turns(tick: int, pause: int) -> Sequence[Call]:
+            sitting.catch_up()
+            return await orders(tick, pause)
+
+        desk.operator = between_turns
+        self.phase = "playing" if self.running else "ready"
+        self.queued, self.notice, self._step_from, self._next = [], None, None, False
+        ending: Phase = "stopped"
+        try:
+            tables = await self.probe.perform(sitting.stage, attempt)
+            ending = "ended"
+            return tables
+        except Failed as failure:
+            ending, self.notice = "failed", f"The episode failed: {failure}"
+            raise
+        finally:
+            self.phase, self.queued = ending, []
+            self.remaining -= ending != "stopped"
+            sitting.catch_up()
+            self.changed()
+
+    async def hear(self, question: Question) -> Any:
+        assert self.sitting
+        key = question.key
+        turn = Turn(self.keys.mark("turn", *key), question, self.sitting.prompts, self._tries[key], self._record)
+        self.turns[key.seat], self.phase = turn, "playing"
+        turn.run_clock(not self.paused)
+        self.sitting.catch_up()
+        self.changed()
+        try:
+            return await turn.answer
+        finally:
+            turn.run_clock(False)
+            del self.turns[key.seat]
+            self.changed()
+
+    async def orders(self, key: Key) -> list[Any]:
+        sitting = self.sitting
+        assert sitting
+        self.held = True
+        self.changed()
+        try:
+            await asyncio.sleep(0)  # bots never wait, and the operator must be able to pause them
+            await self._operator_lets(lambda: self.running or self._step_from == sitting.moves)
+        finally:
+            self.held = False
+        commands = []
+        for call in self.queued:
+            try:
+                commands.append(list(self._vetted(call)))
+            except Invalid as fault:  # the world has moved on since it was given
+                self.notice = f"Not carried out: {spelled(*call)}. {fault}"
+        self.queued = []
+        if commands:
+            self._record(key, commands)
+        self.changed()
+        return commands
+
+    def finish(self, stopped: str | None) -> None:
+        """The launch is over, and the pages stay up."""
+        self.remaining = 0
+        if stopped:
+            self.phase, self.notice = "stopped", f"Stopped: {stopped}."
+        self.changed()
+
+    def close(self) -> None:
+        """Nobody is waited for any more."""
+        self.closed = True
+        for turn in self.turns.values():
+            if not turn.answer.done():
+                turn.answer.set_exception(Stopped())
+        self.changed()
+
+    # What the pages call.
+
+    def open_turn(self, seat: str | None, id: str) -> Turn | None:
+        turn = self.turns.get(seat or "")
+        return turn if turn and turn.id == id and not turn.answer.done() else None
+
+    def steer(self, action: Literal["start", "pause", "step", "next"]) -> None:
+        if action == "next":
+            self._next = self.phase in ("ended", "failed")
+        elif self.sitting and self.phase in ("ready", "playing"):
+            self.running, self.paused = action == "start", action == "pause"
+            self._step_from = self.sitting.moves if action == "step" else None
+            if not self.paused:
+                self.phase = "playing"
+            for turn in self.turns.values():
+                turn.run_clock(not self.paused)
+        self.changed()
+
+    def command(self, call: Call) -> None:
+        """Queue a command for the next gap between turns, or raise `Invalid`."""
+        if self.phase not in ("ready", "playing"):
+            raise Invalid("No episode is in play.")
+        if len(self.queued) >= MOST_QUEUED:
+            raise Invalid(f"{MOST_QUEUED} commands are waiting already. Let the table go on first.")
+        call = self._vetted(call)
+        if call not in self.queued:
+            self.queued.append(call)
+        self.changed()
+
+    def _vetted(self, call: Call) -> Call:
+        assert self.sitting
+        rules = self.sitting.world.rules
+        known = {tool.name: tool for tool in rules.commands}
+        if call.tool not in known:
+            raise Invalid(f"There is no command {call.tool!r}. Commands: {listing(known)}.")
+        try:
+            command = rules.vet_command(known[call.tool].model_validate(call.args))
+        except ValidationError as error:
+            raise Invalid(f"{explain(error)}.") from None
+        return Call(command.name, command.model_dump(mode="json"))
+
+    def _record(self, key: Key, body: Any) -> None:
+        self.coordinator.write({"kind": "input", "key": key, "body": body})
+        with suppress(OSError):  # the line is written, and must be played whether or not the disk confirms it
+            self.coordinator.journal.sync()

@@ -1,0 +1,86 @@
+"""A person's open turn: its clock, its faulty tries, and the one answer that closes it."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from agents.conversation import Question
+from probes.desk import TRY
+from probes.gate import Stopped
+from probes.live.feeds import readable
+from probes.live.forms import turn_form
+from world import Call, Tool
+from world.prompts import Prompts
+from world.schema.journal import Key
+from world.turns import Rejected, lacks_act, vet
+
+MOST_TRIES = 20  # faulty tries that are kept for the log. Later ones still get their fault.
+
+
+class Turn:
+    def __init__(
+        self, id: str, question: Question, prompts: Prompts, tries: list[Any], record: Callable[[Key, Any], None]
+    ) -> None:
+        self.id, self.view = id, question.view
+        self._key, self._tries, self._record = question.key, tries, record
+        self._loop = asyncio.get_running_loop()
+        self.answer: asyncio.Future[Any] = self._loop.create_future()
+        self._left = question.deadline
+        self._timer: asyncio.TimerHandle | None = None
+        view = self.view
+        self.shown = {
+            "id": id,
+            "scene": readable(prompts.render("scene", me=view.seat, scene=view.scene, view=view)),
+            "advice": prompts.render("advice", advice=view.advice) if view.advice else None,
+            "groups": turn_form(view),
+        }
+
+    @property
+    def seconds_left(self) -> float | None:
+        return max(0.0, self._timer.when() - self._loop.time()) if self._timer else self._left
+
+    def run_clock(self, running: bool) -> None:
+        if self._timer:
+            self._left = self.seconds_left
+            self._timer.cancel()
+            self._timer = None
+        if running and self._left is not None:
+            self._timer = self._loop.call_later(self._left, self.forfeit, "deadline")
+
+    def forfeit(self, cause: str) -> None:
+        self._close({"calls": None, "cause": cause})
+
+    def submit(self, calls: Sequence[Call]) -> list[str]:
+        """Play the calls, whole or not at all. Returns their faults."""
+        verdicts = vet(self.view, calls)
+        faults = [f"{each.call.tool}: {each.reason}" for each in verdicts if isinstance(each, Rejected)]
+        if not faults:
+            lack = lacks_act(self.view, [each for each in verdicts if isinstance(each, Tool)])
+            if lack or (not calls and self.view.menu.open):
+                faults = [lack or "Choose something to do or to say."]
+        if not faults:
+            self._close({"calls": [list(call) for call in calls]})
+            return []
+        rejected = [
+            [list(call), "invalid", each.reason]
+            if isinstance(each, Rejected)
+            else [list(call), "skipped", f"The move had a fault. {faults[0]}"]
+            for call, each in zip(calls, verdicts, strict=True)
+        ]
+        if rejected and len(self._tries) < MOST_TRIES and self._tries[-1:] != [rejected]:
+            self._tries.append(rejected)
+            self._keep(self._key._replace(purpose=TRY, attempt=len(self._tries)), rejected)
+        return faults
+
+    def _close(self, answer: dict[str, Any]) -> None:
+        body = {**answer, "rejected": [call for each in self._tries for call in each]}
+        if not self.answer.done() and self._keep(self._key, body):
+            self.answer.set_result(body)
+
+    def _keep(self, key: Key, body: Any) -> bool:
+        try:
+            self._record(key, body)
+        except Stopped as stop:
+            self.answer.set_exception(stop)
+            return False
+        return True
