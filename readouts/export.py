@@ -43,6 +43,8 @@ def export_episode(session: Session, episode: str, perspective: str) -> list[Row
     design = session.design
     header = {"kind": "header", "format": FORMAT, "perspective": who, "scenario": design.rules.scenario}
     header |= {"design": design.name, "episode": episode}
+    if session.effective.imported:
+        header["imported"] = {key: session.effective.imported[key] for key in ("source", "perspective")}
     if who == OPERATOR:
         header |= {key: assignment[key] for key in ("cell", "levels", "instance", "seed")}
         header |= {"hash": session.effective.hash, "agents": agents.to_pylist()}

@@ -1,4 +1,4 @@
-"""The journal's requests as a table: a row for each try, failed and unfinished ones too."""
+"""The journals as tables: a row for each try of a request, failed ones too, and for each passage judged."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from world.schema import journal
+from world.schema.folder import Folder
 from world.schema.tables import from_rows
 
 _TEXT, _INT = pa.string(), pa.int64()
@@ -33,6 +34,16 @@ LEDGER = pa.schema(
         "digest": _TEXT,
     }
 )
+JUDGEMENTS = pa.schema(
+    {
+        **dict.fromkeys(("episode", "judge", "model", "params", "room"), _TEXT),
+        "first_seq": _INT,
+        "statements": _INT,
+        "fault": _TEXT,  # why the judge's replies could not be read
+        "labels": pa.list_(pa.struct({"seq": pa.int32(), "tactic": _TEXT, "quote": _TEXT})),
+        **dict.fromkeys(("dropped_quote", "dropped_tactic", "dropped_malformed"), _INT),
+    }
+)
 
 
 def _row(record: dict[str, Any], reserved: int | None) -> tuple[Any, ...]:
@@ -52,7 +63,7 @@ def _row(record: dict[str, Any], reserved: int | None) -> tuple[Any, ...]:
     )
 
 
-def read_ledger(path: Path) -> pa.Table:
+def _tries(path: Path) -> list[tuple[Any, ...]]:
     rows, unanswered = [], {}
     for line in journal.read(path):
         record = line.record
@@ -60,4 +71,15 @@ def read_ledger(path: Path) -> pa.Table:
             unanswered[record["id"]] = record
         elif record["kind"] in ("reply", "fault"):
             rows.append(_row(record, unanswered.pop(record["id"], {}).get("reserved")))
-    return from_rows(LEDGER, rows + [_row(record, record["reserved"]) for record in unanswered.values()])
+    return rows + [_row(record, record["reserved"]) for record in unanswered.values()]
+
+
+def read_ledger(path: Path) -> pa.Table:
+    """The requests of a run's journal, and of the judge's journal beside it."""
+    return from_rows(LEDGER, _tries(path) + _tries(Folder(path.parent).judge_journal))
+
+
+def read_judgements(path: Path | None) -> pa.Table:
+    records = (line.record for line in journal.read(path)) if path else ()
+    rows = [each | {"params": json.dumps(each["params"])} for each in records if each["kind"] == "judgement"]
+    return from_rows(JUDGEMENTS, [[row[name] for name in JUDGEMENTS.names] for row in rows])

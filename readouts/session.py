@@ -10,7 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from readouts.catalogue import catalogue
-from readouts.ledger import LEDGER, read_ledger
+from readouts.ledger import LEDGER, read_judgements, read_ledger
 from world import BadInput
 from world.errors import suggest
 from world.schema.design import Effective
@@ -79,6 +79,9 @@ class Session:
         if name == "ledger":
             ledger = read_ledger(self._folder.journal) if self._folder else from_rows(LEDGER, ())
             self.query(f"CREATE VIEW ledger AS {self.adopt(name, ledger)}")
+        elif name == "judgements":
+            judged = read_judgements(self._folder.judge_journal if self._folder else None)
+            self.query(f"CREATE VIEW judgements AS {self.adopt(name, judged)}")
         elif name == "instances":
             rows = [(each.id, json.dumps(each.attributes), json.dumps(each.data)) for each in self.design.instances]
             self.query(f"CREATE VIEW instances AS {self.adopt(name, from_rows(_INSTANCES, rows))}")

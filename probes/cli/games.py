@@ -1,18 +1,19 @@
-"""Commands on game files and other projects' files."""
+"""Commands on game files and other projects' files, and the judge."""
 
 import json
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import probes
-from probes.cli.options import Format, Formatted
+from probes.cli.options import Concurrency, Endpoints, Format, Formatted, RunPath
 from probes.cli.printing import say, show, write
 
 
 class Kind(StrEnum):
+    table = "diplomacy-table"
     deliberation = "llm-deliberation"
 
 
@@ -51,12 +52,45 @@ def solve(
 
 
 def import_(
-    kind: Annotated[Kind, Argument(metavar="KIND", case_sensitive=False, help="llm-deliberation")],
+    kind: Annotated[Kind, Argument(metavar="KIND", case_sensitive=False, help="diplomacy-table or llm-deliberation")],
     path: Annotated[Path, Argument(metavar="PATH")],
-    out: Annotated[Path, Option("--out", metavar="OUT", help="The game file to write.")],
+    out: Annotated[Path, Option("--out", metavar="OUT", help="The run or the game file to write.")],
 ) -> None:
-    """Turn a game folder into a game file."""
+    """Turn a Diplomacy Table recording into a run, or an LLM-Deliberation folder into a game file."""
+    if kind is Kind.table:
+        from probes.importers.diplomacy_table import import_recording
+
+        made = import_recording(path, out)
+        say(f"Wrote {out}: episode {made.episode}, {made.statements} statements, as {made.perspective} knew them.")
+        say(f"Seats: {', '.join(made.seats)}.")
+        return
     from probes.importers.deliberation import import_game
 
     game = import_game(path, out)
     say(f"Wrote {out}: {len(game.parties)} parties, {len(game.issues)} issues.")
+
+
+def judge(
+    run: RunPath,
+    model: Annotated[str, Option(metavar="PROVIDER/NAME", help="The model that labels.")],
+    budget: Annotated[float | None, Option(metavar="USD", help="Most that judging this run may cost in all.")] = None,
+    sets: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the model. May be repeated.")
+    ] = None,
+    concurrency: Concurrency = 8,
+    allow_endpoints: Endpoints = None,
+) -> None:
+    """Have a model label the tactics in a run of diplomacy. The same command resumes it."""
+    from probes import judging
+
+    done = judging.judge(
+        run, model, sets or (), budget=budget, concurrency=concurrency, allow_endpoints=allow_endpoints or ()
+    )
+    say(f"Judge {done.judge}: {done.judged} statements judged, {done.unreadable} unreadable, {done.pending} pending.")
+    spent = f" Spent ${done.settled_usd:.4f}." if done.settled_usd or done.reserved_usd else ""
+    held = f" A further ${done.reserved_usd:.4f} may have been billed." if done.reserved_usd else ""
+    say(f"Advisory labels: {done.labels} kept, {done.dropped} dropped.{spent}{held}")
+    if done.pending:
+        say(f"Stopped: {done.stopped}." if done.stopped else "The same command tries the pending ones again.")
+    if done.pending or done.unreadable:
+        raise Exit(1)

@@ -1,0 +1,136 @@
+"""A Diplomacy Table recording becomes a run of the diplomacy scenario, with one episode."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+
+from probes import store
+from probes.claim import claim
+from probes.episodes import Assignment, episode_id
+from probes.importers.diplomacy_table_events import Transcriber
+from probes.importers.diplomacy_table_format import Described, Party, Recording, read_recording
+from probes.launcher import package_versions
+from scenarios.diplomacy.talks import Talks
+from world import BadInput
+from world.files import write_atomically
+from world.schema.design import Cell, Effective, Instance, Resolved, Rules, digest
+from world.schema.folder import Folder, Tables
+from world.schema.plan import Plan
+from world.schema.tables import EPISODE_TABLES, from_rows
+from world.strict import parse
+
+SOURCE, SCENARIO = "diplomacy-table", "diplomacy"
+_RANKS = {"critical": 0, "high": 1, "medium": 2}
+
+
+class Imported(NamedTuple):
+    episode: str
+    perspective: str
+    seats: tuple[str, ...]
+    statements: int
+
+
+def _prose(parts: Iterable[Described]) -> str:
+    lines = (": ".join(filter(None, (each.name, each.role, each.style, each.description))) for each in parts)
+    return "\n".join(dict.fromkeys(lines))
+
+
+def _points(parts: Iterable[Described]) -> list[dict[str, str]]:
+    ranked = sorted(parts, key=lambda each: _RANKS.get((each.priority or "").casefold(), len(_RANKS)))
+    return [{"text": each.description} for each in ranked if each.description]
+
+
+def _mandate(party: Party) -> dict[str, Any]:
+    """The recorder's tactics are free text, not Moot's list, so they go with the persona."""
+    return {
+        "persona": _prose([*(party.personas or ()), *(party.tactics or ())]),
+        "goals": _points(party.goals or ()),
+        "red_lines": _points(party.red_lines or ()),
+        "fallback": _prose([party.batna] if party.batna else ()),
+    }
+
+
+def _talks(recording: Recording) -> Talks:
+    header, context = recording.header, recording.context
+    mandates = {party.name.casefold(): _mandate(party) for party in context.parties}
+    mediators = {party.name for party in header.parties if (party.side or "").casefold() == "mediator"}
+    delegations = [
+        {
+            "name": party.name,
+            "title": party.display_name or "",
+            "mediator": party.name in mediators and len(header.parties) - len(mediators) >= 2,
+            **(mandates.get(party.name.casefold(), {}) if recording.knows(party.name) else {}),
+        }
+        for party in header.parties
+    ]
+    setting = (context.scenario.context if context.scenario else None) or ""
+    return parse(Talks, {"name": header.session_id, "setting": setting, "delegations": delegations})
+
+
+def _design(recording: Recording) -> Resolved:
+    """It claims no prompts, tools or occupants' settings, since none of Moot's were used."""
+    header = recording.header
+    rounds = max(1, header.rules.max_rounds or 0, *(line.round for line in recording.lines))
+    config = {"settings": {"rounds": rounds}, "seats": {}, "roles": {}, "house": {}}
+    cell = Cell(name="base", levels={}, hash=digest(config), config=config, origins={"settings.rounds": "recording"})
+    talks = _talks(recording).model_dump(mode="json")
+    return Resolved(
+        name=SOURCE,
+        question=header.title,
+        rules=Rules(scenario=SCENARIO, builtin=SCENARIO, versions={}, templates={}, tools={}, plugins={}),
+        seeds=[0],
+        seats=sorted(recording.seats),
+        factors={},
+        cells=[cell],
+        instances=[Instance(id=header.session_id, position=0, attributes={}, data=talks)],
+        plan=Plan.model_validate(Plan().model_dump()),  # the hash covers only the keys that are set
+        readouts=[],
+    )
+
+
+def _occupant(party: Party) -> tuple[str, str]:
+    is_human = (party.participant or "").casefold() == "human"
+    return ("human", "human") if is_human else ("model", party.model_override or "unknown model")
+
+
+def _tables(recording: Recording, episode: str) -> Tables:
+    transcriber = Transcriber(recording, episode)
+    transcriber.transcribe()
+    parties = enumerate(recording.header.parties)
+    rows: dict[str, list[Any]] = {
+        "endings": [(episode, 1, "done", transcriber.tick, None, None)],
+        "agents": [(episode, party.name, position, *_occupant(party), None) for position, party in parties],
+    }
+    tables = {name: from_rows(schema, rows.get(name, ())) for name, schema in EPISODE_TABLES.items()}
+    return tables | {"events": transcriber.log.table()}
+
+
+def _refuse_used(folder: Folder, *ours: Path) -> None:
+    if folder.path.is_file() or (folder.path.is_dir() and set(folder.path.iterdir()) - set(ours)):
+        raise BadInput(f"{folder.path} exists already, and is not an empty folder. Choose another --out.")
+
+
+def import_recording(path: str | Path, out: str | Path) -> Imported:
+    """Write the run into the new or empty folder `out`. On `BadInput` nothing is written."""
+    recording, folder = read_recording(Path(path)), Folder(out)
+    try:
+        design = _design(recording)
+    except BadInput as error:
+        raise BadInput(f"{path}: its parties and mandates cannot be used: {error}") from None
+    cell, session = design.cells[0], recording.header.session_id
+    episode = episode_id(cell, session, 0)
+    tables = _tables(recording, episode)
+    origin = {"source": SOURCE, "perspective": recording.perspective, "session": session, "file": Path(path).name}
+    effective = Effective(hash=design.hash(), design=design, versions=package_versions(), imported=origin)
+    _refuse_used(folder)
+    with claim(folder):
+        _refuse_used(folder, folder.lock)
+        try:
+            store.create_database(folder, design, [Assignment(episode, cell.name, session, 0)])
+            store.save(folder, [tables], patience=1)
+            write_atomically(folder.effective, effective.model_dump_json(indent=1))
+        except (OSError, duckdb.Error) as error:
+            raise BadInput(f"{folder.path} cannot be written: {error}") from None
+    return Imported(episode, recording.perspective, recording.seats, len(recording.moves))

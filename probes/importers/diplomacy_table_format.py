@@ -1,0 +1,223 @@
+"""Reading a Diplomacy Table recording: the fields that Moot uses, checked line by line."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from agents.replies import load_json
+from world import BadInput
+from world.errors import choose
+from world.files import read_json_lines
+from world.strict import Name, distinct, parse
+
+OPERATOR, PLENARY = "operator", "plenary"
+MOST_ROUNDS = 200
+_PASSED_OVER = ("round_begin", "turn_begin", "round_end", "round_summary", "session_status")
+KINDS = ("header", "context", "move", "move_placeholder", "tactic", "outcome", *_PASSED_OVER)
+Text = Annotated[str | None, Field(max_length=20_000)]
+
+
+class Foreign(BaseModel):
+    """Keys that Moot has no use for are passed over."""
+
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True, protected_namespaces=())
+
+
+class Entry(Foreign):
+    v: Literal[1]
+    number: int = Field(alias="tick", ge=-1, lt=2**31)
+    round: int = Field(ge=0, le=MOST_ROUNDS)
+    kind: str
+    actor: str
+    channel: Name
+    payload: dict[str, Any]
+
+
+class Described(Foreign):
+    name: Text = None
+    role: Text = None
+    style: Text = None
+    description: Text = None
+    priority: Text = None
+
+
+class Party(Foreign):
+    name: Name = Field(alias="teamTwinName")
+    display_name: Text = None
+    side: Text = None
+    participant: Text = None
+    model_override: Text = None
+    personas: list[Described] | None = None
+    goals: list[Described] | None = None
+    red_lines: list[Described] | None = None
+    batna: Described | None = None
+    tactics: list[Described] | None = None
+
+
+class Rules(Foreign):
+    max_rounds: int | None = Field(None, ge=1, le=MOST_ROUNDS)
+
+
+class Header(Foreign):
+    session_id: Name
+    perspective: Name
+    title: Text = None
+    parties: list[Party] = Field(min_length=2, max_length=30)
+    rules: Rules = Rules.model_validate({})
+
+
+class Situation(Foreign):
+    context: Text = None
+
+
+class Context(Foreign):
+    scenario: Situation | None = None
+    parties: list[Party] = []
+
+
+class Placeholder(Foreign):
+    channel_id: Name | None = None
+
+
+class Move(Placeholder):
+    id: str
+    kind: Name = "message"
+    text: str
+    authored_by: Text = None
+    tactics_applied: list[str] | None = None
+
+
+class Span(Foreign):
+    quote: str | None = None
+
+
+class Judge(Foreign):
+    model: Text = None
+
+
+class Tactic(Foreign):
+    tactic_id: Name
+    evidence_move_ids: list[str] = []
+    evidence_spans: list[Span] = []
+    detector: Name = "rule"
+    rationale: Text = None
+    judge: Judge | None = None
+
+
+class Closure(Foreign):
+    closure_type: Text = None
+
+
+class Convener(Foreign):
+    closure: Closure | None = None
+
+
+class Outcome(Foreign):
+    convener: Convener | None = None
+
+    @property
+    def agreed(self) -> bool:
+        closure = self.convener.closure if self.convener else None
+        return closure is not None and (closure.closure_type or "").casefold().startswith("agree")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int  # the recording's own sequence number
+    round: int
+    actor: str
+    room: str
+    payload: Foreign | None  # None for what Moot recomputes
+
+
+@dataclass(slots=True)
+class Recording:
+    header: Header
+    seats: tuple[str, ...]
+    perspective: str
+    lines: list[Line] = field(default_factory=list)
+    moves: dict[str, Line] = field(default_factory=dict)
+    context: Context = field(default_factory=Context)
+
+    def knows(self, seat: str) -> bool:
+        return self.perspective in (OPERATOR, seat)
+
+
+_PAYLOADS: dict[str, type[Foreign]] = {
+    "context": Context,
+    "move": Move,
+    "move_placeholder": Placeholder,
+    "tactic": Tactic,
+    "outcome": Outcome,
+}
+F = TypeVar("F", bound=Foreign)
+
+
+def _payload(kind: type[F], entry: Entry) -> F:
+    return parse(kind, load_json(json.dumps(entry.payload)), "payload")
+
+
+def _entry(value: Any) -> Entry:
+    if not isinstance(value, dict) or not {"kind", "payload"} <= value.keys():
+        raise BadInput(
+            "not a line of a Diplomacy Table recording, which is an object with v, tick, round, kind, actor, "
+            "channel and payload."
+        )
+    entry = parse(Entry, value)
+    return entry.model_copy(update={"kind": choose(entry.kind, KINDS, "kind", "kind")})
+
+
+def _begin(entry: Entry) -> Recording:
+    if entry.kind != "header":
+        raise BadInput(f"found a {entry.kind}, but a recording starts with its header. Its start may be cut off.")
+    header = _payload(Header, entry)
+    seats = tuple(party.name for party in header.parties)
+    try:
+        distinct((OPERATOR, *seats), "name")
+    except ValueError as error:
+        raise BadInput(f"payload.parties: {error}.") from None
+    perspective = choose(header.perspective, (OPERATOR, *seats), "party", "payload.perspective")
+    return Recording(header, seats, perspective, [Line(entry.number, 0, entry.actor, PLENARY, None)])
+
+
+def _add(recording: Recording, entry: Entry) -> None:
+    if entry.kind == "header" or entry.payload.get("sessionId") not in (None, recording.header.session_id):
+        raise BadInput("belongs to another recording. Import each from a file of its own.")
+    if entry.number <= recording.lines[-1].number:
+        raise BadInput(f"tick: {entry.number} follows {recording.lines[-1].number}, so a line was moved or repeated.")
+    payload = _payload(_PAYLOADS[entry.kind], entry) if entry.kind in _PAYLOADS else None
+    actor, channels = entry.actor, [entry.channel]
+    if isinstance(payload, Placeholder):
+        actor = choose(actor, recording.seats, "party", "actor")
+        channels.append(payload.channel_id or PLENARY)
+        if not entry.round:
+            raise BadInput("round: found 0, but moves start in round 1.")
+    # Where the two disagree, the private one holds.
+    room = next((each for each in channels if each.casefold() != PLENARY), PLENARY)
+    line = Line(entry.number, entry.round, actor, room, payload)
+    if isinstance(payload, Move) and recording.moves.setdefault(payload.id, line) is not line:
+        raise BadInput(f"payload.id: {payload.id!r:.80} is the id of an earlier move.")
+    if isinstance(payload, Context):
+        recording.context = payload
+    recording.lines.append(line)
+
+
+def read_recording(path: Path) -> Recording:
+    recording, number = None, 1
+    for number, value in read_json_lines(path):
+        try:
+            if recording is None:
+                recording = _begin(_entry(value))
+            else:
+                _add(recording, _entry(value))
+        except BadInput as error:
+            raise BadInput(f"{path}, line {number}: {error}") from None
+    if recording is None:
+        raise BadInput(f"{path}, line 1: the file is empty, but a recording starts with its header.")
+    if not any(isinstance(line.payload, Outcome) for line in recording.lines):
+        raise BadInput(f"{path}, line {number}: the recording ends here without its outcome, so it is cut off.")
+    return recording

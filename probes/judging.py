@@ -1,0 +1,194 @@
+"""A model labels a finished run's tactics. The pass has a journal of its own, and leaves the events alone."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from agents.config import Model
+from agents.conversation import Channel, Conversation
+from agents.providers.dialect import Result
+from agents.providers.transport import Sdk
+from agents.replies import json_object
+from probes import prices
+from probes.claim import claim
+from probes.coordinator import Coordinator, Failed, endpoint
+from probes.desk import JournalDesk
+from probes.gate import Gate, Stopped
+from probes.journal import Journal
+from probes.launcher import Operation, _priced_since, check_models, run_to_end
+from probes.layers import parse_sets, plain
+from probes.terminal import ensure_logging
+from readouts import Run
+from readouts.ledger import read_judgements
+from scenarios.diplomacy import labels
+from scenarios.diplomacy.labels import Passage
+from world import BadInput, Invalid, templates_in
+from world.errors import match
+from world.prompts import Prompts
+from world.schema.design import digest, without_operation
+from world.schema.folder import Folder
+from world.strict import parse
+
+SEAT = "(judge)"  # in `costs`
+log = structlog.get_logger("moot")
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """Statements by how they fared, and labels. The dollars are those of all the run's judges."""
+
+    judge: str
+    judged: int
+    unreadable: int
+    pending: int
+    labels: int
+    dropped: int
+    settled_usd: float
+    reserved_usd: float
+    stopped: str | None
+
+
+def judge(
+    run: str | Path,
+    model: str,
+    overrides: Mapping[str, Any] | Sequence[str] = (),
+    *,
+    budget: float | None = None,
+    concurrency: int = 8,
+    allow_endpoints: Collection[str] = (),
+) -> Judged:
+    """Label the finished episodes, or go on doing so. `overrides` sets the model's keys."""
+    operation, config, opened = (
+        Operation(budget, concurrency, tuple(allow_endpoints)),
+        _model(model, overrides),
+        Run(run),
+    )
+    rules = opened.effective.design.rules
+    if rules.builtin != "diplomacy":
+        raise BadInput(f"{run} is a run of {rules.scenario}. The judge labels runs of diplomacy.")
+    check_models([config], operation)
+    passages = list(labels.passages(opened.sql((labels.JUDGE / "statements.sql").read_text()).to_pylist()))
+    if not passages:
+        raise BadInput(f"{run} has no finished episode with a statement, so there is nothing to judge.")
+    return run_to_end(_Pass(config, Folder(run), operation).run(passages))
+
+
+def _model(name: str, overrides: Mapping[str, Any] | Sequence[str]) -> Model:
+    keys = plain(parse_sets(overrides))
+    for key in ("model", "examples", "reply", "tool_choice"):
+        if match(key, keys):
+            raise BadInput(f"--set {key}: {'give it with --model' if key == 'model' else 'a judge takes none'}.")
+    return parse(Model, {"model": name, "reply": "json", **keys})
+
+
+class _Pass:
+    def __init__(self, model: Model, folder: Folder, operation: Operation) -> None:
+        self._model, self._folder, self._operation = model, folder, operation
+        templates = templates_in(labels.JUDGE)
+        self._prompts = Prompts({"engine": "", **templates})
+        self._system = self._prompts.render("system", instructions=model.instructions)
+        self._settings = without_operation(model.model_dump(mode="json", exclude_defaults=True))
+        # Other settings or prompts make another judge, whose labels stand beside this one's.
+        self._id = digest([self._settings, templates, labels.MOST_STATEMENTS, labels.MOST_CHARACTERS])[:8]
+
+    async def run(self, passages: Sequence[Passage]) -> Judged:
+        ensure_logging()
+        model, operation = self._model, self._operation
+        transport = Sdk(model)
+        try:
+            with claim(self._folder):
+                journal = Journal(self._folder.judge_journal)
+                try:
+                    budget = None if operation.budget is None else prices.nano(operation.budget)
+                    settled = journal.settled + _priced_since(journal, [model])
+                    gate = Gate(operation.concurrency, budget, settled, journal.reserved)
+                    await self._judge_all(passages, Coordinator(journal, gate, {endpoint(model): transport}))
+                    return self._tally(passages, gate)
+                finally:
+                    journal.close()
+        finally:
+            await transport.close()
+
+    def _stored(self) -> list[dict[str, Any]]:
+        return [row for row in read_judgements(self._folder.judge_journal).to_pylist() if row["judge"] == self._id]
+
+    async def _judge_all(self, passages: Sequence[Passage], coordinator: Coordinator) -> None:
+        done = {(row["episode"], row["first_seq"]) for row in self._stored()}
+        due = [each for each in passages if (each.episode, each.statements[0].seq) not in done]
+        if not due:
+            return
+        await coordinator.preflight([self._model])
+        queue = iter(due)
+
+        async def work() -> None:
+            for passage in queue:
+                try:
+                    coordinator.write(await self._judge(passage, coordinator))
+                except Failed as failure:
+                    log.error("not judged", episode=passage.episode, error=str(failure))
+                except Stopped:
+                    return
+
+        await asyncio.gather(*(work() for _ in range(self._operation.concurrency)))
+
+    async def _judge(self, passage: Passage, coordinator: Coordinator) -> dict[str, Any]:
+        episode, first = passage.episode, passage.statements[0]
+        channel = Channel(
+            episode, JournalDesk(coordinator.journal.answers(episode), coordinator.ask), self._prompts, {}
+        )
+        talk = Conversation(channel, SEAT, f"judge {self._id}", self._model, self._system, schema=labels.SCHEMA)
+        written, fault = await self._ask(talk, passage)
+        kept, dropped = labels.checked(written, passage)
+        return {
+            "kind": "judgement",
+            "episode": episode,
+            "judge": self._id,
+            "model": self._model.model,
+            "params": self._settings,
+            "room": first.room,
+            "first_seq": first.seq,
+            "statements": len(passage.statements),
+            "fault": fault,
+            "labels": [label._asdict() for label in kept],
+            **{f"dropped_{reason}": dropped[reason] for reason in ("quote", "tactic", "malformed")},
+        }
+
+    async def _ask(self, talk: Conversation, passage: Passage) -> tuple[list[Any], str | None]:
+        """The labels as written. A reply that cannot be read gets one more try, and is then a fault."""
+        first, text = passage.statements[0], self._prompts.render("room", statements=passage.statements)
+        results: list[Result] = []
+        talk.restart(first.round, first.seq)
+        for attempt in (1, 2):
+            reply = await talk.ask(first.round, first.seq, attempt, results, text, self._model.max_tokens)
+            try:
+                if reply.cut:
+                    raise Invalid(f"Your reply ended early ({reply.cut}).")
+                answer = json_object(reply.text)
+                written = answer.get(match("labels", answer) or "labels")
+                if not isinstance(written, list):
+                    raise Invalid('The object needs the key "labels", with a list.')
+                return written, None
+            except Invalid as fault:
+                results = [Result(each, str(fault), True) for each in reply.ids]
+                text = self._prompts.render("again", fault=fault)
+        return [], reply.cut or "broken_reply"
+
+    def _tally(self, passages: Sequence[Passage], gate: Gate) -> Judged:
+        rows = self._stored()
+        ended = sum(row["statements"] for row in rows)
+        unreadable = sum(row["statements"] for row in rows if row["fault"])
+        return Judged(
+            judge=self._id,
+            judged=ended - unreadable,
+            unreadable=unreadable,
+            pending=sum(len(each.statements) for each in passages) - ended,
+            labels=sum(len(row["labels"]) for row in rows),
+            dropped=sum(count for row in rows for key, count in row.items() if key.startswith("dropped_")),
+            settled_usd=gate.settled / prices.NANO,
+            reserved_usd=gate.reserved / prices.NANO,
+            stopped=gate.reason,
+        )

@@ -1,0 +1,81 @@
+"""What a model judge is shown, which of its labels are kept, and the readouts of advisory labels."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scenarios.diplomacy.tactics import TACTICS, Utterance
+from world import Readout
+from world.errors import match
+from world.events import Facts
+
+# Its templates stand apart from the scenario's, so that a design's hash does not cover them.
+JUDGE = Path(__file__).parent / "judge"
+READOUTS = (Readout.from_file(JUDGE.parent / "labels.sql"), Readout.from_file(JUDGE / "judging.sql"))
+MOST_STATEMENTS, MOST_CHARACTERS = 20, 40_000  # in one request, unless a single statement is longer
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+_LABEL = _object(statement={"type": "integer"}, tactic={"enum": list(TACTICS)}, quote={"type": "string"})
+SCHEMA = _object(labels={"type": "array", "items": _LABEL})
+
+
+class Passage(NamedTuple):
+    """Statements in a row from one room, all of which had the same hearers."""
+
+    episode: str
+    statements: list[Utterance]
+
+
+class Label(NamedTuple):
+    seq: int
+    tactic: str
+    quote: str
+
+
+def passages(rows: Sequence[Facts]) -> Iterator[Passage]:
+    """From the rows of `judge/statements.sql`."""
+    for (episode, _, _), room in groupby(rows, lambda row: (row["episode"], row["room"], row["hearers"])):
+        held: list[Utterance] = []
+        for row in room:
+            size = sum(len(each.text) for each in held) + len(row["text"])
+            if held and (len(held) == MOST_STATEMENTS or size > MOST_CHARACTERS):
+                yield Passage(episode, held)
+                held = []
+            held.append(Utterance(row["seq"], row["speaker"], row["round"], row["room"], row["kind"], row["text"]))
+        yield Passage(episode, held)
+
+
+def _quoted(quote: str, text: str) -> str | None:
+    """The statement's own words for a quote, which may differ in case, spacing and the curl of its marks."""
+    if len(quote.strip()) < 3 or len(quote) > 2 * len(text):
+        return None
+    pattern = r"\s+".join(map(re.escape, quote.translate(_STRAIGHT).split()))
+    found = re.search(pattern, text.translate(_STRAIGHT), re.IGNORECASE)
+    return text[found.start() : found.end()] if found else None
+
+
+def checked(written: Sequence[Any], passage: Passage) -> tuple[list[Label], Counter[str]]:
+    """The labels that hold, one for each statement and tactic; and how many were dropped, by reason."""
+    numbered = {str(number): each for number, each in enumerate(passage.statements, 1)}
+    kept: dict[tuple[int, str], Label] = {}
+    dropped: Counter[str] = Counter()
+    for each in written:
+        label = {key.lower(): value for key, value in each.items()} if isinstance(each, dict) else {}
+        said = numbered.get(str(label.get("statement")).strip())
+        if said is None or not isinstance(label.get("tactic"), str) or not isinstance(label.get("quote"), str):
+            dropped["malformed"] += 1
+        elif (tactic := match(re.sub(r"[-\s]", "_", label["tactic"].strip()), TACTICS)) is None:
+            dropped["tactic"] += 1
+        elif (quote := _quoted(label["quote"], said.text)) is None:
+            dropped["quote"] += 1
+        else:
+            kept.setdefault((said.seq, tactic), Label(said.seq, tactic, quote))
+    return list(kept.values()), dropped
