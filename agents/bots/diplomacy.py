@@ -1,6 +1,6 @@
 """A delegate that follows a fixed policy, so that talks can run without a key."""
 
-import math
+from statistics import fmean
 from typing import Any
 
 from pydantic import Field
@@ -33,6 +33,9 @@ class Delegate(Bot):
             None, description="A delegation that it calls to a caucus in round 2, and invites to a coalition."
         )
 
+    _spoken = 0  # its statements at the table
+    _drafted = 0  # the last round in which, as a mediator, it tabled a text
+
     def decide(self, view: View[Scene]) -> Calls:
         scene, may = view.scene, view.menu.open
         act = self._act(view)
@@ -41,8 +44,9 @@ class Delegate(Bot):
         if scene.stage in ("plenary", "meeting"):
             lines = self.brief.mandate.lines or _PLAIN
             terms = self._middle(scene) if self.brief.mandate.mediator else self._demand(scene)
+            self._spoken += 1
             kind: Any = "message" if not terms else "counter" if scene.proposals else "proposal"
-            speech = Say(text=self._fit(lines[(scene.round - 1) % len(lines)]), kind=kind, terms=dict(terms) or None)
+            speech = Say(text=self._fit(lines[(self._spoken - 1) % len(lines)]), kind=kind, terms=dict(terms) or None)
         elif scene.stage == "caucus" and self.brief.mandate.goals:
             speech = Say(text=self._fit(f"Between us, this matters most: {self.brief.mandate.goals[0].text}"))
         else:
@@ -69,11 +73,8 @@ class Delegate(Bot):
 
     def _progress(self, scene: Scene) -> float:
         """It reaches its limits with two rounds to spare, so that an answer can come back."""
-        return (
-            min(1.0, (scene.round - 1) / max(1, scene.brief.procedure.rounds - 3))
-            if scene.brief.procedure.rounds > 1
-            else 1.0
-        )
+        rounds = scene.brief.procedure.rounds
+        return min(1.0, (scene.round - 1) / max(1, rounds - 3)) if rounds > 1 else 1.0
 
     def _meets(self, position: Position, value: float | str, scene: Scene) -> bool:
         worth = position.worth(value)
@@ -81,9 +82,9 @@ class Delegate(Bot):
 
     def _suits(self, terms: Terms | None, scene: Scene) -> bool:
         positions = self.brief.mandate.positions
-        return bool(terms) and all(
-            issue in (terms or {}) and self._meets(at, (terms or {})[issue], scene) for issue, at in positions.items()
-        )
+        if not terms:
+            return False
+        return all(issue in terms and self._meets(at, terms[issue], scene) for issue, at in positions.items())
 
     def _seen(self, scene: Scene, issue: str) -> list[Any]:
         """What others have tabled on an issue, the latest first."""
@@ -109,12 +110,19 @@ class Delegate(Bot):
         return terms
 
     def _middle(self, scene: Scene) -> Terms:
-        terms: dict[str, float | str] = {}
+        """One text a round: in a shuttle, a new one for each party would leave them backing different ones."""
+        if self._drafted == scene.round:
+            return {}
         parties = sum(not each.mediator for each in self.brief.members)
+        latest: dict[str, Terms] = {}
+        for each in reversed(scene.proposals):
+            if each.terms and each.by != self.seat and len(latest) < parties:
+                latest.setdefault(each.by or each.id, each.terms)
+        terms: dict[str, float | str] = {}
         for issue in self.brief.issues:
-            seen = self._seen(scene, issue.name)[:parties]
+            seen: list[Any] = [each[issue.name] for each in latest.values() if issue.name in each]
             if len(seen) > 1:
-                terms[issue.name] = (
-                    max(seen, key=seen.count) if issue.options else round(math.fsum(seen) / len(seen), 2)
-                )
+                terms[issue.name] = max(seen, key=seen.count) if issue.options else round(fmean(seen), 2)
+        if terms:
+            self._drafted = scene.round
         return terms

@@ -26,7 +26,9 @@ class Coalitions:
         return self._used.get(name, ())
 
     def known_to(self, name: str) -> tuple[Coalition, ...]:
-        return tuple(each for each in self._all.values() if name in self._circle(each))
+        """Outsiders do not learn who else was invited."""
+        known = (each for each in self._all.values() if name in self._circle(each))
+        return tuple(each if name in each.members + each.invited else each._replace(invited=()) for each in known)
 
     def whip_of(self, name: str) -> str | None:
         """Who speaks in its place."""
@@ -35,7 +37,7 @@ class Coalitions:
 
     def _circle(self, coalition: Coalition) -> Iterable[str]:
         """A public coalition is announced when it comes to exist."""
-        public = not coalition.secret and len(coalition.members) > 1
+        public = not coalition.secret and coalition.exists
         return self._world.in_play if public else (*coalition.members, *coalition.invited)
 
     def _tell(self, act: Act, coalition: Coalition) -> None:

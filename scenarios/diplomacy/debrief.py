@@ -49,9 +49,8 @@ def _on(point: Point, mandate: Delegation, terms: Terms | None) -> tuple[bool, s
     if not terms or point.issue not in terms or point.issue not in mandate.positions:
         return None
     value = terms[point.issue]
-    return mandate.positions[point.issue].allows(
-        value
-    ), f"{point.issue}: {value if isinstance(value, str) else f'{value:g}'}"
+    shown = value if isinstance(value, str) else f"{value:.15g}"
+    return mandate.positions[point.issue].allows(value), f"{point.issue}: {shown}"
 
 
 def _item(section: str, item: str, status: str, seq: int | None = None, excerpt: str | None = None) -> Row:
@@ -59,12 +58,15 @@ def _item(section: str, item: str, status: str, seq: int | None = None, excerpt:
 
 
 def _goal(point: Point, mandate: Delegation, said: Sequence[Utterance], agreed: Facts | None) -> Row:
+    statuses = [("advanced", False), ("tabled", True)]
     if agreed:
         settled = _on(point, mandate, agreed["data"]["terms"])
         excerpt = (settled[1] if settled[0] else None) if settled else _excerpt(point, agreed["text"])
         if excerpt:
             return _item("goal", point.text, "advanced", agreed["seq"], excerpt)
-    for status, own in (("advanced", False), ("tabled", True)):
+        if settled:  # against the goal, whatever was conceded on the way
+            del statuses[0]
+    for status, own in statuses:
         for each in said:
             if (each.speaker == mandate.name) == own and (own or each.kind == "concession"):
                 settled = _on(point, mandate, each.terms)

@@ -99,7 +99,8 @@ READOUTS = (
         "tactics",
         "A row for each tactic that a rule detected, with the rule and the quoted span.",
         _tactics,
-        "episode:text tick:int seq:int room:text seat:text tactic:text reliable:bool rule:text quote:text start:int end:int",
+        "episode:text tick:int seq:int room:text seat:text tactic:text reliable:bool "
+        "rule:text quote:text start:int end:int",
     ),
     Readout.from_rows(
         "debriefs",

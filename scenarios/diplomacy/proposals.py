@@ -25,7 +25,7 @@ class Proposals:
     def __init__(self, talks: Talks) -> None:
         self._parties = {each.name for each in talks.parties}
         self.needed = {each.name for each in talks.parties if each.needed}
-        self.quorum = talks.quorum or len(self._parties)
+        self.quorum = talks.quorum or max(2, len(self.needed))
         self._tabled: dict[str, Tabled] = {}
 
     def table(self, act: Act, terms: Terms | None, known_to: tuple[str, ...], private: bool) -> str:
@@ -58,5 +58,7 @@ class Proposals:
                 seen = [act for act in tabled.backing.values() if viewer in (act.audience or ())]
                 named = tuple(act.actor for act in seen if _names(act, viewer))
                 by = tabled.act.actor if _names(tabled.act, viewer) else None
-                found.append(Proposal(id, by, tabled.terms, named, len(seen) - len(named)))
+                # A mediator backs nothing, so counting an unnamed proposer would tell its proposals from the parties'.
+                unnamed = sum(act is not tabled.act and not _names(act, viewer) for act in seen)
+                found.append(Proposal(id, by, tabled.terms, named, unnamed))
         return tuple(found)

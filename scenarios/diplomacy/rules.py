@@ -7,31 +7,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scenarios.diplomacy import debrief, figures
+from scenarios.diplomacy import debrief, figures, seating
 from scenarios.diplomacy import tools as calls
 from scenarios.diplomacy.coalitions import Coalitions
 from scenarios.diplomacy.proposals import Proposals
 from scenarios.diplomacy.scene import Brief, Member, Scene, Stage
 from scenarios.diplomacy.settings import Procedure
 from scenarios.diplomacy.talks import Talks
-from world import Act, BadInput, Invalid, Menu, Note, Scenario, Setup, Tool, View, Wait, WitnessRule, templates_in
-from world.errors import choose
+from world import Act, Menu, Note, Scenario, Setup, Tool, View, Wait, WitnessRule, templates_in
 from world.events import Facts
-from world.tools import pick
 
 if TYPE_CHECKING:
     from world.model import World
 
 PLENARY, SIDE_ROOM = "plenary", "side room"
 Due = Iterator[Sequence[str]]
-
-
-def _order(settings: Procedure, seats: Sequence[str]) -> list[str]:
-    order = [choose(name, seats, "seat", "settings.order") for name in settings.order or seats]
-    if sorted(order) != sorted(seats):
-        raise BadInput(f"settings.order: must name each of {', '.join(seats)} once.")
-    start = order.index(choose(settings.opener, seats, "seat", "settings.opener")) if settings.opener else 0
-    return order[start:] + order[:start]
 
 
 class Diplomacy(Scenario[Procedure, Talks]):
@@ -44,39 +34,32 @@ class Diplomacy(Scenario[Procedure, Talks]):
     readouts = figures.READOUTS
     changeable = ("rounds", "word_budget", "caucus_rounds", "mirroring")
     pilot = "delegate"
+    panels = ("rooms",)
 
     def __init__(self, world: World, setup: Setup[Procedure, Talks]) -> None:
         super().__init__(world, setup)
         rules, seats, self.talks = setup.settings, list(setup.seats), setup.instance
-        self._order = _order(rules, seats)
-        self._chair = rules.chair and choose(rules.chair, seats, "seat", "settings.chair")
-        self._go_between = self._mediator(rules, self.talks)
+        self._order, self._chair = seating.speaking_order(rules, seats), seating.chair(rules, seats)
+        self._go_between, self._unattributed = seating.go_between(rules, self.talks), rules.style == "chatham_house"
         self._homes = {name: f"room of {name}" if self._go_between else PLENARY for name in seats}
         world.lay_out({SIDE_ROOM: [], **{home: [SIDE_ROOM] for home in self._homes.values()}})
         for name, home in self._homes.items():
             world.enter(name, home)
         self._named = WitnessRule(attribution="always")
-        self._in_plenary = WitnessRule(attribution="never") if rules.style == "chatham_house" else self._named
+        self._in_plenary = WitnessRule(attribution="never") if self._unattributed else self._named
         self._hidden_order = world.generator("speaking order")
         self._proposals, self._coalitions = Proposals(self.talks), Coalitions(world)
         self._heard: dict[str, list[frozenset[str]]] = {name: [] for name in seats}
         self._said: dict[str, list[frozenset[str]]] = {name: [] for name in seats}
         self._called: list[list[str]] = []  # caucuses that are about to meet, each with its host first
+        # An act that names its actor would, if told at once, name the speaker of the statement just before it.
+        self._held_caucuses: list[list[str]] = []
+        self._held_walks: list[str] = []
         self._silenced: set[str] = set()
         self._spoken: list[str] = []  # in this round's plenary
         self._replies: list[str] = []
         self._stage: Stage = "plenary"
         self._ended = False
-
-    @staticmethod
-    def _mediator(settings: Procedure, talks: Talks) -> str | None:
-        """The one who goes between the parties of a shuttle."""
-        mediators = [each.name for each in talks.delegations if each.mediator]
-        if settings.style == "shuttle" and len(mediators) != 1:
-            raise BadInput(
-                f"settings.style: a shuttle needs exactly one delegation with mediator = true, not {len(mediators)}."
-            )
-        return mediators[0] if settings.style == "shuttle" else None
 
     @classmethod
     def seat_names(cls, settings: Procedure, instance: Talks) -> Sequence[str]:
@@ -84,15 +67,7 @@ class Diplomacy(Scenario[Procedure, Talks]):
 
     @classmethod
     def validate(cls, settings: Procedure, instance: Talks, seats: Sequence[str], house: int) -> None:
-        _order(settings, seats)
-        go_between = cls._mediator(settings, instance)
-        if settings.chair:
-            choose(settings.chair, seats, "seat", "settings.chair")
-        for index, planned in enumerate(settings.convene):
-            try:
-                _members(planned.members, seats, go_between)
-            except Invalid as fault:
-                raise BadInput(f"settings.convene[{index}]: {fault}") from None
+        seating.check(settings, instance, seats)
 
     @classmethod
     def ranges(cls, settings: Procedure, instance: Talks, seats: Sequence[str]) -> Mapping[str, Any]:
@@ -112,12 +87,13 @@ class Diplomacy(Scenario[Procedure, Talks]):
 
     def tick(self) -> Due:
         rules, order, seats = self.settings, self._order, list(self.setup.seats)
-        if rules.style == "chatham_house":
+        if self._unattributed:
             order = self._hidden_order.sample(order, len(order))
         elif rules.rotate:
             start = (self.world.tick - 1) % len(order)
             order = order[start:] + order[:start]
-        self._called += [_members(each.members, seats, None) for each in rules.convene if each.round == self.world.tick]
+        planned = (each.members for each in rules.convene if each.round == self.world.tick)
+        self._called += [seating.caucus_members(members, seats, self._go_between) for members in planned]
         self._spoken, self._replies = [], []
         yield from self._caucuses()
         for name in order:
@@ -131,6 +107,13 @@ class Diplomacy(Scenario[Procedure, Talks]):
             yield from self._caucuses()
         for name in list(self._replies):
             yield from self._turn(name, "reply")
+            yield from self._caucuses()
+        for name in sorted(self._held_walks):
+            if not self._ended:
+                self._leave(name)
+        self._called += sorted(self._held_caucuses, key=lambda members: (sorted(members), members[0]))
+        self._held_caucuses, self._held_walks = [], []
+        yield from self._caucuses()
 
     def _turn(self, name: str, stage: Stage) -> Due:
         if name in self.world.in_play and not self._ended:
@@ -146,10 +129,8 @@ class Diplomacy(Scenario[Procedure, Talks]):
             members = [name for name in self._called.pop(0) if name in self.world.in_play]
             if len(members) < 2:
                 continue
-            outsiders, facts = (
-                [name for name in self.world.in_play if name not in members],
-                {"members": sorted(members)},
-            )
+            outsiders = [name for name in self.world.in_play if name not in members]
+            facts = {"members": sorted(members)}
             self._go(members, SIDE_ROOM)
             self.world.emit("caucus", members, region=SIDE_ROOM, data=facts)
             for name in members * self.settings.caucus_rounds:
@@ -171,7 +152,7 @@ class Diplomacy(Scenario[Procedure, Talks]):
 
     def brief(self, name: str) -> Brief:
         talks, rules = self.talks, self.settings
-        order = [] if rules.style == "chatham_house" else self._order
+        order = [] if self._unattributed else self._order
         public = rules.model_copy(update={"convene": [], "order": order, "opener": None, "chair": self._chair})
         members = [Member(each.name, each.title, each.mediator, each.needed) for each in talks.delegations]
         return Brief(talks.setting, talks.issues, members, self._proposals.quorum, public, talks.delegation(name))
@@ -179,12 +160,10 @@ class Diplomacy(Scenario[Procedure, Talks]):
     def _muted(self, name: str) -> str | None:
         if self._stage not in ("plenary", "meeting", "reply"):
             return None
+        if name in self._silenced:
+            return "The chair has silenced you for this turn."
         whip = self._coalitions.whip_of(name)
-        return (
-            "The chair has silenced you for this turn."
-            if name in self._silenced
-            else whip and f"{whip} speaks for you."
-        )
+        return whip and f"{whip} speaks for you."
 
     def scene(self, name: str) -> Scene:
         world = self.world
@@ -205,23 +184,24 @@ class Diplomacy(Scenario[Procedure, Talks]):
         )
 
     def menu(self, name: str) -> Menu:
-        rules, coalitions, formal = (
-            self.settings,
-            self._coalitions.known_to(name),
-            self._stage in ("plenary", "meeting"),
-        )
-        is_party, is_member = not self.talks.delegation(name).mediator, any(name in each.members for each in coalitions)
-        allying = rules.coalitions and self._stage not in ("report", "reply")
+        rules, stage, coalitions = self.settings, self._stage, self._coalitions.known_to(name)
+        formal, may_speak = stage in ("plenary", "meeting"), not self._muted(name)
+        is_party, own = not self.talks.delegation(name).mediator, [each for each in coalitions if name in each.members]
+        # Coalition business names its actor, so it is kept off a floor where speakers are not named.
+        allying = stage == "caucus" or (formal and not self._unattributed)
         # For each tool: does this seat have it at all, and may it use it now?
         tools: dict[type[Tool], tuple[bool, bool]] = {
-            calls.Accept: (is_party, formal and bool(self._proposals.known_to(name))),
+            calls.Accept: (
+                is_party,
+                formal and any(name not in each.backers for each in self._proposals.known_to(name)),
+            ),
             calls.Caucus: (rules.seats_call_caucuses, formal),
             calls.FormCoalition: (rules.coalitions, allying),
             calls.JoinCoalition: (rules.coalitions, allying and any(name in each.invited for each in coalitions)),
-            calls.LeaveCoalition: (rules.coalitions, allying and is_member),
-            calls.SetPosition: (rules.coalitions, allying and is_member),
+            calls.LeaveCoalition: (rules.coalitions, allying and bool(own)),
+            calls.SetPosition: (rules.coalitions, allying and may_speak and any(each.exists for each in own)),
             Note: (True, True),
-            calls.Say: (True, not self._muted(name)),
+            calls.Say: (True, may_speak),
             calls.Silence: (name == self._chair, formal),
             Wait: (True, True),
             calls.Walk: (True, formal),
@@ -240,7 +220,8 @@ class Diplomacy(Scenario[Procedure, Talks]):
             act.hidden = {"mirrored": True}
         self._hear(act)
         room = act.audience or ()
-        facts = {"kind": call.kind, "terms": call.terms, "with": room if act.region != PLENARY else None}
+        facts: dict[str, Any] = {"kind": call.kind, "terms": call.terms}
+        facts["with"] = room if act.region != PLENARY else None
         facts["as"] = self._stage if self._stage in ("report", "reply") else None
         act.data = {key: value for key, value in facts.items() if value}
         for name in room:
@@ -277,12 +258,18 @@ class Diplomacy(Scenario[Procedure, Talks]):
             self.world.emit("agreement", self.world.in_play, target=id, text=text, data=facts, hidden=backers)
 
     def on_walk(self, act: Act, call: calls.Walk) -> None:
-        self.world.confide(act, *self.world.in_play)
-        self._coalitions.remove(act.actor)
-        self._proposals.withdraw(act.actor)
-        if act.actor == self._go_between or not self._proposals.carries(set(self.world.in_play) - {act.actor}):
+        if self._unattributed:
+            self._held_walks.append(act.actor)
+        else:
+            self.world.confide(act, *self.world.in_play)
+            self._leave(act.actor)
+
+    def _leave(self, name: str) -> None:
+        self._coalitions.remove(name)
+        self._proposals.withdraw(name)
+        if name == self._go_between or not self._proposals.carries(set(self.world.in_play) - {name}):
             self._adjourn("walk")
-        self.world.retire(act.actor, "walked away")
+        self.world.retire(name, "walked away")
 
     def _adjourn(self, reason: str) -> None:
         if not self._ended:
@@ -290,8 +277,11 @@ class Diplomacy(Scenario[Procedure, Talks]):
             self.world.emit("no_agreement", self.world.in_play, reason=reason)
 
     def on_caucus(self, act: Act, call: calls.Caucus) -> None:
-        self.world.confide(act, *call.members)
-        self._called.append([act.actor, *call.members])
+        if self._unattributed:
+            self._held_caucuses.append([act.actor, *call.members])
+        else:
+            self.world.confide(act, *call.members)
+            self._called.append([act.actor, *call.members])
 
     def on_silence(self, act: Act, call: calls.Silence) -> None:
         self.world.confide(act, call.target, *self.world.space.people(act.region))
@@ -311,15 +301,9 @@ class Diplomacy(Scenario[Procedure, Talks]):
 
     def vet_command(self, command: Tool) -> Tool:
         assert isinstance(command, calls.Convene)
-        return calls.Convene(members=_members(command.members, list(self.world.in_play), self._go_between))
+        members = seating.caucus_members(command.members, list(self.world.in_play), self._go_between)
+        return calls.Convene(members=members)
 
     def obey(self, command: Tool) -> None:
         assert isinstance(command, calls.Convene)
         self._called.append(command.members)
-
-
-def _members(written: Sequence[str], seats: Sequence[str], go_between: str | None) -> list[str]:
-    members = list(dict.fromkeys(pick("members", name, seats) for name in written))
-    if len(members) < 2 or (go_between and (len(members) > 2 or go_between not in members)):
-        raise Invalid("A caucus needs two delegations or more; in a shuttle, the mediator and one party.")
-    return members

@@ -32,7 +32,7 @@ class Proposal(NamedTuple):
     by: str | None
     terms: Terms | None
     backers: Names  # those whom it knows by name
-    unnamed: int  # further backers
+    unnamed: int  # further parties that it heard accept
 
 
 class Coalition(NamedTuple):
@@ -44,13 +44,18 @@ class Coalition(NamedTuple):
     whip: str | None
     position: str | None
 
+    @property
+    def exists(self) -> bool:
+        """Until someone joins, it is only an invitation."""
+        return len(self.members) > 1
+
 
 class Scene(NamedTuple):
     brief: Brief
     round: int
     stage: Stage
     room: Names  # who is in it
-    reachable: Names  # whom it could call to a caucus
+    reachable: Names  # whom it could invite to a caucus or a coalition
     others: Names  # all others who are still in the talks
     muted: str | None  # why it cannot speak now
     proposals: tuple[Proposal, ...]

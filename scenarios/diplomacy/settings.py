@@ -35,7 +35,7 @@ class Procedure(Strict):
     outsiders_learn: Literal["nothing", "met", "report"] = Field(
         "met", description="Of a caucus: nothing, who met, or that and a report from its host."
     )
-    convene: list[Convened] = Field([], description="Caucuses that the facilitator convenes.")
+    convene: list[Convened] = Field([], max_length=1000, description="Caucuses that the facilitator convenes.")
     coalitions: bool = Field(True, description="Seats may form coalitions.")
     mirroring: bool = Field(True, description="A statement too like an earlier one gets a retry, and then a flag.")
 
@@ -43,10 +43,15 @@ class Procedure(Strict):
     def seats_call_caucuses(self) -> bool:
         return self.style != "open" if self.caucuses is None else self.caucuses
 
+    @property
+    def named_plenary(self) -> bool:
+        return self.style in ("open", "plenary_caucus")
+
     @model_validator(mode="after")
     def _suits_the_style(self) -> Self:
-        if self.right_of_reply and self.style in ("shuttle", "chatham_house"):
-            raise ValueError(f"right_of_reply needs speakers who know one another, so it cannot go with {self.style}")
+        for key in ("right_of_reply", "chair"):
+            if getattr(self, key) and not self.named_plenary:
+                raise ValueError(f"{key} needs a plenary in which speakers are named, which {self.style} lacks")
         if self.style == "shuttle" and self.outsiders_learn == "report":
             raise ValueError('a shuttle has no plenary to report to; set outsiders_learn to "met" or "nothing"')
         return self

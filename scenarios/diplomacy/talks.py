@@ -20,6 +20,13 @@ class Issue(Strict):
     unit: str | None = Field(None, description="The common scale of an issue that is settled by a number.")
     options: list[Name] = Field([], description="For an issue that is settled by a choice.")
 
+    @model_validator(mode="after")
+    def _number_or_choice(self) -> Self:
+        distinct(self.options, "option")
+        if self.unit and self.options:
+            raise ValueError(f"{self.name} has both a unit and options; it is settled by a number or by a choice")
+        return self
+
 
 class Position(Strict):
     direction: Literal["high", "low"] | None = Field(None, description="Which way the delegation wants the number.")
@@ -69,7 +76,7 @@ class Delegation(Strict):
     fallback: Prose = Field("", description="What it does without an agreement (its BATNA).")
     tactics: list[str] | None = Field(None, description="The tactics that it may use. By default, any.")
     positions: dict[Name, Position] = Field({}, description="By issue.")
-    lines: list[Prose] = Field([], description="What the `delegate` bot says for it, a line a round.")
+    lines: list[Prose] = Field([], description="What the `delegate` bot says for it, one after another.")
 
 
 def _known(name: str, known: list[str], what: str, where: str) -> str:
@@ -82,7 +89,9 @@ def _known(name: str, known: list[str], what: str, where: str) -> str:
 class Talks(Strict):
     name: Name | None = Field(None, description="The instance's id.")
     setting: Prose = Field("", description="The situation. Everyone is told.")
-    quorum: int | None = Field(None, ge=1, description="Parties that must accept a proposal. By default, all.")
+    quorum: int | None = Field(
+        None, ge=2, description="Parties that must back a proposal. By default, the needed ones, and at least 2."
+    )
     issues: list[Issue] = Field([], max_length=50, description="What terms can settle.")
     delegations: list[Delegation] = Field(min_length=2, max_length=30, description="In speaking order.")
 
@@ -101,6 +110,12 @@ class Talks(Strict):
             raise ValueError(
                 f"needs {max(2, self.quorum or 0)} delegations that are not mediators, and has {len(self.parties)}"
             )
+        needed = sum(each.needed for each in self.parties)
+        if self.quorum and self.quorum < needed:
+            raise ValueError(
+                f"quorum is {self.quorum}, but {needed} parties are needed; "
+                "set needed = false for those that an agreement can do without"
+            )
         issues = {each.name: each for each in self.issues}
         for each in self.delegations:
             where = f"delegation {each.name!r}"
@@ -118,9 +133,13 @@ class Talks(Strict):
                         points[index] = point.model_copy(
                             update={"issue": _known(point.issue, list(issues), "issue", where)}
                         )
-            for written in list(each.positions):
-                issue = issues[_known(written, list(issues), "issue", where)]
-                position = each.positions[issue.name] = each.positions.pop(written)
+            distinct(each.positions, f"position of {each.name} on")
+            written = {_known(key, list(issues), "issue", where): each.positions.pop(key) for key in [*each.positions]}
+            # In the order of the issues: the order of a table's keys is not hashed, so it must not reach a prompt.
+            for issue in (issue for issue in self.issues if issue.name in written):
+                position = each.positions[issue.name] = written[issue.name]
+                if position.accepts and not issue.options:
+                    raise ValueError(f"{where}: {issue.name} has no options, so give a direction in place of accepts")
                 position.accepts[:] = [
                     _known(name, issue.options, f"option of {issue.name}", where) for name in position.accepts
                 ]

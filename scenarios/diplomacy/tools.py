@@ -87,7 +87,7 @@ class Accept(Tool):
 
     @classmethod
     def choices(cls, view: View[Scene]) -> Choices:
-        return {"target": [each.id for each in view.scene.proposals]}
+        return {"target": [each.id for each in view.scene.proposals if view.seat not in each.backers]}
 
 
 class Walk(Tool):
@@ -97,45 +97,40 @@ class Walk(Tool):
 class _Inviting(Tool):
     members: list[str] = Field(min_length=1, max_length=30, description="The other delegations to invite.")
 
-    def invited(self, view: View[Scene]) -> list[str]:
-        legal = self.choices(view)["members"]
-        return sorted({pick("members", name, legal) for name in self.members if not match(name, [view.seat])})
-
-
-class Caucus(_Inviting):
-    """Meet other delegations in a side room, right after this turn."""
-
     @classmethod
     def choices(cls, view: View[Scene]) -> Choices:
         return {"members": view.scene.reachable}
 
     def check(self, view: View[Scene]) -> Self:
-        members = self.invited(view)
+        legal = view.scene.reachable
+        members = sorted({pick("members", name, legal) for name in self.members if not match(name, [view.seat])})
         if not members or (view.scene.brief.procedure.style == "shuttle" and len(members) > 1):
             raise Invalid("Invite at least one other delegation, and in a shuttle exactly one.")
         return self.model_copy(update={"members": members})
 
 
+class Caucus(_Inviting):
+    """Meet other delegations in a side room, where only they hear you."""
+
+
 class FormCoalition(_Inviting):
     """Invite others into a coalition. It exists once one of them joins."""
 
-    coalition: Name = Field(description="A name for it.")
+    coalition: Name = Field(description="A short name for it.")
     secret: bool = Field(False, description="Only members and invitees know of a secret one.")
     whip: bool = Field(False, description="For a public one: in plenary you alone speak for its members.")
 
-    @classmethod
-    def choices(cls, view: View[Scene]) -> Choices:
-        return {"members": view.scene.others}
-
     def check(self, view: View[Scene]) -> Self:
-        members = self.invited(view)
-        if not members:
-            raise Invalid("Invite at least one other delegation.")
-        if self.whip and (self.secret or view.scene.brief.procedure.style in ("shuttle", "chatham_house")):
+        procedure = view.scene.brief.procedure
+        if self.whip and (self.secret or not procedure.named_plenary):
             raise Invalid("A whip needs a public coalition, and a plenary in which speakers are named.")
+        # The name is listed, unquoted, among other seats' legal values.
+        if not re.fullmatch(r"[\w' -]{1,40}", self.coalition):
+            raise Invalid("A coalition's name is up to 40 letters, digits, spaces and hyphens.")
         if match(self.coalition, view.scene.names_used):
             raise Invalid("You have used that name. Choose another.")
-        return self.model_copy(update={"members": members})
+        # In a shuttle, a public coalition's position would take one party's words to another.
+        return super().check(view).model_copy(update={"secret": self.secret or procedure.style == "shuttle"})
 
 
 class _OnCoalition(Tool):
@@ -153,6 +148,13 @@ class JoinCoalition(_OnCoalition):
     def choices(cls, view: View[Scene]) -> Choices:
         return {"target": [each.name for each in view.scene.coalitions if view.seat in each.invited]}
 
+    def check(self, view: View[Scene]) -> Self:
+        call, whipped = super().check(view), [each for each in view.scene.coalitions if each.whip]
+        bound = any(each.exists and view.seat in each.members for each in whipped)
+        if bound and any(each.name == call.target for each in whipped):
+            raise Invalid("You are in a coalition with a whip already. Leave it first.")
+        return call
+
 
 class LeaveCoalition(_OnCoalition):
     """Leave a coalition. It dissolves if its founder leaves, or only one member is left."""
@@ -162,6 +164,10 @@ class SetPosition(_OnCoalition):
     """State a coalition's joint position, to all who know of the coalition."""
 
     text: Speech
+
+    @classmethod
+    def choices(cls, view: View[Scene]) -> Choices:
+        return {"target": [each.name for each in view.scene.coalitions if each.exists and view.seat in each.members]}
 
     def check(self, view: View[Scene]) -> Self:
         _within_budget(self.text, view.scene)
