@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.scenarios.diplomacy.tables import (
@@ -39,6 +39,12 @@ ACTS = st.sampled_from(
     ]
 )
 TURNS = st.lists(st.tuples(SPEECH) | st.tuples(ACTS) | st.tuples(SPEECH, ACTS), min_size=4, max_size=4)
+PLOT = [
+    (say(LOADED[0], "walk_threat"), form("Ann", secret=True)),
+    (say(LOADED[1], "concession"), join("Med/bloc")),
+    (say(PUBLIC), call("set_position", target="Med/bloc", text="No harbour.")),
+    (call("leave_coalition", target="Med/bloc"),),
+]
 
 
 def around_a_caucus(folder, style, learn, private):
@@ -69,8 +75,9 @@ def test_what_is_said_in_a_caucus_changes_nothing_for_an_outsider(tmp_path, styl
     modes = ["nothing", "met"] + ["report"] * (style != "shuttle")
     quiet = {learn: around_a_caucus(tmp_path, style, learn, [[say(f"hush{n}")] for n in range(4)]) for learn in modes}
 
-    @settings(max_examples=12)
+    @settings(max_examples=8)
     @given(st.sampled_from(modes), TURNS)
+    @example("met", PLOT)
     def holds(learn, private):
         known = around_a_caucus(tmp_path, style, learn, private)
         assert (known["Bob"], known["Cy"]) == (quiet[learn]["Bob"], quiet[learn]["Cy"])
