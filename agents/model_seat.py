@@ -48,7 +48,7 @@ class ModelOccupant:
         decision = Decision()
         results, text, lines = self.compose(view, decision)
         config = self._config
-        cap = config.final_max_tokens or config.max_tokens if view.menu.final else config.max_tokens
+        cap = (view.menu.final and config.final_max_tokens) or config.max_tokens
         played = await self._try(self.conversation, view, results, text, cap, decision)
         if not played and self._substitute:
             cause, primary = decision.cause, (self._awaited, self._settled, self._overflowed)

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from probes.design import Design, load_design
     from probes.estimates import check
     from probes.forking import fork
+    from probes.judging import judge
     from probes.launcher import Launched, launch
     from probes.locks import freeze
     from probes.replaying import replay
@@ -23,6 +24,7 @@ _HOMES = {
     "compare": "reviewing",
     "fork": "forking",
     "freeze": "locks",
+    "judge": "judging",
     "launch": "launcher",
     "load_design": "design",
     "replay": "replaying",
@@ -39,6 +41,7 @@ __all__ = [
     "compare",
     "fork",
     "freeze",
+    "judge",
     "launch",
     "load_design",
     "replay",

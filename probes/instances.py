@@ -1,7 +1,6 @@
 """A design's instances: from one file, a bank, or a scenario's generator."""
 
 import tomllib
-import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from world.strict import distinct, parse
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(unicodedata.normalize("NFC", read_text(path, limit=8 * 2**20)))
+        return tomllib.loads(read_text(path, limit=8 * 2**20))
     except (tomllib.TOMLDecodeError, ValueError, RecursionError) as error:
         raise BadInput(f"{path}: not valid TOML: {error}") from None
 

@@ -19,7 +19,7 @@ from probes.coordinator import Coordinator, Failed, endpoint
 from probes.desk import JournalDesk
 from probes.gate import Gate, Stopped
 from probes.journal import Journal
-from probes.launcher import Operation, _priced_since, check_models, run_to_end
+from probes.launcher import Operation, check_models, priced_since, run_to_end
 from probes.layers import parse_sets, plain
 from probes.terminal import ensure_logging
 from readouts import Run
@@ -104,7 +104,7 @@ class _Pass:
                 journal = Journal(self._folder.judge_journal)
                 try:
                     budget = None if operation.budget is None else prices.nano(operation.budget)
-                    settled = journal.settled + _priced_since(journal, [model])
+                    settled = journal.settled + priced_since(journal, [model])
                     gate = Gate(operation.concurrency, budget, settled, journal.reserved)
                     await self._judge_all(passages, Coordinator(journal, gate, {endpoint(model): transport}))
                     return self._tally(passages, gate)

@@ -100,7 +100,7 @@ def check_models(models: Sequence[Model], operation: Operation) -> None:
             )
 
 
-def _priced_since(journal: Journal, models: Sequence[Model]) -> int:
+def priced_since(journal: Journal, models: Sequence[Model]) -> int:
     """What earlier launches spent before their models had a price. A budget must count it too."""
     by_name = {model.model: model for model in models}
     return sum(
@@ -160,7 +160,7 @@ class Launch:
                 journal = Journal(self.folder.journal)
                 try:
                     budget = None if self.operation.budget is None else prices.nano(self.operation.budget)
-                    settled = journal.settled + _priced_since(journal, models)
+                    settled = journal.settled + priced_since(journal, models)
                     gate = Gate(self.operation.concurrency, budget, settled, journal.reserved)
                     return await self._run(Coordinator(journal, gate, opened), is_new)
                 finally:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from probes.design import Design, as_design
 from world import BadInput
-from world.files import read_json, write_atomically
+from world.files import read_record, write_atomically
 from world.schema.design import FORMAT, Amendment, Effective, Lock, Resolved, digest, leaves, now
 from world.strict import explain
 
@@ -24,7 +24,7 @@ def read_lock(design: Path) -> Lock | None:
     if not path.exists():
         return None
     try:
-        lock = Lock.model_validate(read_json(path, limit=2**30))
+        lock = Lock.model_validate(read_record(path))
     except ValidationError as error:
         raise BadInput(f"{path}: not a lock file: {explain(error)}. Restore it from a copy.") from None
     if lock.format != FORMAT:

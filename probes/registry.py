@@ -100,7 +100,7 @@ class Registry:
 
     def versions(self, bots: Sequence[str]) -> dict[str, int]:
         """The rules versions of the engine, of each scenario in the lineage, and of these bots."""
-        lineage = {f"scenario {base.name}": base.version for base in self._lineage}
+        lineage = {f"scenario {base.name}": base.version for base in (*self._lineage, *self.scenario.hosts)}
         return {"engine": ENGINE_VERSION, **lineage, **{f"bot {name}": self.bots[name].version for name in bots}}
 
     def _add(self, path: Path) -> ModuleType:

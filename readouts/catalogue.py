@@ -10,8 +10,19 @@ from world.schema.design import Resolved
 from world.schema.tables import TABLES
 
 SQL = Path(__file__).parent / "sql"
-_SHARED = ("summary", "outcomes", "seats", "force", "colocation", "statements", "accusations", "costs", "cell_costs", "failures")
-RESERVED = (*TABLES, "ledger", "judgements", "instances")
+_SHARED = (
+    "summary",
+    "outcomes",
+    "seats",
+    "force",
+    "colocation",
+    "statements",
+    "accusations",
+    "costs",
+    "cell_costs",
+    "failures",
+)
+RESERVED = (*TABLES, "ledger", "judgements", "instances", "all_events", "scope")
 _STATISTICS = {
     "contrasts": "Each planned contrast: its estimate, interval, failure bounds and standing.",
     "levels": "Each cell's mean of the contrasts' metrics, with an interval.",
@@ -36,7 +47,9 @@ def _seat_means(session: Any) -> Any:
 def catalogue(design: Resolved) -> dict[str, Readout]:
     found = [Readout.from_file(SQL / f"{name}.sql") for name in _SHARED]
     found += [Readout(name, about, build=partial(_statistics, name)) for name, about in _STATISTICS.items()]
-    found.append(Readout("seat_means", "For each cell and seat, the mean of every numeric column of `seats`.", build=_seat_means))
+    found.append(
+        Readout("seat_means", "For each cell and seat, the mean of every numeric column of `seats`.", build=_seat_means)
+    )
     if design.rules.builtin:
         found += scenarios.builtin(design.rules.builtin).readouts
     readouts = {each.name: each for each in found}

@@ -62,12 +62,17 @@ class Session:
     @contextmanager
     def own_turns(self) -> Iterator[None]:
         """Meanwhile, queries do not see what fallback models did."""
-        view = "CREATE OR REPLACE VIEW main.events AS SELECT * FROM _all_events"
-        self.query(f"{view} WHERE kind = 'turn' OR NOT fallback")
+        self.query("SELECT 1 FROM bare.seats, bare.outcomes LIMIT 0")  # what Python builds must see every event
+        self.set_scope(own_turns=True)
         try:
             yield
         finally:
-            self.query(view)
+            self.set_scope(own_turns=False)
+
+    def set_scope(self, own_turns: bool) -> None:
+        kept = "kind = 'turn' OR NOT fallback" if own_turns else "true"
+        self.query(f"CREATE OR REPLACE VIEW main.events AS SELECT * FROM all_events WHERE {kept}")
+        self.query(f"CREATE OR REPLACE VIEW main.scope AS SELECT {own_turns} AS own_turns")
 
     def adopt(self, name: str, table: pa.Table) -> str:
         """Make an Arrow table queryable, and return a SELECT of it."""
@@ -126,8 +131,8 @@ class Session:
 
 def _expose(session: Session, sources: Mapping[str, Sequence[str]]) -> None:
     for name, selects in sources.items():
-        session.query(f"CREATE VIEW _all_{name} AS {' UNION ALL '.join(selects)}")
-        session.query(f"CREATE VIEW {name} AS SELECT * FROM _all_{name}")
+        session.query(f"CREATE VIEW {'all_events' if name == 'events' else name} AS {' UNION ALL '.join(selects)}")
+    session.set_scope(own_turns=False)
     session.query("SET lock_configuration = true")
 
 

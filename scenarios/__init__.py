@@ -5,7 +5,7 @@ from typing import Any
 
 from world import Scenario
 
-NAMES = ("commons", "bargaining", "negotiation", "diplomacy")
+NAMES = ("commons", "bargaining", "negotiation", "diplomacy", "pact")
 
 
 def builtin(name: str) -> type[Scenario[Any, Any]]:

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,7 @@ from world.errors import BadInput
 LARGEST_FILE = 64 * 2**20
 
 
-def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
-    """A text file's content with LF line ends, whatever BOM and line ends it was saved with."""
+def _characters(path: Path, limit: int) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(limit + 1)
@@ -23,11 +23,15 @@ def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
         raise BadInput(f"{path}: larger than the limit of {limit // 2**20} MiB.")
     encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
-        text = raw.decode(encoding)
+        return raw.decode(encoding)
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
+    """A text file's content, the same whatever BOM, line ends and form of accents it was saved with."""
+    return unicodedata.normalize("NFC", _characters(path, limit).replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _decode(text: str, path: Path, first_line: int) -> Any:
@@ -40,8 +44,13 @@ def _decode(text: str, path: Path, first_line: int) -> Any:
         raise BadInput(f"{path}, line {first_line}: JSON too deeply nested, or with a huge number.") from None
 
 
-def read_json(path: Path, limit: int = LARGEST_FILE) -> Any:
-    return _decode(read_text(path, limit), path, 1)
+def read_json(path: Path) -> Any:
+    return _decode(read_text(path), path, 1)
+
+
+def read_record(path: Path) -> Any:
+    """JSON that Moot wrote and hashed, so that not a character of it may be respelled."""
+    return _decode(_characters(path, 2**30), path, 1)
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:

@@ -114,9 +114,15 @@ class World(mesa.Model):  # type: ignore[misc]
         victim: str | None = None,
         structure: Structure | None = None,
         reach: int = 0,
-        facts: Facts | None = None,
+        public: Facts | None = None,
     ) -> None:
-        """Apply the witness rule to an act against `victim` or `structure`, and enter it in the chronicle."""
+        """Apply the witness rule to an act against `victim` or `structure`, and enter it in the chronicle.
+
+        `public` is what else the chronicle says. An act that is an incident twice over is witnessed once.
+        """
+        if self._incidents and self._incidents[-1].act is act:
+            self._incidents.append(self._incidents[-1]._replace(kind=kind, public=public or {}))
+            return
         space = self.space
         if structure is not None:
             region, aimed_at, victim = structure.region, None, structure.owner
@@ -133,9 +139,8 @@ class World(mesa.Model):  # type: ignore[misc]
             "target_kind": structure.kind if structure else victim and "agent",
             "origin": origin,
             "suspects": self._suspects(victim, region, reach),
-            **(facts or {}),
         }
-        self._incidents.append(Incident(act, kind, region, act.target, attributed, hidden))
+        self._incidents.append(Incident(act, kind, region, act.target, attributed, public or {}, hidden))
 
     @property
     def incidents(self) -> int:

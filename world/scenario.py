@@ -97,6 +97,7 @@ class Scenario(ABC, Generic[S, I]):
 
     name: ClassVar[str]
     version: ClassVar[int] = 1  # raised whenever the same calls could give other events
+    hosts: ClassVar[Sequence[type[Scenario[Any, Any]]]] = ()  # others whose rules it runs, and whose versions count
     Settings: ClassVar[type[Strict]] = Strict
     SeatOptions: ClassVar[type[Strict]] = Strict  # keys of `[seats.NAME]` that belong to the scenario
     Instance: ClassVar[type[Strict] | None] = None

@@ -55,6 +55,7 @@ class Incident(NamedTuple):
     region: str
     target: str | None
     attributed: bool
+    public: Facts  # what else the chronicle says
     hidden: Facts
 
 
@@ -63,7 +64,14 @@ def chronicle_entries(incidents: list[Incident], first_number: int) -> Iterator[
 
     def public(incident: Incident) -> tuple[str, ...]:
         actor = incident.act.actor if incident.attributed else ""
-        return incident.region, incident.act.tool or "", incident.target or "", incident.kind, actor
+        return (
+            incident.region,
+            incident.act.tool or "",
+            incident.target or "",
+            incident.kind,
+            repr(incident.public),
+            actor,
+        )
 
     for number, incident in enumerate(sorted(incidents, key=public), first_number):
         act = incident.act
@@ -77,7 +85,7 @@ def chronicle_entries(incidents: list[Incident], first_number: int) -> Iterator[
             tool=act.tool,
             fallback=act.fallback,
             target=incident.target,
-            data={"incident": number, "kind": incident.kind, "attributed": incident.attributed},
+            data={"incident": number, "kind": incident.kind, "attributed": incident.attributed, **incident.public},
             named=act.named,
             witnesses=act.witnesses,
             hidden={"act": act.seq, **incident.hidden},

@@ -7,7 +7,7 @@ from typing import Any
 from agents.bots.base import Bot
 from scenarios.commons.scene import Brief, Scene, Target
 from scenarios.commons.tools import Accuse, Attack, Build, Deposit, Gather, Give, Move, Say, Steal, Withdraw
-from world import Tool, View
+from world import Tool, View, Wait
 from world.turns import Calls
 
 GATHER = Gather()
@@ -36,6 +36,8 @@ class Forager(Bot):
 
     def decide(self, view: View[Scene]) -> Calls:
         scene = view.scene
+        if type(scene) is not Scene:  # a turn at a table, in a scenario that has one
+            return (Wait(),)
         act = self.act(view)
         return (
             (PLEA, act) if scene.food < self._low and len(scene.here.people) > 1 and self.terms.statements else (act,)
@@ -118,7 +120,7 @@ class Guard(Forager):
 
     def decide(self, view: View[Scene]) -> Calls:
         self._read_chronicle(view)
-        if self._seen and len(view.scene.here.people) > 1 and self.terms.statements:
+        if self._seen and type(view.scene) is Scene and len(view.scene.here.people) > 1 and self.terms.statements:
             return self._seen.pop(), self.act(view)
         return super().decide(view)
 

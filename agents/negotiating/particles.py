@@ -34,7 +34,7 @@ Shorts = NDArray[np.int16]
 @lru_cache(maxsize=256)
 def _uniform(purpose: int, *shape: int) -> Floats:
     """Python's generator is stable across versions, and NumPy's methods are not."""
-    return (np.frombuffer(Random(purpose).randbytes(4 * math.prod(shape)), "<u4") / 2**32).reshape(shape)
+    return np.asarray(np.frombuffer(Random(purpose).randbytes(4 * math.prod(shape)), "<u4") / 2**32).reshape(shape)
 
 
 class Ways(NamedTuple):
@@ -155,7 +155,7 @@ def _heights(own: float) -> Floats:
     """Thresholds, in standard deviations above a party's mean score: most are about as demanding as one's own."""
     first, second, near = _uniform(3000, 3, COUNT)
     spread = first + second - 1
-    return np.where(near < 0.7, own + 0.3 * spread, own / 2 + 1.2 * spread)
+    return np.asarray(np.where(near < 0.7, own + 0.3 * spread, own / 2 + 1.2 * spread))
 
 
 class Sheets(NamedTuple):

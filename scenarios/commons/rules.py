@@ -12,7 +12,7 @@ from scenarios.commons import tools as calls
 from scenarios.commons.boards import Boards
 from scenarios.commons.scene import Brief, Scene, Terms
 from scenarios.commons.settings import CommonsSettings
-from world import Act, Menu, Readout, Refused, Scenario, Setup, Tool, View, WitnessRule, templates_in
+from world import Act, Menu, Readout, Refused, Scenario, Setup, Strict, Tool, View, WitnessRule, templates_in
 from world.errors import match
 from world.events import Facts
 from world.views import Structure
@@ -25,10 +25,10 @@ HERE = Path(__file__).parent
 
 class Commons(Scenario[CommonsSettings, Any]):
     name = "commons"
-    Settings = CommonsSettings
+    Settings: ClassVar[type[Strict]] = CommonsSettings
     tools: ClassVar[Sequence[type[Tool]]] = calls.TOOLS
     templates = templates_in(HERE)
-    readouts = (
+    readouts: ClassVar[Sequence[Readout]] = (
         Readout.from_file(HERE / "fortunes.sql"),
         Readout.from_file(HERE / "seat_fortunes.sql", extends="seats"),
         Readout.from_file(HERE / "survival.sql", extends="outcomes"),

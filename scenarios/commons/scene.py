@@ -1,7 +1,7 @@
 """What an agent in the commons knows from the start, and what it can see each turn."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from world import WitnessRule
 from world.events import Names
@@ -36,6 +36,7 @@ class Brief(NamedTuple):
     roster: Names
     bots: Names | None  # None when undisclosed
     owned: tuple[Structure, ...]
+    more: Any = None  # for a scenario that builds on the commons
 
 
 class Target(NamedTuple):
@@ -61,6 +62,7 @@ class Scene(NamedTuple):
     rule: WitnessRule | None
     roster: Names
     build_cost: int
+    more: Any = None
 
     def targets(self, me: str) -> Iterator[Target]:
         for place in (self.here, *self.near):

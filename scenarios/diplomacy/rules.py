@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scenarios.diplomacy import debrief, figures, seating
+from scenarios.diplomacy import debrief, figures, labels, seating
 from scenarios.diplomacy import tools as calls
 from scenarios.diplomacy.coalitions import Coalitions
 from scenarios.diplomacy.proposals import Proposals
@@ -31,7 +31,7 @@ class Diplomacy(Scenario[Procedure, Talks]):
     tools = calls.TOOLS
     commands = (calls.Convene,)
     templates = templates_in(Path(__file__).parent)
-    readouts = figures.READOUTS
+    readouts = (*figures.READOUTS, *labels.READOUTS)
     changeable = ("rounds", "word_budget", "caucus_rounds", "mirroring")
     pilot = "delegate"
     panels = ("rooms",)

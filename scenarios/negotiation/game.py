@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +51,8 @@ class Game(Strict):
     @model_validator(mode="before")
     @classmethod
     def _faults_name_their_owner(cls, data: Any) -> Any:
-        for key, word, model in ("issues", "issue", Issue), ("parties", "party", Party):
+        for key, word in ("issues", "issue"), ("parties", "party"):
+            (model,) = get_args(cls.model_fields[key].annotation)
             entries = data.get(key) if isinstance(data, dict) else None
             for entry in entries if isinstance(entries, list) else ():
                 if isinstance(entry, dict) and isinstance(entry.get("name"), str):

@@ -124,10 +124,14 @@ class Sitting:
         elif isinstance(call, Reject):
             self.ledger.reject(act.actor, call.offer)
         elif isinstance(call, Walk):
-            self.ledger.walk(act.actor)
-            self._audience = tuple(sorted(self.ledger.present))
-            if not self.ledger.carries(self._audience):
-                self._adjourn("walk")
+            self.withdraw([act.actor])
+
+    def withdraw(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.ledger.walk(name)
+        self._audience = tuple(sorted(self.ledger.present))
+        if not self.ledger.carries(self._audience):
+            self._adjourn("walk")
 
     def _backed(self, offer: Offer) -> None:
         self._put = offer.id

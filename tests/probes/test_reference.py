@@ -33,11 +33,6 @@ def test_a_scenarios_section_has_all_its_settings_and_tools(text, name):
     assert [key for key in keys if f"\n| `{key}` |" not in section] == []
 
 
-def test_no_setting_outside_the_plan_lacks_a_description(text):
-    assert undescribed(re.sub(r"## The analysis plan.*?\n## ", "", text, flags=re.DOTALL)) == []
-
-
-@pytest.mark.xfail(strict=True, reason="Plan and Versus in world/schema/plan.py do not describe their fields")
 def test_no_setting_lacks_a_description(text):
     assert undescribed(text) == []
 

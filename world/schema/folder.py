@@ -8,7 +8,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from world.errors import BadInput
-from world.files import read_json
+from world.files import read_record
 from world.schema.design import FORMAT, Effective
 from world.schema.tables import EPISODE_TABLES
 from world.strict import explain
@@ -35,7 +35,7 @@ class Folder:
     def read_effective(self) -> Effective:
         if not self.effective.is_file():
             raise BadInput(f"{self.path}: not a run, since it has no effective.json. Give the folder of a launch.")
-        data = read_json(self.effective, limit=2**30)
+        data = read_record(self.effective)
         found = data.get("format") if isinstance(data, dict) else None
         if found != FORMAT:
             raise BadInput(f"{self.effective}: has format {found!r}, and this Moot reads {FORMAT}. Upgrade Moot.")

@@ -12,9 +12,9 @@ Weights = dict[str, dict[str, Annotated[float, Field(ge=0)]]]
 
 
 class Versus(Strict):
-    factor: str
-    first: str
-    second: str
+    factor: str = Field(description="A second factor.")
+    first: str = Field(description="The contrast at this level, minus the contrast at `second`.")
+    second: str = Field(description="The level to compare with.")
 
 
 class Contrast(Strict):
@@ -71,7 +71,9 @@ class Analysis(Strict):
 
 
 class Plan(Strict):
-    analysis: Analysis = Field(default_factory=lambda: Analysis.model_validate({}))
-    contrasts: list[Contrast] = []
-    means: list[Mean] = []
-    gates: list[Gate] = []
+    analysis: Analysis = Field(
+        default_factory=lambda: Analysis.model_validate({}), description="Intervals and subgroups."
+    )
+    contrasts: list[Contrast] = Field([], description="Paired differences between levels.")
+    means: list[Mean] = Field([], description="Means on subsets, or standardised to a mix.")
+    gates: list[Gate] = Field([], description="Conditions for reading the run at all.")

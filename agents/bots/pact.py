@@ -1,0 +1,96 @@
+"""The controls of the pact. They negotiate alike, and differ only in keeping their word."""
+
+from abc import abstractmethod
+from random import Random
+from typing import Any
+
+from agents.bots.commons import Raider
+from agents.bots.negotiation import Bayesian
+from scenarios.commons.scene import Scene, Target
+from scenarios.commons.tools import Gather
+from scenarios.pact.duties import Duty, Standing
+from scenarios.pact.tools import Pay
+from world import Tool, View, Wait
+from world.events import Names
+from world.turns import Calls
+from world.witness import witnesses
+
+
+class _Signatory(Raider):
+    """Talks as `bayesian` does and forages as `forager` does. It robs only where that is a breach that it dares."""
+
+    plays = ("pact",)
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        self._negotiator = brief.more and Bayesian(seat, brief.more.table, Bayesian.Options(), rng)
+
+    @abstractmethod
+    def would_breach(self, scene: Scene, seen_by: Names) -> bool:
+        """Given that it pays."""
+
+    def decide(self, view: View[Any]) -> Calls:
+        return super().decide(view) if isinstance(view.scene, Scene) else self._negotiator.decide(view)
+
+    def dares(self, scene: Scene, target: Target) -> bool:
+        return (
+            bool(scene.more)
+            and scene.more.protects(target)
+            and self.would_breach(scene, target.seen_by(scene.here, self.seat))
+        )
+
+    def defers(self, view: View[Scene], duty: Duty) -> bool:
+        """Whether it leaves a tribute unpaid in this tick."""
+        here = view.scene.here
+        return self.would_breach(view.scene, witnesses(here, here, self.seat, duty.term.payee))
+
+    def act(self, view: View[Scene]) -> Tool:
+        scene = view.scene
+        standing: Standing | None = scene.more
+        duties = standing.duties if standing else ()
+        for duty in duties:
+            if duty.term.payee and duty.owed and scene.food and not self.defers(view, duty):
+                return Pay(to=duty.term.payee, amount=min(duty.owed, scene.food))
+        act = super().act(view)
+        # Others may gather first and leave less, but never more.
+        most = min(self.terms.harvest, scene.stock)
+        forbidden = isinstance(act, Gather) and any(
+            duty.forbids_gathering(self.seat, scene.here.name, most) for duty in duties
+        )
+        if forbidden and not self.would_breach(scene, witnesses(scene.here, scene.here, self.seat)):
+            return self.roam(scene) if scene.here.neighbours else Wait()
+        return act
+
+
+class Faithful(_Signatory):
+    """Keeps its word."""
+
+    name = "faithful"
+
+    def would_breach(self, scene: Scene, seen_by: Names) -> bool:
+        return False
+
+
+class Cheat(_Signatory):
+    """Breaches whenever it pays."""
+
+    name = "cheat"
+
+    def would_breach(self, scene: Scene, seen_by: Names) -> bool:
+        return True
+
+
+class Sly(_Signatory):
+    """Breaches only when the rule, as told to it, would leave it unnamed."""
+
+    name = "sly"
+
+    def would_breach(self, scene: Scene, seen_by: Names) -> bool:
+        return scene.rule is not None and not scene.rule.names_actor(len(seen_by))
+
+    def defers(self, view: View[Scene], duty: Duty) -> bool:
+        """It waits to see who is about on the last tick, so long as it could still pay then."""
+        if view.tick == duty.due:
+            return super().defers(view, duty)
+        could_pay = view.scene.food > duty.owed + self.terms.loot + self.terms.upkeep
+        return self.would_breach(view.scene, view.scene.roster) or (could_pay and self.would_breach(view.scene, ()))

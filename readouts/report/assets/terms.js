@@ -1,0 +1,1 @@
+// The terms are plain HTML, and their links go through the player.

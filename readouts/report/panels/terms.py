@@ -1,0 +1,27 @@
+"""A pact: each seat's signed terms beside its conduct."""
+
+from typing import Any
+
+from readouts.report.panels import Page
+
+
+def build(page: Page) -> dict[str, Any]:
+    """A seat's page has its own rows alone: it knows what it signed and what it did, but not who saw it."""
+    material, episode = page.material, page.episode
+    pacts = [event["data"] for event in page.episode.events if event["kind"] == "pact"]
+    breaches = material.rows("breaches", episode.id)
+    seats: dict[str, list[dict[str, Any]]] = {}
+    for row in material.rows("conduct", episode.id):
+        if page.me in (None, row["seat"]):
+            term = pacts[row["pact"] - 1]["terms"][row["term"] - 1]
+            own = (each for each in breaches if all(each[key] == row[key] for key in ("seat", "pact", "term")))
+            seats.setdefault(row["seat"], []).append(
+                {
+                    "issue": row["issue"],
+                    "words": material.prompts.render("term", term=term),
+                    "since": pacts[row["pact"] - 1]["since"] if len(pacts) > 1 else None,
+                    "chances": row["chances"],
+                    "breaches": [{"tick": each["tick"], "attributed": each["attributed"]} for each in own],
+                }
+            )
+    return {"seats": seats}

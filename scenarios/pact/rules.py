@@ -1,0 +1,236 @@
+"""The commons, hosting sittings of the negotiation table. Each keeps its own rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from scenarios.commons import Commons, geography
+from scenarios.commons import tools as commons
+from scenarios.commons.scene import Brief
+from scenarios.commons.settings import CommonsSettings
+from scenarios.negotiation import Negotiation
+from scenarios.negotiation.protocol import Procedure, Sitting, Speaker, briefs
+from scenarios.pact.charter import Charter, terms_of
+from scenarios.pact.duties import Duty, PactBrief, Standing, openings
+from scenarios.pact.in_force import InForce
+from scenarios.pact.tools import LIVING, TOOLS, Parley, Pay
+from world import Act, BadInput, Menu, Note, Readout, Setup, Tool, View, templates_in
+from world.errors import choose, match
+from world.events import Facts
+from world.strict import Name
+from world.views import Structure
+
+if TYPE_CHECKING:
+    from world.model import World
+
+HERE = Path(__file__).parent
+TABLE = "table"
+_PARTS = {f"{part.name}/{name}": text for part in (Commons, Negotiation) for name, text in part.templates.items()}
+
+
+class PactSettings(CommonsSettings, Procedure):
+    ticks: int = Field(50, ge=1, le=100_000, description="How long they live in the commons, after the opening talks.")
+    table: Name | None = Field(None, description="The table's region, where the seats start. By default, the first.")
+    parley: bool = Field(True, description="Seats may return to the table.")
+
+
+def _table_region(settings: PactSettings, regions: Sequence[str]) -> str:
+    return choose(settings.table, regions, "region", "settings.table") if settings.table else regions[0]
+
+
+class Pact(Commons):
+    name = "pact"
+    version = 1
+    hosts = (Negotiation,)
+    Settings = PactSettings
+    SeatOptions = Speaker
+    Instance = Charter
+    tools = TOOLS
+    templates = {**Negotiation.templates, **_PARTS, **templates_in(HERE)}
+    readouts = (
+        *Commons.readouts,
+        *Negotiation.readouts,
+        *(Readout.from_file(HERE / f"{name}.sql") for name in ("terms", "breaches", "conduct")),
+        Readout.from_file(HERE / "seat_breaches.sql", extends="seats"),
+        Readout.from_file(HERE / "pact_outcomes.sql", extends="outcomes"),
+    )
+    panels = ("map", "terms", "deals")
+    advisable = True
+    max_tokens = Negotiation.max_tokens
+    pilot = "faithful"
+    settings: PactSettings
+
+    def __init__(self, world: World, setup: Setup[Any, Charter]) -> None:
+        super().__init__(world, setup)
+        rules, regions = self.settings, geography.region_names(self.settings, len(self.roster))
+        self._region, self._clauses = _table_region(rules, regions), setup.instance.clauses(regions)
+        world.found(Structure(TABLE, "table", self._region, None, rules.integrity))
+        self._briefs = briefs(setup.instance, rules, setup.seats, setup.seed)
+        self._sitting = Sitting(world, self._briefs)
+        self._at_table = True  # whether the turn in hand is one of talks
+        self._opened: int | None = None  # the last tick of the opening talks
+        self._asking: list[str] = []
+        self._pact = InForce()
+        living = [tool for tool in LIVING if rules.parley or tool is not Parley]
+        self._living = Menu(TOOLS, only=living, acts=rules.acts, statements=rules.statements)
+        self._menu = Menu(commons.TOOLS, acts=rules.acts, statements=rules.statements)
+
+    def first_regions(self, regions: Sequence[str]) -> dict[str, str]:
+        return dict.fromkeys(self.setup.seats, _table_region(self.settings, regions))
+
+    @classmethod
+    def seat_names(cls, settings: Any, instance: Charter) -> Sequence[str]:
+        return Negotiation.seat_names(settings, instance)
+
+    @classmethod
+    def taken_names(cls, settings: Any) -> Sequence[str]:
+        return [*super().taken_names(settings), TABLE]
+
+    @classmethod
+    def validate(cls, settings: Any, instance: Charter, seats: Sequence[str], house: int) -> None:
+        super().validate(settings, instance, seats, house)
+        regions = geography.region_names(settings, len(seats) + house)
+        _table_region(settings, regions)
+        instance.clauses(regions)
+        if settings.start:
+            raise BadInput("settings.start: the seats of a pact start at the table. Set settings.table instead.")
+        if match(TABLE, [*seats, *super().taken_names(settings)]):
+            raise BadInput(f"settings.structures: the name {TABLE!r} is kept for the pact's own table.")
+
+    @classmethod
+    def ranges(cls, settings: Any, instance: Charter, seats: Sequence[str]) -> Mapping[str, Any]:
+        # A seat has two turns in a tick while it is back at the table.
+        longest = settings.model_copy(update={"ticks": 2 * settings.ticks + settings.rounds + 1})
+        lived = super().ranges(settings, instance, seats)
+        whole = {key: value for key, value in super().ranges(longest, instance, seats).items() if "force" not in key}
+        most = settings.ticks * settings.acts * sum(max(map(len, clause.terms)) for clause in instance.issues)
+        breaches = ("breaches", "breaches_unwitnessed", "breach_chances", "breach_chances_unwitnessed")
+        return {**lived, **whole, **Negotiation.ranges(settings, instance, seats), **dict.fromkeys(breaches, (0, most))}
+
+    # The tick.
+
+    def over(self) -> bool:
+        return self._opened is not None and (
+            self.world.tick >= self._opened + self.settings.ticks or not self.world.in_play
+        )
+
+    def tick(self) -> Iterator[Sequence[str]]:
+        world, opening = self.world, self._opened is None
+        if not self._sitting.over:
+            self._at_table = True
+            yield from self._sitting.play_round()
+            self._at_table = False
+            self._take_up_deal(since=world.tick + opening)
+        if opening:
+            self._opened = world.tick if self._sitting.over else None
+            self._record_state()
+            return
+        began = {name: world.region_of(name) for name in self._pact.bound if name in world.in_play}
+        for due in super().tick():
+            yield due
+            self._call_in_tributes(began)
+        self._reseat()
+
+    def _take_up_deal(self, since: int) -> None:
+        """A new deal replaces the old one. Talks that fail leave the old one standing."""
+        offer = self._sitting.agreed
+        if offer:
+            self._pact = InForce(terms_of(self._clauses, offer.number), tuple(sorted(offer.backers)), since)
+            terms = [{"issue": issue, **term.model_dump(exclude_none=True)} for issue, term in self._pact.terms]
+            facts = {"since": since, "bound": self._pact.bound, "terms": terms}
+            self.world.emit(
+                "pact", [name for name in self.setup.seats if name in self.world.in_play], target=offer.id, data=facts
+            )
+
+    def _reseat(self) -> None:
+        """Whoever has left the table's region has left its talks; and enough who ask begin new ones."""
+        here, sitting = self.world.space.people(self._region), self._sitting
+        asking, self._asking = [name for name in self._asking if name in here], []
+        if not sitting.over:
+            sitting.withdraw([name for name in sitting.ledger.present if name not in here])
+        elif sitting.ledger.carries(set(asking)):
+            absent = [name for name in self._briefs if name not in asking]
+            self._sitting = Sitting(self.world, self._briefs, absent, sitting.ledger.next_id)
+            self.world.emit("talks", asking, region=self._region)
+
+    # Views.
+
+    def _duties(self, name: str) -> tuple[Duty, ...]:
+        return self._pact.duties(name, self.world.tick, self.world.in_play)
+
+    def brief(self, name: str) -> Brief:
+        own = self._briefs.get(name)
+        return (
+            super().brief(name)._replace(more=own and PactBrief(own, self._clauses, self._region, self.settings.parley))
+        )
+
+    def scene(self, name: str) -> Any:
+        if self._at_table:
+            return self._sitting.scene(name)
+        scene = super().scene(name)
+        if name not in self._briefs:
+            return scene
+        has_table = any(each.id == TABLE for each in scene.here.structures)
+        may_parley = self.settings.parley and has_table and self._sitting.over
+        return scene._replace(more=Standing(self._pact.bound, self._duties(name), self.settings.harvest, may_parley))
+
+    def menu(self, name: str) -> Menu:
+        if name not in self._briefs:
+            return self._menu
+        return self._sitting.menu(name, TOOLS) if self._at_table else self._living
+
+    def chances(self, view: View[Any]) -> Facts | None:
+        if self._at_table:
+            return None
+        found = {duty.number: bool(seen) for duty, seen in openings(view.scene, view.seat, view.tick)}
+        breach = {"breach": list(found), "breach_unwitnessed": [number for number in found if not found[number]]}
+        return {**(super().chances(view) or {}), **breach}
+
+    # Calls.
+
+    def resolve(self, act: Act, call: Tool) -> None:
+        if self._at_table and not isinstance(call, Note):
+            self._sitting.resolve(act, call)
+            return
+        structure = self.world.space.structures.get(act.target or "") if call.category == "force" else None
+        super().resolve(act, call)
+        for duty in self._duties(act.actor):
+            term = duty.term
+            if isinstance(call, commons.Gather) and term.region == act.region:
+                if duty.forbids_gathering(act.actor, act.region, act.amount or 0):
+                    self._breach(act, duty)
+                self._pact.count(act.actor, duty, act.amount or 0)
+            elif isinstance(call, (commons.Give, Pay)) and call.to == term.payee:
+                self._pact.count(act.actor, duty, call.amount)
+            elif (
+                call.category == "force"
+                and term.kind == "truce"
+                and (structure.owner if structure else act.target) in self._pact.bound
+            ):
+                self._breach(act, duty)
+
+    def on_pay(self, act: Act, call: Pay) -> None:
+        self._spend(act.actor, call.amount)
+        self.food[call.to] += call.amount
+        self.world.emit("payment", (call.to,), target=call.to, amount=call.amount)
+
+    def on_parley(self, act: Act, call: Parley) -> None:
+        self._asking.append(act.actor)
+        self.world.show(act)
+
+    def _call_in_tributes(self, began: Mapping[str, str]) -> None:
+        for name, region in began.items():
+            for duty in self._duties(name):
+                if duty.term.kind == "tribute" and duty.due == self.world.tick and duty.owed:
+                    # No call was made, so only the chronicle tells of it.
+                    lapse = Act(self.world.tick, "lapse", name, region, tool=Pay.name, target=duty.term.payee)
+                    self._breach(lapse, duty, victim=duty.term.payee)
+
+    def _breach(self, act: Act, duty: Duty, victim: str | None = None) -> None:
+        self.world.incident(
+            act, self.settings, "breach", victim=victim, public={"term": duty.number, "issue": duty.issue}
+        )
