@@ -91,7 +91,7 @@ class Sitting:
             for percept in sorted(inbox.take() + chronicle, key=lambda each: each.tick):
                 inbox.feed.add(percept.tick, self.prompts.line(percept, name), own=percept.actor == name)
         for event in events[-LONGEST_FEED:]:
-            if event.kind not in _UNTOLD and (event.kind, event.status) != ("turn", "played"):
+            if not _is_bookkeeping(event):
                 self.everything.add(event.tick, self._told(event), reach=self._reach(event))
 
     def _told(self, event: Event) -> str:
@@ -114,6 +114,11 @@ class Sitting:
 def spelled(tool: str, args: Any) -> str:
     values = (", ".join(map(str, value)) if isinstance(value, list) else str(value) for value in args.values())
     return f"{tool} {'; '.join(values)}".strip()
+
+
+def _is_bookkeeping(event: Event) -> bool:
+    for_readouts_alone = event.audience == () and event.hidden is not None
+    return for_readouts_alone or event.kind in _UNTOLD or (event.kind, event.status) == ("turn", "played")
 
 
 def _as_known_to(name: str, events: Iterable[Event]) -> list[Percept]:

@@ -65,7 +65,7 @@ class Server:
                 if self._table and not (launched.stopped or "").startswith("interrupted"):
                     with self._interrupts():
                         self._table.finish(launched.stopped)
-                        log.info("the run is stored; its pages stay up until Ctrl-C", stopped=launched.stopped)
+                        log.info(f"{launched.stopped or 'the run is over'}; the pages stay up until Ctrl-C")
                         await self._leave.wait()
                 return launched
             finally:

@@ -65,7 +65,6 @@ function paintClocks() {
 
 function extendFeed(state, isNew) {
   const feed = $("feed");
-  const atEnd = isNew || feed.scrollHeight - feed.scrollTop - feed.clientHeight < 40;
   if (isNew) feed.replaceChildren();
   for (const line of state.lines) {
     if (feed.lastElementChild?.dataset.tick !== String(line.tick)) {
@@ -77,17 +76,22 @@ function extendFeed(state, isNew) {
     feed.append(item);
   }
   while (feed.childElementCount > LONGEST_FEED) feed.firstElementChild.remove();
-  if (atEnd) feed.scrollTop = feed.scrollHeight;
 }
 
 // Asks for the state for ever. The server answers when it has changed.
+// A browser has six connections to a server for all its tabs, so a hidden tab holds none open.
 export async function follow(paint) {
   setInterval(paintClocks, 250);
   let known = { version: "", feed: "", have: 0 };
+  let asking;
+  addEventListener("resize", () => ($("feed").scrollTop = $("feed").scrollHeight));
+  document.addEventListener("visibilitychange", () => document.hidden && asking.abort());
   for (;;) {
     let state;
+    asking = new AbortController();
     try {
-      const response = await fetch(`state?${new URLSearchParams(known)}`);
+      const query = new URLSearchParams(document.hidden ? { ...known, version: "" } : known);
+      const response = await fetch(`state?${query}`, { signal: asking.signal });
       if (response.status === 403) {
         show($("trouble"), await response.text());
         show($("status"), "No access");
@@ -96,6 +100,7 @@ export async function follow(paint) {
       }
       state = await response.json();
     } catch {
+      if (asking.signal.aborted) continue;
       show($("trouble"), "The server cannot be reached. Keep this page open: it reconnects by itself.");
       known.version = "";
       clocks.left.clear();
@@ -103,11 +108,15 @@ export async function follow(paint) {
       continue;
     }
     show($("trouble"), "");
+    const feed = $("feed");
+    const isNew = state.feed !== known.feed;
+    const atEnd = isNew || feed.scrollHeight - feed.scrollTop - feed.clientHeight < 40;
     paint(state);
-    extendFeed(state, state.feed !== known.feed);
+    extendFeed(state, isNew);
+    if (atEnd) feed.scrollTop = feed.scrollHeight;
     clocks = { left: new Map(Object.entries(state.clocks)), at: performance.now(), stopped: state.paused };
     paintClocks();
     known = { version: state.version, feed: state.feed, have: state.total };
-    await sleep(50);
+    await sleep(document.hidden ? 1000 : 50);
   }
 }
