@@ -10,6 +10,8 @@ from readouts.report.transcript import attach_requests, steps_of
 from world.schema.perspective import Row, as_seen_by
 
 _CONTEXT = ("episode", "cell", "instance", "seed", "status", "error", "failures")
+_NOT_PLAY = ("placeholders", "fallback_turns")
+_LEADING = 6  # figures in the header; the rest are folded away
 
 
 def write_page(site: Site, path: str, material: Material, episode: Episode, me: str | None, **facts: Any) -> None:
@@ -22,20 +24,27 @@ def write_page(site: Site, path: str, material: Material, episode: Episode, me: 
     site.page(path, "episode", name=material.design.name, me=me, panels=panels, data=data, **facts)
 
 
+def _header(material: Material, episode: Episode) -> Row:
+    """What the operator's page says above the transcript. The contrasts' metrics lead."""
+    design, outcome = material.design, episode.outcome
+    left_out = (*_CONTEXT, *_NOT_PLAY, *design.factors, *(f"factor_{name}" for name in design.factors))
+    figures = {key: value for key, value in outcome.items() if key not in left_out and value is not None}
+    first = ("ended", "terms", *(each.metric.lower() for each in design.plan.contrasts), "primary")
+    last = ("deal_number", "ticks", "turns", *(["deal"] if "ended" in figures else []))
+    order = dict.fromkeys([*(key for key in (*first, *figures) if key not in last), *last])
+    ranked = [(key, figures[key]) for key in order if key in figures]
+    return {
+        "leading": ranked[:_LEADING],
+        "further": ranked[_LEADING:],
+        "not_play": {key: outcome[key] for key in _NOT_PLAY if outcome[key]},
+        "seats": [agent for agent in episode.agents if agent["kind"] != "house"],
+    }
+
+
 def write_with_seats(site: Site, base: str, material: Material, episode: Episode, why: str) -> None:
     """The operator's page, and one for each seat's view."""
-    views = {"Operator": f"{episode.id}.html"} | {
-        seat: f"{episode.id}.seat{number}.html" for number, seat in enumerate(episode.seats, 1)
-    }
-    outcome: Row = episode.outcome
-    results = {
-        key: value
-        for key, value in outcome.items()
-        if key not in (*_CONTEXT, *material.design.factors) and value is not None
-    }
-    seats = [agent for agent in episode.agents if agent["kind"] != "house"]
-    for number, (seat, name) in enumerate(views.items()):
-        known = {} if number else {"outcome": outcome, "results": results, "seats": seats, "why": why}
-        write_page(
-            site, base + name, material, episode, seat if number else None, title=episode.id, views=views, known=known
-        )
+    views: dict[str | None, str] = {None: f"{episode.id}.html"}
+    views |= {seat: f"{episode.id}.seat{number}.html" for number, seat in enumerate(episode.seats, 1)}
+    for seat, name in views.items():
+        known = {} if seat else _header(material, episode) | {"why": why}
+        write_page(site, base + name, material, episode, seat, title=episode.id, views=views, known=known)

@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 import scenarios
+import world
 from readouts.session import Session, identifier
 from world.prompts import Prompts
 from world.schema import journal
@@ -51,6 +53,7 @@ class Material:
         self.session, self.design, self._folder = session, session.design, folder
         self.published: list[str] = []
         self.cache: dict[Any, Any] = {}
+        self.told: dict[str, str] = {}
         builtin = self.design.rules.builtin
         self.panels = scenarios.builtin(builtin).panels if builtin else ()
         self._tables: dict[str, pa.Table] = {}
@@ -58,7 +61,12 @@ class Material:
 
     @cached_property
     def prompts(self) -> Prompts:
-        return Prompts(self.design.rules.templates, untrusted=True, for_people=True)
+        """The run's own wording. An imported recording has none, and is told in today's."""
+        rules = self.design.rules
+        if rules.templates or not rules.builtin:
+            return Prompts(rules.templates, untrusted=True, for_people=True)
+        engine = world.templates_in(Path(world.__file__).parent / "templates")
+        return Prompts({**engine, **scenarios.builtin(rules.builtin).templates}, for_people=True)
 
     def table(self, name: str) -> pa.Table:
         if name not in self._tables:

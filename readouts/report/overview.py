@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from readouts.formats import render
-from readouts.perspective import OPERATOR, find_perspective
+from readouts.perspective import find_perspective
+from readouts.report.downloads import csv_of
 from readouts.report.episodes import write_page, write_with_seats
 from readouts.report.material import Material
 from readouts.report.selection import RULE, choose_pages
-from readouts.report.site import Site
+from readouts.report.site import Site, readable
 from readouts.session import identifier
 from readouts.statistics.study import numeric_columns
 from world.schema.perspective import Row
@@ -42,6 +42,15 @@ def _telling(rows: Sequence[Row], always: Sequence[str] = ()) -> list[str]:
     return [key for key in (rows[0] if rows else ()) if key in always or any(row[key] for row in rows)]
 
 
+def _is_owed(row: Row) -> bool:
+    return row["status"] == "failed" or row.get("deal") is False
+
+
+def _listed(value: Any) -> Any:
+    """Numbers stay numbers, so that the index can be sorted."""
+    return value if value is None or isinstance(value, (int, float)) else readable(value)
+
+
 def write_run(site: Site, base: str, material: Material, findings: Sequence[Finding], most: int) -> dict[str, Any]:
     """Returns the run's card, for a gallery."""
     session, design = material.session, material.design
@@ -62,7 +71,7 @@ def write_run(site: Site, base: str, material: Material, findings: Sequence[Find
         if not each.extends and material.table(name).num_rows
     }
     for name in downloads:
-        site.file(f"{base}tables/{name}.csv", render(material.table(name), "csv"))
+        site.file(f"{base}tables/{name}.csv", csv_of(material.table(name)))
     site.file(f"{base}tables/effective.json", session.effective.model_dump_json(indent=1))
 
     tables = {
@@ -75,8 +84,9 @@ def write_run(site: Site, base: str, material: Material, findings: Sequence[Find
         for key in _telling(listed, ("deal",))
         if key not in (*_HIDDEN, *design.factors) and not key.startswith("factor_")
     ][:10]
-    index = [[*(row[key] for key in results), chosen.get(row["episode"])] for row in listed]
+    index = [[*(_listed(row[key]) for key in results), chosen.get(row["episode"])] for row in listed]
     counts = {status: sum(row["status"] == status for row in outcomes) for status in ("done", "failed", "pending")}
+    ended = {row["episode"] for row in outcomes if row["status"] != "pending"}
     effective = session.effective
     standing = (
         "amended"
@@ -104,20 +114,21 @@ def write_run(site: Site, base: str, material: Material, findings: Sequence[Find
         tables=tables,
         seat_columns=_telling(tables["seat_means"]),
         downloads=downloads,
-        rule=RULE.format(metric=metric) if len(chosen) < counts["done"] + counts["failed"] else None,
+        imported=effective.imported,
+        rule=RULE.format(metric=metric) if chosen.keys() != ended or any(chosen.values()) else None,
+        crowded_out=sum(row["episode"] not in chosen for row in outcomes if _is_owed(row)),
         pages=len(chosen),
         data={key: tables[key] for key in ("contrasts", "levels", "subgroups", "means")}
-        | {"columns": [*results, "why it has a page"], "index": index},
+        | {"columns": results, "index": index},
     )
     return card
 
 
 def write_for_seat(site: Site, base: str, material: Material, wanted: str, most: int) -> dict[str, Any]:
-    """Episodes are numbered, and the run goes undescribed: ids, question and config would tell a seat its condition."""
+    """Episodes are numbered, and the run goes undescribed: ids, question and config would tell the condition."""
     session, design = material.session, material.design
     me = find_perspective(session, design.seats, wanted)
-    assert me != OPERATOR
-    sql = "SELECT episode, cell, instance FROM assignments JOIN agents USING (episode) WHERE name = ? ORDER BY assignments.position"
+    sql = "SELECT a.* FROM assignments a JOIN agents USING (episode) WHERE name = ? ORDER BY a.position"
     played = session.query(sql, [me]).to_pylist()
     material.published = [row["episode"] for row in played[:most]]
     for number, episode in enumerate(material.episodes(played[:most]), 1):

@@ -10,7 +10,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from readouts.export import refuse_secrets
 from readouts.formats import shown
@@ -18,22 +18,38 @@ from world import BadInput
 
 HERE = Path(__file__).parent
 MANIFEST = ".moot-report"
+_MOST_CHECKED = 200_000
 
 
 def _embedded(data: Any) -> Markup:
     """JSON that no text inside it can break out of."""
-    return Markup(to_json(data, inf_nan_mode="null").decode().replace("<", "\\u003c"))
+    try:
+        text = to_json(data, inf_nan_mode="null").decode()
+    except PydanticSerializationError:  # a raw reply may hold half of a surrogate pair
+        text = json.dumps(data)
+    return Markup(text.replace("<", "\\u003c"))
 
 
-def _cell(value: Any) -> str:
+def readable(value: Any) -> str:
+    """A figure, a list or a set of terms, in words."""
+    if isinstance(value, str) and value.startswith("{"):
+        with suppress(ValueError):
+            value = json.loads(value)
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {readable(each)}" for key, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(readable, value))
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return value if isinstance(value, str) else ", ".join(map(str, value)) if isinstance(value, list) else shown(value)
+    if isinstance(value, float):
+        return shown(round(value, 2) if abs(value) >= 1 else float(f"{value:.3g}"))
+    return value if isinstance(value, str) else shown(value)
 
 
 class Site:
     def __init__(self, draft: Path) -> None:
         self._draft = draft
+        self._checked: set[str] = set()
         self._env = Environment(
             loader=FileSystemLoader(HERE / "templates"),
             autoescape=True,
@@ -42,14 +58,18 @@ class Site:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._env.filters.update(embedded=_embedded, cell=_cell)
-        shutil.copytree(HERE / "assets", draft / "assets")
+        self._env.filters.update(embedded=_embedded, cell=readable)
+        shutil.copytree(HERE / "assets", draft / "assets", copy_function=shutil.copyfile)
 
     def page(self, path: str, template: str, /, **facts: Any) -> None:
         self.file(path, self._env.get_template(f"{template}.html.j2").render(root="../" * path.count("/"), **facts))
 
     def file(self, path: str, text: str) -> None:
-        refuse_secrets(text, path)
+        # No secret holds a quotation mark, and most of what lies between two of them was on an earlier page.
+        fresh = set(text.split('"')) - self._checked
+        refuse_secrets('"'.join(sorted(fresh)), path)
+        if len(self._checked) < _MOST_CHECKED:
+            self._checked |= fresh
         (self._draft / path).parent.mkdir(parents=True, exist_ok=True)
         (self._draft / path).write_text(text, encoding="utf-8", newline="")
 
@@ -74,6 +94,10 @@ def building(out: Path) -> Iterator[Site]:
         draft = Path(scratch)
         yield Site(draft)
         names = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
+        replaced = set(earlier)
+        for name in names if out.exists() else ():
+            if (out / name).exists() and (out / name).resolve() not in replaced:
+                raise BadInput(f"{out / name} is not part of the earlier report. Move it, or choose another --out.")
         try:
             for path in earlier:
                 path.unlink(missing_ok=True)
@@ -84,7 +108,8 @@ def building(out: Path) -> Iterator[Site]:
                     folder.rmdir()
             out.mkdir(parents=True, exist_ok=True)
             (out / MANIFEST).write_text(json.dumps(names))
-            shutil.copytree(draft, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
-            out.chmod(0o755)
+            for name in names:
+                (out / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(draft / name, out / name)
         except OSError as error:
             raise BadInput(f"{out} cannot be written: {error}. Choose another --out.") from None

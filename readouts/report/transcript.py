@@ -2,27 +2,49 @@
 
 import json
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from readouts.report.material import Episode, Material
 from world import Percept
 from world.schema.perspective import Row
 
-_UNTOLD = {"map", "enter", "present", "structure", "state", "fortune", "end"}
+_UNTOLD = {"map", "enter", "present", "structure", "state", "fortune", "end", "label"}
+_APART = {"caucus", "gap"}  # each begins a step
 _OF_A_TURN = {"turn", "call", "advice", "claim", "new_conversation"}
 _BADGES = {"retried": "retried", "at_cap": "at the cap", "no_call": "first reply made no call"}
+_MOST_REMEMBERED = 100_000
+_perceived = itemgetter(*Percept._fields)
 
 
 def narrate(material: Material, event: Row, me: str | None) -> str:
-    return material.prompts.line(Percept(*(event[field] for field in Percept._fields)), me)
+    """Many events recur word for word, and the sandbox that words them is slow."""
+    fields = _perceived(event)
+    key, told = repr((fields, me)), material.told
+    if key not in told:
+        if len(told) > _MOST_REMEMBERED:
+            told.clear()
+        told[key] = material.prompts.line(Percept(*fields), me)
+    return told[key]
+
+
+def _tone(event: Row) -> str | None:
+    """A call that the rules refused is ordinary play. A fault is not."""
+    if event["status"] in (None, "ok"):
+        return "force" if event["kind"] == "call" and event["category"] == "force" else None
+    return "refused" if event["status"] in ("refused", "skipped") else "fault"
 
 
 def _line(material: Material, event: Row, me: str | None) -> Row:
     """Words that were spoken stand apart from the rest, so that spans of them can be marked."""
+    if event["kind"] == "gap":
+        first, last = event["data"]["first"], event["data"]["last"]
+        missing = f"entry {first} is" if first == last else f"entries {first} to {last} are"
+        return {"lead": f"A gap in the recording: {missing} missing.", "seq": event["seq"], "tone": "gap"}
     text = narrate(material, event, me)
     lead, found, tail = text.partition(f"\u201c{event['text']}\u201d")
     line = {"lead": lead, "said": event["text"], "tail": tail} if found and event["text"] else {"lead": text}
-    return line | {"seq": event["seq"], "failed": event["status"] not in (None, "ok")}
+    return line | {"seq": event["seq"], "tone": _tone(event)}
 
 
 def _add(step: Row, material: Material, event: Row, me: str | None) -> None:
@@ -56,14 +78,10 @@ def steps_of(material: Material, events: Sequence[Row], me: str | None) -> list[
         own = event["kind"] in _OF_A_TURN
         seat, turn = (event["actor"] or "Someone", event["turn"]) if own else (None, None)
         step = turns.get((seat, turn)) if seat and turn else None
-        if step is None and not turn and steps and (not own or event["actor"]):
+        if step is None and not turn and steps and event["kind"] not in _APART and (not own or event["actor"]):
             last = steps[-1]
-            step = (
-                last
-                if (last["seat"], last["turn"], last["tick"], last["room"])
-                == (seat, None, event["tick"], event["region"])
-                else None
-            )
+            if (last["seat"], last["turn"], last["tick"], last["room"]) == (seat, None, event["tick"], event["region"]):
+                step = last
         if step is None:
             step = {"tick": event["tick"], "seat": seat, "turn": turn, "room": event["region"], "seq": event["seq"]}
             step |= {"lines": [], "calls": [], "badges": []}

@@ -6,7 +6,7 @@
 
   function described(dot) {
     let rest = dot.deal;
-    const terms = game.issues.toReversed().map((issue) => {
+    const terms = [...game.issues].reverse().map((issue) => {
       const option = issue.options[rest % issue.options.length];
       rest = Math.floor(rest / issue.options.length);
       return `${issue.name}: ${option}`;
@@ -24,14 +24,29 @@
   }
 
   const layer = (dots, mark, more = {}) => ({ data: { values: dots.map(described) }, mark: { cursor: "pointer", clip: true, ...mark }, encoding: more });
-  const offers = game.offers.map((offer) => ({ ...offer, number: offer.label.slice(1) }));
+  const [right, top] = ["mean", "least"].map((key) => [...game.dots, ...game.offers].reduce((most, dot) => Math.max(most, dot[key]), 0.05));
+  const [across, rise] = [(21 * right) / ($("plane").clientWidth - 60), (23 * top) / 340]; // a ring's size, in shares
+  function spread(marks, widthOf) {
+    const placed = [];
+    for (const mark of marks) {
+      let lifted = mark.least;
+      const covers = (other) => Math.abs(other.mean - mark.mean) < Math.max(widthOf(mark), widthOf(other)) && Math.abs(other.lifted - lifted) < rise;
+      while (placed.some(covers)) lifted += rise / 2;
+      placed.push({ ...mark, lifted });
+    }
+    return placed;
+  }
+  const offers = spread([...game.offers].sort((a, b) => b.closed - a.closed).map((offer) => ({ ...offer, number: offer.label.slice(1) })), () => across);
+  const names = spread(game.points, (point) => (across * point.label.length) / 3);
+  const ring = { y: { field: "lifted", type: "quantitative" } };
+  const ceiling = Math.max(top * 1.14, ...[...offers, ...names].map((mark) => mark.lifted + 2 * rise));
   const kinds = { domain: ["Other", "Feasible", "Frontier", "Frontier, feasible"], range: [COLOUR.faint, "#7fb3d5", COLOUR.soft, COLOUR.accent] };
   const closed = (yes, no) => ({ condition: { test: "datum.closed", value: yes }, value: no });
   chart($("plane"), {
     height: 340,
     encoding: {
-      x: { field: "mean", type: "quantitative", title: "Welfare: the parties' mean share", scale: { zero: false, padding: 24 } },
-      y: { field: "least", type: "quantitative", title: "The worst-off party's share", scale: { padding: 24, nice: false } },
+      x: { field: "mean", type: "quantitative", title: "Welfare: the parties' mean share", scale: { domain: [0, right * 1.06], nice: false }, axis: { tickCount: 6 } },
+      y: { field: "least", type: "quantitative", title: "The worst-off party's share", scale: { domain: [-0.04 * ceiling, ceiling], nice: false }, axis: { tickCount: 6 } },
       tooltip: { field: "tip" },
     },
     layer: [
@@ -40,9 +55,10 @@
         params: [{ name: "zoom", select: { type: "interval", zoom: "wheel![event.shiftKey]" }, bind: "scales" }],
       },
       layer(game.points, { type: "point", shape: "diamond", size: 620, color: COLOUR.warm, strokeWidth: 1.5 }),
-      layer(game.points, { type: "text", dy: -19, align: "right", dx: 10, color: COLOUR.warm }, { text: { field: "label" } }),
-      layer(offers, { type: "circle", size: 250, opacity: 1, stroke: COLOUR.ink, strokeWidth: 1, description: "proposal" }, { fill: closed(COLOUR.good, "white") }),
-      layer(offers, { type: "text", fontSize: 10, fontWeight: 600 }, { text: { field: "number" }, fill: closed("white", COLOUR.ink) }),
+      layer(names, { type: "text", dy: -19, align: "right", dx: 10, color: COLOUR.warm }, { ...ring, text: { field: "label" } }),
+      layer(offers, { type: "rule", color: COLOUR.soft }, { y2: { field: "lifted" } }),
+      layer(offers, { type: "circle", size: 250, opacity: 1, stroke: COLOUR.ink, strokeWidth: 1, description: "proposal" }, { ...ring, fill: closed(COLOUR.good, "white") }),
+      layer(offers, { type: "text", fontSize: 10, fontWeight: 600 }, { ...ring, text: { field: "number" }, fill: closed("white", COLOUR.ink) }),
     ],
   }, pin);
 

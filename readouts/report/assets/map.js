@@ -3,16 +3,26 @@
 (() => {
   const world = DATA.panels.map;
   const [count, ticks] = [world.regions.length, world.positions.length];
-  const incidents = Map.groupBy(world.incidents, (each) => each.tick);
+  const incidents = groupBy(world.incidents, (each) => each.tick);
   const states = new Map(world.states.map((state) => [state.tick, state]));
-  const apart = Math.min(1, ...world.links.map(([a, b]) => Math.hypot(...[0, 1].map((axis) => world.points[a][axis] - world.points[b][axis]))), 1.6 / Math.sqrt(count));
-  const radius = Math.min(78, 440 * apart * 0.42);
+  const nearest = (one, index) => Math.min(...world.points.slice(0, index).slice(-60).map((two) => Math.hypot(one[0] - two[0], one[1] - two[1])));
+  const apart = Math.max(0.3 / Math.sqrt(count), Math.min(1, ...world.points.map(nearest)));
+  const radius = Math.min(84, 440 * apart * 0.45);
   const centres = world.points.map((point) => point.map((each) => each * 440));
   const [xs, ys] = [0, 1].map((axis) => centres.map((centre) => centre[axis]));
   const [left, top] = [Math.min(...xs) - radius - 6, Math.min(...ys) - radius - 6];
   const [size, moving] = [Math.min(14, radius / 4.4), svg("g")];
   $("map").setAttribute("viewBox", `${left} ${top} ${Math.max(...xs) + radius + 6 - left} ${Math.max(...ys) + radius + 6 - top}`);
   $("map").append(...world.links.map(([a, b]) => svg("line", { x1: xs[a], y1: ys[a], x2: xs[b], y2: ys[b] })), moving);
+
+  $("enlarge").hidden = radius > 40;
+  $("enlarge").addEventListener("click", () => {
+    const isLarge = $("map").classList.toggle("large");
+    $("enlarge").setAttribute("aria-pressed", isLarge);
+    $("map").style.width = isLarge ? `${($("map").viewBox.baseVal.width * 58) / radius}px` : "";
+    const frame = $("map").parentElement;
+    frame.scrollTo((frame.scrollWidth - frame.clientWidth) / 2, (frame.scrollHeight - frame.clientHeight) / 2);
+  });
 
   function agentNode(agent, x, y, tick, labelled) {
     const [name, state, now] = [world.agents[agent], states.get(tick - 1), incidents.get(tick) ?? []];
@@ -25,7 +35,7 @@
 
   function regionNode(region, agents, tick) {
     const [[x, y], name, stock] = [centres[region], world.regions[region], states.get(tick - 1)?.stock[region]];
-    const across = agents.length <= 6 ? 3 : Math.ceil(Math.sqrt(agents.length * 1.6));
+    const across = agents.length <= 6 ? (agents.length === 2 || agents.length === 4 ? 2 : 3) : Math.ceil(Math.sqrt(agents.length * 1.6));
     const [gap, rows] = [(radius * 1.6) / across, Math.ceil(agents.length / across)];
     const standing = world.structures.filter((each) => each.region === region && each.after < tick && tick <= each.until);
     return svg("g", {},
@@ -35,7 +45,7 @@
       agents.map((agent, index) => {
         const [row, inRow] = [Math.floor(index / across), Math.min(across, agents.length - Math.floor(index / across) * across)];
         const down = (row - (rows - 1) / 2) * Math.min(size * 2.3, (radius * 0.9) / rows + size * 0.2);
-        return agentNode(agent, x + ((index % across) - (inRow - 1) / 2) * gap, y + down + size * 0.2, tick, across === 3);
+        return agentNode(agent, x + ((index % across) - (inRow - 1) / 2) * gap, y + down + size * 0.2, tick, agents.length <= 6);
       }),
       standing.map((each, index) =>
         svg("rect", { x: x + (index - standing.length / 2) * size * 0.9, y: y + radius * 0.74, width: size * 0.7, height: size * 0.7, class: "structure" },
@@ -44,7 +54,7 @@
 
   function described(each) {
     const seen = each.witnesses == null ? "" : each.witnesses.length ? ` Witnessed by ${each.witnesses.join(", ")}.` : " No witness.";
-    return el("p", {}, el("b", {}, `${each.actor ?? "Someone"}: ${each.kind === "force" ? each.tool : each.kind}, ${each.target}.`), seen,
+    return el("p", {}, el("b", {}, `${each.actor ?? "Someone"}: ${each.kind === "force" ? each.tool : each.kind}${each.target ? `, against ${each.target}` : ""}.`), seen,
       el("br"), "The chronicle: ", el("i", {}, each.chronicle));
   }
 
@@ -60,7 +70,7 @@
 
   Player.onTick((tick) => {
     const positions = world.positions[tick - 1] ?? [];
-    const present = Map.groupBy(positions.keys(), (agent) => positions[agent]);
+    const present = groupBy(positions.keys(), (agent) => positions[agent]);
     moving.replaceChildren(...world.regions.map((_, region) => regionNode(region, present.get(region) ?? [], tick)));
     $("incidents").replaceChildren(...(incidents.get(tick) ?? []).map(described));
     filled(now, { x1: along(tick), x2: along(tick) }, []);

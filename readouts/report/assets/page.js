@@ -22,6 +22,27 @@ function shown(value) {
   return String(Math.abs(value) >= 1 ? +value.toFixed(2) : +value.toPrecision(3));
 }
 
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+for (const box of document.querySelectorAll(".scroll")) {
+  const hint = el("p", { class: "hint", hidden: "" }, "Scroll sideways for more columns →");
+  const update = () => {
+    hint.hidden = box.scrollWidth <= box.clientWidth + 1;
+    box.classList.toggle("more", box.scrollLeft + box.clientWidth < box.scrollWidth - 1);
+  };
+  box.before(hint);
+  box.addEventListener("scroll", update);
+  new ResizeObserver(() => requestAnimationFrame(update)).observe(box.firstElementChild);
+}
+
 function press(group, button) {
   for (const each of group.children) each.setAttribute("aria-pressed", each === button);
 }

@@ -2,7 +2,7 @@
 "use strict";
 const Player = (() => {
   const { steps, byTick } = DATA;
-  const ticks = Map.groupBy(steps.keys(), (index) => steps[index].tick);
+  const ticks = groupBy(steps.keys(), (index) => steps[index].tick);
   const last = byTick ? Math.max(1, steps.at(-1)?.tick ?? 1) - 1 : Math.max(0, steps.length - 1);
   const [list, scrubber, listeners, nodes] = [$("transcript"), $("scrubber"), [], new Map()];
   let [at, timer, visible] = [0, null, () => true];
@@ -14,6 +14,7 @@ const Player = (() => {
 
   function fill(indices) {
     const kept = indices.filter((index) => visible(steps[index]));
+    if (!kept.length) return list.replaceChildren(el("li", { class: "note" }, "Nothing to show here."));
     list.replaceChildren(...kept.flatMap((index, place) => {
       const opens = !place || steps[kept[place - 1]].tick !== steps[index].tick;
       return opens ? [el("li", { class: "tick" }, `${byTick ? "Tick" : "Round"} ${steps[index].tick}`), node(index)] : [node(index)];
@@ -37,18 +38,30 @@ const Player = (() => {
     $("position").value = `${byTick ? "Tick" : "Step"} ${at + 1} of ${last + 1}`;
     if (byTick) fill(ticks.get(at + 1) ?? []);
     mark(byTick ? null : at);
+    for (const link of document.querySelectorAll(".banner nav a")) link.hash = at ? `tick-${tick()}` : "";
     for (const listener of listeners) listener(tick());
   }
 
+  // Steps in rooms that are not shown are passed over. Returns whether there was one to go to.
+  function move(by) {
+    let stop = at + by;
+    while (!byTick && steps[stop] && !visible(steps[stop])) stop += by;
+    if (stop < 0 || stop > last) return false;
+    go(stop);
+    return true;
+  }
+
   function goStep(index) {
+    if (!visible(steps[index])) $("tabs").firstChild.click();
+    if (list.parentElement.getBoundingClientRect().bottom < 200) list.parentElement.scrollIntoView();
     go(byTick ? steps[index].tick - 1 : index);
     mark(index);
   }
 
   function toggle() {
     if (!timer && at === last) go(0);
-    timer = timer ? clearInterval(timer) : setInterval(() => (at < last ? go(at + 1) : toggle()), byTick ? 500 : 1400);
-    $("play").textContent = $("play").ariaLabel = timer ? "Pause" : "Play";
+    timer = timer ? clearInterval(timer) : setInterval(() => move(1) || toggle(), byTick ? 500 : 1400);
+    $("play").textContent = timer ? "Pause" : "Play";
   }
 
   function follow() {
@@ -62,8 +75,9 @@ const Player = (() => {
   $("play").addEventListener("click", toggle);
   list.addEventListener("click", ({ target }) => !byTick && target.closest(".step") && go(+target.closest(".step").dataset.step));
   addEventListener("hashchange", follow);
+  addEventListener("click", ({ target }) => location.hash && target.getAttribute("href") === location.hash && follow());
   addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
-    if ((key === "j" || key === "k") && !ctrlKey && !metaKey) go(at + (key === "j" ? 1 : -1));
+    if ((key === "j" || key === "k") && !ctrlKey && !metaKey) move(key === "j" ? 1 : -1);
   });
   if (!byTick) fill([...steps.keys()]);
   go(0);

@@ -5,29 +5,34 @@ const pair = (row) => `${row.first} − ${row.second}` + [row.versus, row.where]
 
 function dots(box, rows, reading, label, isDifference) {
   const [value, low, high] = reading === "recorded" ? ["estimate", "low", "high"] : [reading, `${reading}_low`, `${reading}_high`];
+  const isWide = box.clientWidth > 640;
   const values = rows.map((row, order) => {
     const interval = row[low] == null ? "" : ` [${shown(row[low])}, ${shown(row[high])}]`;
     const figure = row[value] == null ? "no value" : shown(row[value]) + interval;
     const verdict = reading === "recorded" && row.verdict ? `  ·  ${row.verdict}` : "";
     return {
       order, value: row[value], low: row[low], high: row[high],
-      label: `${label(row)}:  ${figure}${innerWidth > 640 ? verdict : ""}`,
+      label: label(row).replaceAll(",", ", ").replaceAll(",  ", ", "), figure: figure + (isWide ? verdict : ""),
       colour: row.reversed ? COLOUR.warm : row.resolved === false ? COLOUR.soft : COLOUR.accent,
       tip: [label(row), figure, row.verdict, `${row.pairs ?? row.episodes} ${isDifference ? "pairs" : "episodes"}, ${row.standing}`, row.warning]
         .filter(Boolean).join("\n"),
     };
   });
-  const x = (field) => ({ field, type: "quantitative", title: null, scale: { zero: true, padding: 8 }, axis: { tickCount: 6 } });
+  const x = (field) => ({ field, type: "quantitative", title: null, scale: { zero: true, padding: 8, nice: false }, axis: { tickCount: 6, grid: false } });
   const y = { field: "order", type: "ordinal", axis: null };
-  const color = { field: "colour", scale: null };
+  const [color, tooltip] = [{ field: "colour", scale: null }, { field: "tip" }];
+  const [words, lane] = [{ type: "text", dy: -10, fontSize: isWide ? 12.5 : 11.5 }, { yOffset: 7 }];
+  // Each row has its words above a lane of its own, so that no line crosses them.
   chart(box, {
-    height: 40 * rows.length,
+    height: 42 * rows.length,
     data: { values },
     layer: [
-      ...(isDifference ? [{ data: { values: [{ zero: 0 }] }, mark: { type: "rule", color: COLOUR.soft, strokeDash: [3, 3] }, encoding: { x: x("zero") } }] : []),
-      { mark: { type: "text", align: "left", dy: -8, fontSize: 12.5, color: COLOUR.ink, limit: { expr: "width" } }, encoding: { x: { value: 0 }, y, text: { field: "label" } } },
-      { mark: { type: "rule", strokeWidth: 2.5, yOffset: 8 }, encoding: { x: x("low"), x2: { field: "high" }, y, color, tooltip: { field: "tip" } } },
-      { mark: { type: "circle", size: 90, opacity: 1, yOffset: 8 }, encoding: { x: x("value"), y, color, tooltip: { field: "tip" } } },
+      { mark: { type: "rule", strokeWidth: 16, color: "#f0eee7", ...lane, y2Offset: 7 }, encoding: { x: { value: 0 }, x2: { value: "width" }, y, tooltip } },
+      ...(isDifference ? [{ mark: { type: "tick", orient: "vertical", size: 16, color: COLOUR.ink, ...lane }, encoding: { x: { datum: 0, type: "quantitative" }, y } }] : []),
+      { mark: { ...words, align: "left", color: COLOUR.ink, limit: { expr: `width - ${isWide ? 6.6 : 6.2} * length(datum.figure)` } }, encoding: { x: { value: 0 }, y, text: { field: "label" }, tooltip } },
+      { mark: { ...words, align: "right", color: COLOUR.soft }, encoding: { x: { value: "width" }, y, text: { field: "figure" } } },
+      { mark: { type: "rule", strokeWidth: 2.5, ...lane }, encoding: { x: x("low"), x2: { field: "high" }, y, color, tooltip } },
+      { mark: { type: "circle", size: 90, opacity: 1, ...lane }, encoding: { x: x("value"), y, color, tooltip } },
     ],
   });
 }
@@ -37,7 +42,7 @@ function section(name, reading, heading, label, folded) {
   if (!box) return;
   const open = [...box.children].map((each) => each.open);
   box.replaceChildren();
-  [...Map.groupBy(DATA[name], heading)].forEach(([title, rows], index) => {
+  [...groupBy(DATA[name], heading)].forEach(([title, rows], index) => {
     const standings = [...new Set(rows.map((row) => row.standing))].map((each) => el("span", { class: `badge ${each}` }, each));
     const canvas = el("div", { class: "chart" });
     const draw = () => canvas.hasChildNodes() || dots(canvas, rows, reading, label, "pairs" in rows[0]);
@@ -64,7 +69,8 @@ $("reading")?.addEventListener("click", ({ target }) => {
 });
 
 const order = { column: null, sign: 1, rows: 25 };
-const WHY = DATA.columns.length - 1;
+const WHY = DATA.columns.length; // a row ends with why it has a page: null if it has none, and empty in a small run
+const COLUMNS = DATA.index.some((row) => row[WHY]) ? [...DATA.columns, "why it has a page"] : DATA.columns;
 
 function compare(one, two) {
   if (order.column == null) return (one[WHY] == null) - (two[WHY] == null);
@@ -76,17 +82,17 @@ function compare(one, two) {
 function listEpisodes() {
   const wanted = $("filter").value.toLowerCase();
   const rows = DATA.index.filter((row) => !wanted || row.join(" ").toLowerCase().includes(wanted)).sort(compare);
-  const numeric = DATA.columns.map((_, column) => (DATA.index.some((row) => typeof row[column] === "number") ? "number" : null));
+  const numeric = COLUMNS.map((_, column) => (DATA.index.some((row) => typeof row[column] === "number") ? "number" : null));
   const sortBy = (column) => () => {
     Object.assign(order, { column, sign: order.column === column ? -order.sign : 1 });
     listEpisodes();
   };
-  const head = DATA.columns.map((name, column) =>
+  const head = COLUMNS.map((name, column) =>
     el("th", { class: numeric[column], "aria-sort": order.column === column ? (order.sign > 0 ? "ascending" : "descending") : null },
       el("button", { click: sortBy(column) }, name.replaceAll("_", " "))));
   const body = rows.slice(0, order.rows).map((row) =>
-    el("tr", {}, row.map((value, column) =>
-      el("td", { class: numeric[column] }, column === 0 && row[WHY] ? el("a", { href: `episodes/${value}.html` }, value) : shown(value)))));
+    el("tr", {}, row.slice(0, COLUMNS.length).map((value, column) =>
+      el("td", { class: numeric[column] }, column === 0 && row[WHY] != null ? el("a", { href: `episodes/${value}.html` }, value) : shown(value)))));
   $("index").replaceChildren(el("thead", {}, el("tr", {}, head)), el("tbody", {}, body));
   $("more").hidden = rows.length <= order.rows;
 }

@@ -2,22 +2,27 @@
 "use strict";
 const BADGES = { placeholder: "bad", fallback: "warn", retried: "warn", mirrored: "warn", "at the cap": "warn", "overrode advice": "warn" };
 const pretty = (value) => JSON.stringify(value, null, 1);
-const tacticName = (mark) => mark.tactic.replaceAll("_", " ") + (mark.reliable ? "" : " (unreliable)");
+const tacticName = (mark) => mark.tactic.replace(/[-_]/g, " ") + (!mark.rule ? " (advisory)" : mark.reliable ? "" : " (unreliable)");
+const kinds = (marks) => [...new Set(marks.map((mark) => (mark.rule ? "ruled" : "advisory")))].join(" ");
+const source = (mark) =>
+  `${tacticName(mark)}, ${mark.rule ? `by rule ${mark.rule}` : `${mark.model_written ? "model-labelled" : "labelled"} by ${mark.by}`}`
+  + (mark.rationale ? `: ${mark.rationale}` : "");
 
 function spoken(line) {
   const letters = [...line.said]; // spans count code points
-  const marks = line.marks ?? [];
+  const marks = [...(line.marks ?? []), ...(line.labels ?? [])];
   const cuts = [...new Set([0, letters.length, ...marks.flatMap((mark) => [mark.start, mark.end])])].sort((a, b) => a - b);
   return el("q", {}, cuts.slice(1).map((end, index) => {
     const text = letters.slice(cuts[index], end).join("");
     const over = marks.filter((mark) => mark.start < end && mark.end > cuts[index]);
-    return over.length ? el("mark", { title: over.map((mark) => `${tacticName(mark)}, by rule ${mark.rule}`).join("\n") }, text) : text;
+    return over.length ? el("mark", { class: kinds(over), title: over.map(source).join("\n") }, text) : text;
   }));
 }
 
 function told(line) {
-  const tactics = (line.marks ?? []).flatMap((mark) => [" ", el("span", { class: "badge" }, tacticName(mark))]);
-  return el("p", { class: line.failed ? "failed" : null }, line.lead, line.said == null ? null : spoken(line), line.tail, tactics);
+  const tactics = [...groupBy([...(line.marks ?? []), ...(line.labels ?? [])], tacticName)].flatMap(([name, marks]) =>
+    [" ", el("span", { class: `badge ${kinds(marks)}`, title: marks.map(source).join("\n") }, name)]);
+  return el("p", { class: line.tone }, line.lead, line.said == null ? null : spoken(line), line.tail, tactics);
 }
 
 function advised({ advice, claims = [], audit = {} }) {
@@ -33,7 +38,7 @@ function advised({ advice, claims = [], audit = {} }) {
   return el("div", { class: "advice" },
     el("p", {}, el("b", {}, advice.vote ? `Advised to ${advice.vote}` : "Advice"), ` (${verdict})`),
     el("ol", {}, picks),
-    read.length ? el("details", {}, el("summary", {}, `${read.length} claims read from the chat`), el("ul", {}, read)) : null);
+    read.length ? el("details", {}, el("summary", {}, `${read.length} claim${read.length > 1 ? "s" : ""} read from the chat`), el("ul", {}, read)) : null);
 }
 
 function readable(message) {
@@ -60,13 +65,25 @@ function exchange(seat, request) {
     el("h3", {}, "Raw reply"), el("pre", {}, pretty(request.reply)));
 }
 
+function opener(step) {
+  const behind = el("div", { class: "behind", hidden: "" });
+  const toggle = ({ target }) => {
+    if (!behind.hasChildNodes()) {
+      filled(behind, {}, [(step.requests ?? []).map((each) => exchange(step.seat, each)), el("h3", {}, "Calls"), el("pre", {}, pretty(step.calls))]);
+    }
+    behind.hidden = !behind.hidden;
+    target.setAttribute("aria-expanded", !behind.hidden);
+  };
+  return [el("button", { class: "open", "aria-expanded": false, click: toggle }, step.requests ? "Prompt" : "Calls"), behind];
+}
+
 function stepNode(step) {
-  const behind = () => [...(step.requests ?? []).map((each) => exchange(step.seat, each)), el("h3", {}, "Calls"), el("pre", {}, pretty(step.calls))];
+  const [button, behind] = step.requests || step.calls.length ? opener(step) : [];
   const badges = step.badges.map((badge) => el("span", { class: `badge ${BADGES[badge] ?? ""}` }, badge));
-  const isBrief = step.seat && step.lines.length === 1 && step.lines[0].said == null && !badges.length && !step.advice;
-  return el("li", { class: `step${step.seat ? "" : " between"}${isBrief ? " brief" : ""}` },
+  return el("li", { class: `step${step.seat ? "" : " between"}` },
+    button,
     badges.length ? el("header", {}, el("b", {}, step.seat), badges) : null,
     step.lines.length ? step.lines.map(told) : el("p", {}, `${step.seat} made no call.`),
     step.advice ? advised(step) : null,
-    step.seat ? later(step.requests ? "Prompt, reasoning and reply" : "Calls", behind) : null);
+    behind);
 }

@@ -70,7 +70,9 @@ def build(page: Page) -> dict[str, Any]:
         if material.cache.get("game") != episode.outcome["instance"]:
             material.cache.update(game=episode.outcome["instance"], space=_space(game))
         space = dict(material.cache["space"])
-        dot, steps = space.pop("dot"), {(step["seat"], step["tick"]): index for index, step in enumerate(page.steps)}
+        dot = space.pop("dot")
+        # Where a seat has two turns in a tick, the one at the table comes first.
+        steps = {(step["seat"], step["tick"]): index for index, step in reversed(list(enumerate(page.steps)))}
         data |= space
         data["offers"] = [
             dot(row["deal_number"])

@@ -16,7 +16,8 @@ def _layout(links: Mapping[str, Sequence[str]]) -> list[tuple[float, float]]:
 
     graph = nx.Graph(links)
     if 2 < len(links) <= _LAID_OUT and nx.is_connected(graph):
-        placed = nx.kamada_kawai_layout(graph)
+        start = nx.circular_layout(list(nx.dfs_preorder_nodes(graph)))  # so that a ring does not come out twisted
+        placed = nx.kamada_kawai_layout(graph, pos=start)
         points = [(float(placed[name][0]), float(placed[name][1])) for name in links]
     else:
         width = math.ceil(math.sqrt(len(links)))
@@ -35,7 +36,7 @@ def _positions(page: Page, regions: Mapping[str, int], names: Sequence[str], tic
     if page.me:
         found = [[-1] * len(names) for _ in range(ticks)]
         for event in page.episode.events:
-            if event["kind"] == "present" and event["actor"] == page.me:
+            if event["kind"] == "present" and event["actor"] == page.me and event["tick"] <= ticks:
                 there = (page.me, *event["witnesses"])
                 found[event["tick"] - 1] = [regions[event["region"]] if name in there else -1 for name in names]
         return found
@@ -63,13 +64,10 @@ def _incidents(page: Page) -> list[dict[str, Any]]:
 
 def build(page: Page) -> dict[str, Any]:
     material, episode = page.material, page.episode
-    links = next(
-        event["hidden"]["regions"] for event in episode.events if event["kind"] == "map"
-    )  # every seat is told it
-    regions, names = (
-        {name: index for index, name in enumerate(links)},
-        sorted(agent["name"] for agent in episode.agents),
-    )
+    # Every seat is told the map and the names.
+    links = next(event["hidden"]["regions"] for event in episode.events if event["kind"] == "map")
+    regions = {name: index for index, name in enumerate(links)}
+    names = sorted(agent["name"] for agent in episode.agents)
     ticks = max((event["tick"] for event in page.events), default=1) or 1
     key = repr(links)
     if key not in material.cache:

@@ -1,21 +1,56 @@
 """Diplomatic talks: rooms, tactics, debriefs and the zone."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from readouts.perspective import OPERATOR, scenario_summary
 from readouts.report.panels import Page
+from world.schema.perspective import Row
 
 
 def _name_rooms(page: Page) -> None:
     """A side room is known by who is in it."""
-    events, meeting = {event["seq"]: event for event in page.events}, None
+    events, meetings = {event["seq"]: event for event in page.events}, {}
     for step in page.steps:
         data = [events[line["seq"]]["data"] or {} for line in step["lines"]]
         members = next((each["with"] for each in data if "with" in each), None)
         if events[step["seq"]]["kind"] == "caucus":
-            meeting = data[0]["members"]
-        company = members or (meeting if step["room"] == "side room" else None)
-        step["room"] = " + ".join(company) if company else step["room"] or "plenary"
+            meetings[step["room"]] = data[0]["members"]
+        company = members or meetings.get(step["room"])
+        step["room"] = " + ".join(sorted(company)) if company else step["room"] or "plenary"
+
+
+def _mark_labels(page: Page, lines: Mapping[int, Row]) -> list[Row]:
+    """Put advisory labels on their statements, and return them all. A rationale may draw on any room."""
+    labels = []
+    for row in page.material.rows("labels", page.episode.id):
+        if page.me is None or row["known_to"] is None or page.me in row["known_to"]:
+            line = lines.get(row["seq"])
+            start = line.get("said", "").find(row["quote"]) if line and row["quote"] else -1
+            label = {
+                "tactic": row["tactic"],
+                "by": row["model"] or row["judge"],
+                "model_written": row["model_written"],
+                "rationale": None if page.me else row["rationale"],
+                "start": max(start, 0),
+                "end": start + len(row["quote"]) if start >= 0 else 0,
+            }
+            if line:
+                line.setdefault("labels", []).append(label)
+            if line or page.me is None:
+                labels.append(label | {"placed": bool(line)})
+    return labels
+
+
+def _grouped(items: Sequence[Row]) -> dict[str, list[Row]]:
+    """A debrief by section, with the excerpts of one finding together."""
+    sections: dict[str, dict[tuple[str, str], Row]] = {}
+    for each in items:
+        name = each["item"].replace("_", " ") if each["section"] in ("trade", "tactic") else each["item"]
+        fresh = {"item": name, "status": each["status"], "excerpts": []}
+        finding = sections.setdefault(each["section"], {}).setdefault((name, each["status"]), fresh)
+        finding["excerpts"] += [{"seq": each["seq"], "text": each["excerpt"]}] if each["excerpt"] else []
+    return {section: list(findings.values()) for section, findings in sections.items()}
 
 
 def build(page: Page) -> dict[str, Any]:
@@ -26,4 +61,11 @@ def build(page: Page) -> dict[str, Any]:
     for found in summary.pop("tactics"):
         mark = {key: found[key] for key in ("tactic", "rule", "start", "end", "reliable")}
         lines[found["seq"]].setdefault("marks", []).append(mark)
-    return {"rooms": list(dict.fromkeys(step["room"] for step in page.steps)), "zones": [], **summary}
+    labels = _mark_labels(page, lines)
+    return {
+        "rooms": list(dict.fromkeys(step["room"] for step in page.steps)),
+        "zones": summary.get("zones", []),
+        "debriefs": {seat: _grouped(items) for seat, items in summary["debriefs"].items()},
+        "labels": len(labels),
+        "unplaced": [each["tactic"] for each in labels if not each["placed"]],
+    }
