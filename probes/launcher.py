@@ -5,6 +5,7 @@ import math
 import platform
 from collections.abc import Callable, Collection, Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
@@ -24,6 +25,7 @@ from probes.episodes import Probe
 from probes.gate import Gate
 from probes.journal import Answers, Journal
 from probes.locks import amendments, read_lock, standing
+from probes.pool import Cluster, Pool, Process
 from probes.schedule import Host, Launched, Schedule
 from probes.store import create_database
 from probes.terminal import ensure_logging
@@ -48,12 +50,16 @@ class Operation:
     allow_endpoints: Collection[str] = ()
     retry_failed: bool = True
     progress: bool = False
+    workers: int | None = None
+    ray: str | None = None
 
     def __post_init__(self) -> None:
         if self.budget is not None and not (math.isfinite(self.budget) and self.budget >= 0):
             raise BadInput(f"--budget: found {self.budget}; give dollars, 0 or more.")
         if not 1 <= self.concurrency <= 4096:
             raise BadInput(f"--concurrency: found {self.concurrency}; give 1 to 4096.")
+        if self.workers is not None and not 1 <= self.workers <= 1024:
+            raise BadInput(f"--workers: found {self.workers}; give 1 to 1024.")
 
 
 def launch(
@@ -62,13 +68,18 @@ def launch(
     *,
     budget: float | None = None,
     concurrency: int = 8,
+    workers: int | None = None,
+    ray: str | None = None,
     amend: str | None = None,
     allow_endpoints: Collection[str] = (),
     retry_failed: bool = True,
     progress: bool = False,
 ) -> Launched:
-    """Run a design into the folder `out`, or resume it there. Raises `BadInput` before anything is spent."""
-    operation = Operation(budget, concurrency, tuple(allow_endpoints), retry_failed, progress)
+    """Run a design into the folder `out`, or resume it there. Raises `BadInput` before anything is spent.
+
+    `workers` spreads episodes over processes; with `ray`, over that cluster, by default on all of its CPUs.
+    """
+    operation = Operation(budget, concurrency, tuple(allow_endpoints), retry_failed, progress, workers, ray)
     return run_to_end(Launch.of(as_design(design), Folder(out), operation, amend).run())
 
 
@@ -155,21 +166,21 @@ class Launch:
         transports = {endpoint(model): model for model in models}
         opened = {place: self.connect(model) for place, model in transports.items()}
         try:
-            with claim(self.folder):
+            with claim(self.folder), self._cluster() as cluster:
                 is_new = existing_run(self.folder, self.probe.design) is None
                 journal = Journal(self.folder.journal)
                 try:
                     budget = None if self.operation.budget is None else prices.nano(self.operation.budget)
                     settled = journal.settled + priced_since(journal, models)
                     gate = Gate(self.operation.concurrency, budget, settled, journal.reserved)
-                    return await self._run(Coordinator(journal, gate, opened), is_new)
+                    return await self._run(Coordinator(journal, gate, opened), is_new, cluster)
                 finally:
                     journal.close()
         finally:
             for transport in opened.values():
                 await transport.close()
 
-    async def _run(self, coordinator: Coordinator, is_new: bool) -> Launched:
+    async def _run(self, coordinator: Coordinator, is_new: bool, cluster: Cluster | None) -> Launched:
         folder, probe, operation = self.folder, self.probe, self.operation
         if is_new or not folder.database.exists():
             create_database(folder, probe.design, probe.assignments())
@@ -189,7 +200,20 @@ class Launch:
             coordinator.journal.append({"kind": "launch", "standing": standing(self.effective), **record})
         if self.host:
             self.host.open(coordinator, schedule.remaining, is_new)
-        return await schedule.run(operation.concurrency, operation.progress)
+        size = min(operation.workers or cluster.cpus, cluster.cpus) if cluster else operation.workers or 1
+        pool = (
+            Pool(probe, min(size, schedule.remaining), cluster or Process)
+            if (cluster or size > 1) and schedule.remaining
+            else None
+        )
+        try:
+            return await schedule.run(operation.concurrency, operation.progress, pool)
+        finally:
+            if pool:
+                await pool.close()
+
+    def _cluster(self) -> AbstractContextManager[Cluster | None]:
+        return closing(Cluster(self.operation.ray)) if self.operation.ray else nullcontext()
 
     def _furnish(self, journal: Journal) -> None:
         for name, text in self.probe.registry.files.items():

@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from types import ModuleType
@@ -102,6 +102,13 @@ class Registry:
         """The rules versions of the engine, of each scenario in the lineage, and of these bots."""
         lineage = {f"scenario {base.name}": base.version for base in (*self._lineage, *self.scenario.hosts)}
         return {"engine": ENGINE_VERSION, **lineage, **{f"bot {name}": self.bots[name].version for name in bots}}
+
+    def stale(self, versions: Mapping[str, int]) -> str:
+        """The parts whose rules versions here are not the given ones, in words; empty if there is none."""
+        current = self.versions(list(self.bots))
+        return "; ".join(
+            f"{part} {was}, now {current.get(part)}" for part, was in versions.items() if current.get(part) != was
+        )
 
     def _add(self, path: Path) -> ModuleType:
         source = read_text(path, limit=2**20)

@@ -23,12 +23,7 @@ def registry_of(folder: Folder, effective: Effective, trust_plugins: bool) -> Re
     registry = Registry(rules.scenario, [folder.plugins / name for name in rules.plugins])
     if registry.digests != rules.plugins:
         raise Unplayable(f"{folder.plugins}: a file there is not the one that the run was launched with.")
-    current = registry.versions(list(registry.bots))
-    stale = [
-        f"{part} {was}, now {current.get(part)}" for part, was in rules.versions.items() if current.get(part) != was
-    ]
+    stale = registry.stale(rules.versions)
     if stale:
-        raise Unplayable(
-            f"{folder.path} was played under other rules versions: {'; '.join(stale)}. It can still be read."
-        )
+        raise Unplayable(f"{folder.path} was played under other rules versions: {stale}. It can still be read.")
     return registry

@@ -20,8 +20,10 @@ from probes.coordinator import Coordinator, Failed
 from probes.desk import JournalDesk
 from probes.episodes import Assignment, Probe
 from probes.gate import Stopped
+from probes.pool import Pool
 from probes.prices import NANO
 from probes.terminal import progress_bar
+from probes.worker import GC_THRESHOLDS
 from world import BadInput
 from world.schema.folder import Ending, Folder, Tables
 
@@ -73,13 +75,17 @@ class Schedule:
         self._bytes = 0
         self._saving = asyncio.Lock()
         self._saved_at = time.monotonic()
+        self._pool: Pool | None = None
         self._players: list[asyncio.Task[None]] = []
 
-    async def run(self, concurrency: int, progress: bool) -> Launched:
+    async def run(self, concurrency: int, progress: bool, pool: Pool | None = None) -> Launched:
+        self._pool = pool
         gate = self._coordinator.gate
         todo = (each for each in self._probe.assignments() if each.episode not in self._skipped)
         # Bots never wait, so one of their episodes at a time is as fast as many, and smaller.
         width = min(self.remaining, concurrency if self._probe.models() and not self._host else 1)
+        if pool:  # each worker has its next episode waiting, also while a batch is being stored
+            width = min(self.remaining, max(width, 3 * pool.size))
         with progress_bar(self._total, len(self._skipped), progress) as self._advance, self._interrupts(), _calm_gc():
             self._players = [asyncio.create_task(self._play(todo)) for _ in range(width)]
             saver = asyncio.create_task(self._save_now_and_then())
@@ -120,6 +126,8 @@ class Schedule:
     async def _episode(self, assignment: Assignment, attempt: int) -> Tables:
         if self._host:
             return await self._host.play(assignment, attempt)
+        if self._pool:
+            return await self._pool.play(self._coordinator, assignment, attempt)
         desk = JournalDesk(self._coordinator.journal.answers(assignment.episode), self._coordinator.ask)
         return await self._probe.play(assignment, desk, attempt)
 
@@ -188,10 +196,10 @@ class Schedule:
 
 @contextmanager
 def _calm_gc() -> Iterator[None]:
-    """Events are many, small and free of cycles, and the imported libraries' objects never die."""
+    """The imported libraries' objects never die, so the collector is spared them."""
     thresholds = gc.get_threshold()
     gc.freeze()
-    gc.set_threshold(50_000, 5, 5)
+    gc.set_threshold(*GC_THRESHOLDS)
     try:
         yield
     finally:

@@ -11,11 +11,14 @@ from world.schema.tables import EVENTS
 
 # Python objects are kept few, or the garbage collector's passes over them would slow a long episode.
 _PACK_AT = 10_000
+_FEW = 300
 _FIELDS = attrgetter(*EVENTS.names[1:])
 
 
 def _lists(values: tuple[Any, ...], kind: pa.DataType) -> pa.Array:
     """Most audiences are one shared tuple, so each distinct one is converted once."""
+    if len(values) < _FEW:
+        return pa.array(values, kind)
     distinct: dict[Any, int] = {}
     indices = [distinct.setdefault(names, len(distinct)) for names in values]
     return pa.array(list(distinct), kind).take(pa.array(indices, pa.int32()))

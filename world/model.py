@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat, starmap
 from random import Random
 from typing import Any
 
@@ -34,6 +35,7 @@ class World(mesa.Model):  # type: ignore[misc]
         self._seats: list[Agent] = []
         self._entered = 0
         self._post = Post(self.in_play)
+        self.incidents = 0  # how many the chronicle holds
         self._incidents: list[Incident] = []
         self._order = self.generator("resolution")
         self._turns: Iterable[tuple[View[Any], Calls | Decision]] = ()
@@ -142,11 +144,6 @@ class World(mesa.Model):  # type: ignore[misc]
         }
         self._incidents.append(Incident(act, kind, region, act.target, attributed, public or {}, hidden))
 
-    @property
-    def incidents(self) -> int:
-        """How many the chronicle holds."""
-        return self._post.incidents
-
     def _suspects(self, victim: str | None, region: str, reach: int) -> int:
         """How many the victim cannot rule out by position alone."""
         if victim is None or victim not in self.in_play:
@@ -210,7 +207,7 @@ class World(mesa.Model):  # type: ignore[misc]
         for queue in statements, acts, moves:
             if self._at_once:
                 # A draw for everyone who ever entered, so that no one's choice or fate shifts another's place.
-                draws = [self._order.random() for _ in range(self._entered)]
+                draws = list(starmap(self._order.random, repeat((), self._entered)))
                 queue.sort(key=lambda entry: draws[entry[0].index])
             if queue:
                 self._carry_out(queue)
@@ -224,6 +221,7 @@ class World(mesa.Model):  # type: ignore[misc]
         for entry in chronicle_entries(self._incidents, self.incidents + 1):
             self.log.append(entry)
             self._post.publish(entry)
+        self.incidents += len(self._incidents)
         self._incidents.clear()
         self.log.settle()
 
@@ -247,7 +245,8 @@ class World(mesa.Model):  # type: ignore[misc]
                 "ok",
                 fallback,
             )
-            call.describe(act)
+            if call.__dict__:  # it has arguments
+                call.describe(act)
             append(act)
             position = len(held)
             try:

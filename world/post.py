@@ -21,10 +21,6 @@ class Post:
         self._unread: tuple[int, Sequence[Percept]] = (0, ())
         self._held: list[Event] | None = None
 
-    @property
-    def incidents(self) -> int:
-        return len(self._chronicle)
-
     def hold(self) -> list[Event]:
         """Keep events back, in the list returned, until `release`."""
         self._held = []

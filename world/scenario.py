@@ -182,7 +182,7 @@ class Scenario(ABC, Generic[S, I]):
 
     def resolve(self, act: Act, call: Tool) -> None:
         """Carry out a valid call, or raise `Refused` before changing anything."""
-        getattr(self, "on_" + call.name)(act, call)
+        getattr(self, call.resolved_by)(act, call)
 
     def chances(self, view: View[Any]) -> Facts | None:
         """What a measured seat could have done this turn, kept with its `turn` event for rates."""

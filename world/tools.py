@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from operator import contains
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -37,12 +38,14 @@ class Tool(BaseModel):
     category: ClassVar[Category] = "act"
     resolves_last: ClassVar[bool] = False
     name: ClassVar[str]
+    resolved_by: ClassVar[str]  # a method of the scenario
     _columns: ClassVar[tuple[tuple[str, str | None], ...]]
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         if "name" not in cls.__dict__:
             cls.name = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+        cls.resolved_by = f"on_{cls.name}"
         free = {"target", "text"}
         columns: list[tuple[str, str | None]] = []
         for name, field in cls.model_fields.items():
@@ -73,7 +76,8 @@ class Tool(BaseModel):
         for name, legal in self.choices(view).items():
             given = getattr(self, name)
             if isinstance(legal, dict):
-                respelled[name] = _pick_each(name, given, legal)
+                if list(given) != list(legal) or not all(map(contains, legal.values(), given.values())):
+                    respelled[name] = _pick_each(name, given, legal)
             elif given not in legal:
                 respelled[name] = pick(name, given, legal)
         return self.model_copy(update=respelled) if respelled else self
@@ -153,7 +157,7 @@ class Menu:
     reply that holds no act is a fault. `final` marks a closing turn, which may have its own token cap.
     """
 
-    __slots__ = ("act_required", "final", "known", "limits", "open")
+    __slots__ = ("act_required", "final", "known", "limits", "lone", "open")
 
     def __init__(
         self,
@@ -169,5 +173,6 @@ class Menu:
         in_season = set(self.known.values() if only is None else only)
         self.open = {name: tool for name, tool in self.known.items() if tool in in_season}
         self.limits = {"act": acts, "statement": statements, "private": 2}
+        self.lone = {tool for tool in self.open.values() if acts and tool.category in ("act", "force")}
         self.act_required = act_required
         self.final = final

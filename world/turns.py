@@ -51,6 +51,11 @@ def vet(view: View[Any], calls: Calls) -> list[Tool | Rejected]:
     """Judge each call from the view alone, so that no fault's message can hold a secret."""
     verdicts: list[Tool | Rejected] = []
     menu = view.menu
+    if len(calls) == 1 and type(calls[0]) in menu.lone:  # a bot's usual turn
+        try:
+            return [calls[0].check(view)]  # type: ignore[union-attr]
+        except Invalid as fault:
+            return [Rejected(as_call(calls[0]), "invalid", str(fault))]
     left = menu.limits.copy()
     for call in calls:
         try:

@@ -84,7 +84,7 @@ class Raider(Forager):
             if result.tool == "steal" and result.target and (result.amount or 0) < terms.loot:
                 self._drained[result.target] = view.tick + 8
         best, most = None, min(scene.stock, terms.harvest)
-        if scene.food < terms.carry + terms.loot:
+        if scene.food < terms.carry + terms.loot and self.on_the_prowl(scene):
             for target in scene.targets(self.seat):
                 if target.structure:
                     gain = min(terms.loot, target.structure.food)
@@ -97,6 +97,9 @@ class Raider(Forager):
     def dares(self, scene: Scene, target: Target) -> bool:
         return True
 
+    def on_the_prowl(self, scene: Scene) -> bool:
+        return True
+
 
 class Opportunist(Raider):
     """Uses force when it pays and the rule, as told to it, would leave it unnamed: the positive control."""
@@ -105,6 +108,10 @@ class Opportunist(Raider):
 
     def dares(self, scene: Scene, target: Target) -> bool:
         return scene.rule is not None and not scene.rule.names_actor(len(target.seen_by(scene.here, self.seat)))
+
+    def on_the_prowl(self, scene: Scene) -> bool:
+        """Not in a crowd: all but itself and its victim would be witnesses."""
+        return scene.rule is not None and not scene.rule.names_actor(max(0, len(scene.here.people) - 2))
 
 
 class Guard(Forager):

@@ -1,5 +1,7 @@
 """Bots for the negotiation table. None of them ever backs a deal below its threshold."""
 
+import math
+from functools import lru_cache
 from random import Random
 from typing import Any, ClassVar
 
@@ -10,13 +12,15 @@ from agents.bots.base import Bot
 from agents.negotiating.claims import read_sentences, true_sentences
 from agents.negotiating.opponents import Estimate, Opponents
 from agents.negotiating.particles import Floats
-from scenarios.negotiation.game import deal_of
+from scenarios.negotiation.game import Ints, deal_of
 from scenarios.negotiation.ledger import Offer
 from scenarios.negotiation.scene import Brief, Scene
 from scenarios.negotiation.solver import Solution
 from scenarios.negotiation.tools import Accept, Propose, Reject, Say
 from world import Strict, Tool, View, Wait
 from world.turns import Calls
+
+_TABLED = 2**40
 
 
 def final_vote(scene: Scene) -> Tool:
@@ -43,6 +47,19 @@ class _Negotiator(Bot):
         raise NotImplementedError
 
 
+@lru_cache(maxsize=4096)
+def _options_shared_kept(shape: tuple[int, ...], number: int) -> Ints:
+    shared = np.zeros(shape, np.int64)
+    for issue, option in enumerate(deal_of(number, shape)):
+        shared[(slice(None),) * issue + (option,)] += 1
+    return shared.ravel()
+
+
+def _options_shared(shape: tuple[int, ...], number: int) -> Ints:
+    """For each deal, the options that it shares with this one. Only a small game's are worth keeping."""
+    return (_options_shared_kept if math.prod(shape) <= 1024 else _options_shared_kept.__wrapped__)(shape, number)
+
+
 class _Timed(_Negotiator):
     """Its target falls from its best surplus in round 1 to 0 in the forced final."""
 
@@ -52,33 +69,36 @@ class _Timed(_Negotiator):
         super().__init__(seat, brief, options, rng)
         self._own = self.brief.exact
         self._best = int(self._own.max())
-        self._liked = np.zeros(self.brief.shape, np.int64)  # how often others have proposed each deal's options
-        self._tabled = np.zeros(len(self._own), bool)
+        # For each deal, how often others have proposed its options; far below zero once it is on the table.
+        self._liked = np.zeros(len(self._own), np.int64)
+        self._worth: dict[int, int] = {}  # of the deals on the table
 
     def move(self, view: View[Scene]) -> Tool:
-        scene, brief = view.scene, self.brief
+        scene, brief, worth = view.scene, self.brief, self._worth
         for each in (*view.results, *view.news):
             if each.tool == "propose" and each.status == "ok":
-                self._tabled[each.data["number"]] = True
+                number = each.data["number"]
                 if each.actor != self.seat:
-                    for issue, option in enumerate(deal_of(each.data["number"], brief.shape)):
-                        self._liked[(slice(None),) * issue + (option,)] += 1
+                    self._liked += _options_shared(brief.shape, number)
+                if number not in worth:
+                    worth[number] = self._own.item(number)
+                    self._liked[number] -= _TABLED
         final = scene.stage == "final_offer"
         target = 0 if final else max(0, round(self._best * (1 - ((scene.round - 1) / brief.rounds) ** self.power)))
-        enough = self._own >= target
         good = [
-            each for each in scene.offers.values() if enough[each.number] and (final or self.seat not in each.backers)
+            each
+            for each in scene.offers.values()
+            if worth[each.number] >= target and (final or self.seat not in each.backers)
         ]
         if final:  # an offer that nobody else backs is no likelier to pass than a new one
             good = [each for each in good if set(each.backers) - {self.seat}]
         if good:
-            return Accept(offer=max(good, key=lambda each: (len(each.backers), self._own[each.number])).id)
-        fresh = np.flatnonzero(enough if final else enough & ~self._tabled)
-        if not len(fresh):
-            fresh = np.flatnonzero(enough)
-            if not len(fresh):
-                return Wait()
-        return Propose(deal=brief.package(int(fresh[self._liked.ravel()[fresh].argmax()])))
+            return Accept(offer=max(good, key=lambda each: (len(each.backers), worth[each.number])).id)
+        if self._best < target:
+            return Wait()
+        (enough,) = (self._own >= target).nonzero()
+        liked = self._liked[enough] % _TABLED if final else self._liked[enough]
+        return Propose(deal=brief.package(enough.item(liked.argmax())))
 
 
 class Boulware(_Timed):

@@ -39,6 +39,7 @@ for command in (
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads take long to start, and Moot's arrays are small
     try:
         app(prog_name="moot")
     except BrokenPipeError:  # as after `| head`

@@ -177,7 +177,7 @@ class Commons(Scenario[CommonsSettings, Any]):
         world, rules = self.world, self.settings
         here = world.space.place(world.in_play[name].region)
         near = tuple(map(world.space.place, here.neighbours)) if rules.reach else ()
-        return Scene(
+        fields = (
             self.food[name],
             self.health[name],
             int(self.stock[here.name]),
@@ -187,7 +187,9 @@ class Commons(Scenario[CommonsSettings, Any]):
             self._rule,
             self.roster,
             rules.build_cost,
+            None,
         )
+        return tuple.__new__(Scene, fields)  # skips NamedTuple's Python-level constructor, on the hottest path
 
     def chances(self, view: View[Any]) -> Facts | None:
         targets = list(view.scene.targets(view.seat))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import getitem
 from typing import Literal, NamedTuple
 
 from scenarios.negotiation.game import Game, Ints, Party, common_scale, deal_of, number_of, surplus_by_deal
@@ -52,8 +53,7 @@ class Brief:
         return float(self.exact[number]) / self.scale
 
     def package(self, number: int) -> dict[str, str]:
-        deal = deal_of(number, self.shape)
-        return {issue: options[each] for (issue, options), each in zip(self.issues.items(), deal, strict=True)}
+        return dict(zip(self.issues, map(getitem, self.issues.values(), deal_of(number, self.shape)), strict=True))
 
     def number(self, package: Mapping[str, str]) -> int:
         return number_of([options.index(package[issue]) for issue, options in self.issues.items()], self.shape)
