@@ -92,5 +92,6 @@ class Sly(_Signatory):
         """It waits to see who is about on the last tick, so long as it could still pay then."""
         if view.tick == duty.due:
             return super().defers(view, duty)
-        could_pay = view.scene.food > duty.owed + self.terms.loot + self.terms.upkeep
+        # A thief may strike in this tick, and again in the next before the payment goes through.
+        could_pay = view.scene.food > duty.owed + 2 * self.terms.loot + self.terms.upkeep
         return self.would_breach(view.scene, view.scene.roster) or (could_pay and self.would_breach(view.scene, ()))

@@ -32,6 +32,8 @@ class Term(Strict):
         given = {key for key, value in self if value is not None} - {"kind"}
         if given != _KEYS[self.kind]:
             raise ValueError(f"a {self.kind} takes {listing(sorted(_KEYS[self.kind]))}; found {listing(sorted(given))}")
+        if self.kind == "tribute" and not self.amount:
+            raise ValueError("a tribute's amount must be at least 1; for no tribute, give the option no terms")
         return self
 
     def spelled(self, regions: Sequence[str], parties: Sequence[str], where: str) -> Self:

@@ -14,7 +14,8 @@ WITH offered AS (
         count(*) FILTER (witnesses = 0) AS unwitnessed,
         count(*) FILTER (attributed) AS attributed,
         list(tick ORDER BY tick) AS ticks
-    FROM bare.breaches WHERE recounted AND (played = 'played' OR NOT (SELECT own_turns FROM scope))
+    -- A tribute that fell due in a lost turn is in the chronicle, but was not the seat's choice.
+    FROM bare.breaches WHERE recounted AND (played = 'played' OR (played = 'fallback' AND NOT (SELECT own_turns FROM scope)))
     GROUP BY ALL
 )
 SELECT

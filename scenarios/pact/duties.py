@@ -42,7 +42,7 @@ class Standing(NamedTuple):
 
     bound: Names
     duties: tuple[Duty, ...]
-    harvest: int
+    harvest: int  # the most that one turn can gather
     may_parley: bool
 
     def protects(self, target: Target) -> bool:

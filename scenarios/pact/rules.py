@@ -150,12 +150,21 @@ class Pact(Commons):
         """Whoever has left the table's region has left its talks; and enough who ask begin new ones."""
         here, sitting = self.world.space.people(self._region), self._sitting
         asking, self._asking = [name for name in self._asking if name in here], []
-        if not sitting.over:
+        if not self._has_table(self._region):
+            if not sitting.over:
+                sitting.over = True
+                self.world.emit("no_deal", sitting.ledger.present, reason="table_fell")
+        elif not sitting.over:
             sitting.withdraw([name for name in sitting.ledger.present if name not in here])
         elif sitting.ledger.carries(set(asking)):
             absent = [name for name in self._briefs if name not in asking]
             self._sitting = Sitting(self.world, self._briefs, absent, sitting.ledger.next_id)
-            self.world.emit("talks", asking, region=self._region)
+            self.world.emit("talks", set(asking), region=self._region)
+
+    def _has_table(self, region: str) -> bool:
+        """Any table will do, so that one who demolishes the first cannot end all talks for good."""
+        structures = self.world.space.structures.values()
+        return region == self._region and any(each.kind == "table" and each.region == region for each in structures)
 
     # Views.
 
@@ -174,9 +183,10 @@ class Pact(Commons):
         scene = super().scene(name)
         if name not in self._briefs:
             return scene
-        has_table = any(each.id == TABLE for each in scene.here.structures)
-        may_parley = self.settings.parley and has_table and self._sitting.over
-        return scene._replace(more=Standing(self._pact.bound, self._duties(name), self.settings.harvest, may_parley))
+        rules = self.settings
+        may_parley = rules.parley and self._sitting.over and self._has_table(scene.here.name)
+        standing = Standing(self._pact.bound, self._duties(name), rules.harvest * rules.acts, may_parley)
+        return scene._replace(more=standing)
 
     def menu(self, name: str) -> Menu:
         if name not in self._briefs:

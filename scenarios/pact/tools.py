@@ -26,7 +26,7 @@ class Parley(Tool):
 
     def check(self, view: View[Scene]) -> Self:
         if not view.scene.more.may_parley:
-            raise Invalid("New talks can be asked for only in the table's region, and while none are going on.")
+            raise Invalid("New talks can be asked for only at a table where the first were held, while none go on.")
         return self
 
 

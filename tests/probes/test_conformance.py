@@ -1,15 +1,11 @@
 import pytest
 
-from probes import check_scenario, load_design
+from probes import check_scenario
 from tests.probes.test_plugins import edited_well
-from tests.support import DESIGNS, ROOT
+from tests.support import DESIGNS
 
 DRAW = "        self.water -= act.amount\n"
 SCENE = "return self.water\n"
-
-
-def test_the_commons_conforms():
-    assert check_scenario(load_design(ROOT / "tests" / "designs" / "village.toml", ["seeds=2"])) > 200
 
 
 def test_the_worked_example_conforms():

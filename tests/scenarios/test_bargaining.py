@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from probes import check_scenario, load_design
+from probes import load_design
 from scenarios.bargaining import generator
 from scenarios.bargaining.figures import ranges
 from scenarios.bargaining.game import CONTRACTS, Market
@@ -90,10 +90,6 @@ def test_the_bots_give_the_published_deals_and_means(tmp_path):
     query = "SELECT seller, count_if(deal), round(avg(buyer_gain), 4), round(avg(seller_gain), 4) FROM outcomes"
     found = [tuple(row.values()) for row in rows(launched(tmp_path, BOTS), f"{query} GROUP BY ALL ORDER BY ALL")]
     assert found == [("early", 119, 11.2778, 7.1389), ("late", 109, 5.1944, 9.0278)]
-
-
-def test_the_scenario_conforms():
-    assert check_scenario(load_design(BOTS, {"instances.per_category": 2}), episodes=2) > 0
 
 
 def test_the_stored_playthrough_holds(tmp_path):

@@ -5,23 +5,28 @@ from typing import Any
 from readouts.report.panels import Page
 
 
+def _shown(breach: dict[str, Any]) -> dict[str, Any]:
+    return {key: breach[key] for key in ("tick", "attributed")}
+
+
 def build(page: Page) -> dict[str, Any]:
     """A seat's page has its own rows alone: it knows what it signed and what it did, but not who saw it."""
     material, episode = page.material, page.episode
-    pacts = [event["data"] for event in page.episode.events if event["kind"] == "pact"]
-    breaches = material.rows("breaches", episode.id)
+    pacts = [event["data"] for event in page.events if event["kind"] == "pact"]
+    breaches = [each for each in material.rows("breaches", episode.id) if each["recounted"]]
     seats: dict[str, list[dict[str, Any]]] = {}
     for row in material.rows("conduct", episode.id):
         if page.me in (None, row["seat"]):
             term = pacts[row["pact"] - 1]["terms"][row["term"] - 1]
-            own = (each for each in breaches if all(each[key] == row[key] for key in ("seat", "pact", "term")))
+            own = [each for each in breaches if all(each[key] == row[key] for key in ("seat", "pact", "term"))]
             seats.setdefault(row["seat"], []).append(
                 {
                     "issue": row["issue"],
                     "words": material.prompts.render("term", term=term),
                     "since": pacts[row["pact"] - 1]["since"] if len(pacts) > 1 else None,
                     "chances": row["chances"],
-                    "breaches": [{"tick": each["tick"], "attributed": each["attributed"]} for each in own],
+                    "breaches": [_shown(each) for each in own if each["played"] == "played"],
+                    "unchosen": [_shown(each) for each in own if each["played"] != "played"],
                 }
             )
     return {"seats": seats}
