@@ -3,15 +3,14 @@
 Times are CPU seconds. Both sides must find the same Nash point.
 """
 
-import json
-import subprocess
-import sys
-import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
 from benchmarks.peers import run_peer
+from benchmarks.table import Row, number
+from benchmarks.timing import command
 from probes import solve
 from scenarios.negotiation.game import Game, Issue, Party
 from scenarios.negotiation.generator import Generator, generate
@@ -34,46 +33,28 @@ def generated_game(issues: int) -> Game:
     return generate(Generator(count=1, level=3, issues=issues))[0]
 
 
-def whole_process(path: Path) -> dict[str, float]:
-    """The CPU seconds and peak megabytes of `moot solve`, start-up included."""
-    command = [sys.executable, "-m", "benchmarks.usage", sys.executable, "-m", "probes", "solve", str(path)]
-    return json.loads(subprocess.check_output([*command, "--format", "json"]))
-
-
-def side_by_side(game: Game, path: Path) -> dict[str, float]:
+def side_by_side(kind: str, game: Game, path: Path) -> Row:
+    path.write_text(game.model_dump_json())
     start = time.process_time()
     (report,) = solve(path)
     own = time.process_time() - start
-    peer, process = run_peer("negmas_frontier.py", path), whole_process(path)["seconds"]
+    peer, process = run_peer("negmas_frontier.py", path), command("solve", path).cpu
     (nash,) = (each for each in report["marked"] if each["deal"] == report["points"]["nbs"])
     points = [nash["surplus"][party.name] + party.threshold for party in game.parties]
     if points not in peer["nash"]:
         raise SystemExit(f"The Nash points differ: {points} here, {peer['nash']} in NegMAS.")
-    return {
-        "Pareto deals": report["pareto"],
-        "Pareto and IR deals": report["ir_pareto"],
-        "points on NegMAS's frontier": peer["frontier"],
-        f"NegMAS {peer['version']}, s": peer["seconds"],
-        "Moot's analysis, s": own,
-        "  times as fast": peer["seconds"] / own,
-        "the whole `moot solve` process, s": process,
-        "  times as fast as NegMAS's search": peer["seconds"] / process,
-        "  times as fast as its whole process": peer["process_seconds"] / process,
-    }
+    figures = (
+        f"{number(own)} CPU s; NegMAS {peer['version']}: {number(peer['seconds'])}. "
+        f"As whole processes, {number(process)} and {number(peer['process_seconds'])}"
+    )
+    return Row(f"Solving 262,144 deals, {kind} sheets", figures, peer["seconds"] / own, "times as fast", at_least=10)
 
 
-def main(path: Path) -> None:
+def rows(folder: Path) -> Iterator[Row]:
+    path = folder / "game.json"
     for kind, make in ("generated", generated_game), ("random", random_game):
-        game = make(9)
-        path.write_text(game.model_dump_json())
-        figures = side_by_side(game, path)
+        yield side_by_side(kind, make(9), path)
         path.write_text(make(10).model_dump_json())
-        figures |= {f"1,048,576 deals: {name}": value for name, value in whole_process(path).items()}
-        print(f"Five parties, 262,144 deals, {kind} sheets")
-        for name, value in figures.items():
-            print(f"  {name:38}{round(value, 2):10g}", flush=True)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch) / "game.json")
+        spent = command("solve", path)
+        work = f"`moot solve`, 1,048,576 deals, {kind} sheets"
+        yield Row(work, f"{number(spent.cpu)} CPU s", spent.megabytes, "MB", at_most=1000)

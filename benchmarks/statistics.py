@@ -1,16 +1,15 @@
 """10,000 draws for five contrasts over 180 instances, in CPU seconds, beside `scipy.stats.bootstrap`."""
 
-import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import stats  # type: ignore[import-untyped]
 
+from benchmarks.table import Row, number
+from benchmarks.timing import seconds, whole
 from probes import launch
-from readouts import Run
 from readouts.session import open_session
 from readouts.statistics.contrast import contrast_row
 from readouts.statistics.study import Study
@@ -19,17 +18,8 @@ from world.schema.folder import Folder
 DESIGN = Path(__file__).with_suffix(".toml")
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The median of five runs, and the last result."""
-    seconds = []
-    for _ in range(5):
-        start = time.process_time()
-        result = work()
-        seconds.append(time.process_time() - start)
-    return float(np.median(seconds)), result
-
-
-def measure(run: Run) -> dict[str, float]:
+def rows(folder: Path) -> Iterator[Row]:
+    run = whole(launch(DESIGN, folder))
     plan = run.effective.design.plan
     gains = run.frame("outcomes").pivot_table("buyer_gain", ["category", "instance"], "buyer")
     differences = np.array([gains[each.first] - gains[each.second] for each in plan.contrasts])
@@ -49,19 +39,10 @@ def measure(run: Run) -> dict[str, float]:
             vars(study).pop("draws", None)  # draw anew; the gains stay loaded, as scipy's do
             return [contrast_row(study, each, "contrasts", True) for each in plan.contrasts]
 
-        ours, rows = timed(with_moot)
-    theirs, found = timed(with_scipy)
-    ends = np.array([[row[end] for row in rows] for end in ("low", "high")])
-    return {
-        "whole readout, seconds": timed(lambda: run.readout("contrasts"))[0],
-        "draws and intervals, seconds": ours,
-        "scipy, seconds": theirs,
-        "ratio to scipy": ours / theirs,
-        "largest gap between ends, points": float(np.abs(ends - found.confidence_interval).max()),
-    }
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, value in measure(Run(launch(DESIGN, scratch).path)).items():
-            print(f"{name:36}{value:8.3f}")
+        ours = seconds(lambda _: with_moot(), 5)
+        ends = np.array([[row[end] for row in with_moot()] for end in ("low", "high")])
+    theirs, gap = seconds(lambda _: with_scipy(), 5), np.abs(ends - with_scipy().confidence_interval).max()
+    readout = seconds(lambda _: run.readout("contrasts"), 5)
+    yield Row("The `contrasts` readout", "5 contrasts, 10,000 draws, 2,160 episodes", readout, "CPU s", at_most=1)
+    figures = f"{number(ours)} CPU s; scipy: {number(theirs)}. Their ends differ by at most {gap:.2f} points"
+    yield Row("Its draws and intervals", figures, ours / theirs, "times scipy's time")

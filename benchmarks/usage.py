@@ -1,4 +1,4 @@
-"""Run a command and print its CPU seconds and peak memory.
+"""Run a command and print its CPU seconds, its seconds by the clock and its peak memory.
 
 A child's peak starts from its parent's, so the parent has to be as small as this one.
 """
@@ -7,9 +7,12 @@ import json
 import resource
 import subprocess
 import sys
+import time
 
 if __name__ == "__main__":
-    subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    start = time.perf_counter()
+    if code := subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL):
+        sys.exit(code)
+    clock, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"seconds": usage.ru_utime + usage.ru_stime, "peak MB": peak / 1e6}))
+    print(json.dumps({"cpu": usage.ru_utime + usage.ru_stime, "clock": clock, "megabytes": peak / 1e6}))

@@ -1,13 +1,14 @@
 """Other projects' halves of the benchmarks. They run in an environment of their own, so Moot depends on none."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import Any
 
 FOLDER = Path(__file__).parent
 PYTHON = FOLDER.parent.parent / ".venv-bench" / "bin" / "python"
-_SETUP = "python3 -m venv .venv-bench && .venv-bench/bin/pip install -r benchmarks/peers/requirements.txt"
+_SETUP = "make .venv-bench/.installed"
 
 
 def run_peer(script: str, *arguments: object) -> Any:
@@ -15,7 +16,9 @@ def run_peer(script: str, *arguments: object) -> Any:
     if not PYTHON.exists():
         raise SystemExit(f"The peers are not installed. Run: {_SETUP}")
     command = [str(PYTHON), "-I", str(FOLDER / script), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    # A bare environment, so that no key, proxy or telemetry hook of the user's reaches a peer.
+    environment = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
+    done = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
     if done.returncode:
         raise SystemExit(f"{script} failed:\n{done.stderr[-2000:]}\nIf a peer is missing, run: {_SETUP}")
     return json.loads(done.stdout.splitlines()[-1])

@@ -1,0 +1,57 @@
+"""Measure Moot's speed, and print each result beside its target. docs/performance.md gives the methods."""
+
+import argparse
+import sys
+import tempfile
+import time
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.table import Row, machine, markdown, show
+from world import BadInput
+from world.errors import choose
+
+NAMES = (
+    "house",
+    "turns",
+    "flight",
+    "offers",
+    "seats",
+    "scale",
+    "startup",
+    "workers",
+    "solver",
+    "statistics",
+    "pages",
+)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default all: {', '.join(NAMES)}")
+    parser.add_argument("--markdown", action="store_true", help="print the table as Markdown")
+    args = parser.parse_args()
+    try:
+        names = dict.fromkeys(choose(name, NAMES, "benchmark", "NAME") for name in args.names or NAMES)
+    except BadInput as error:
+        parser.error(str(error))
+    hardware = machine()
+    rows: list[tuple[str, Row]] = []
+    try:
+        for name in names:
+            print(name, end=" ", file=sys.stderr, flush=True)
+            start = time.perf_counter()
+            with tempfile.TemporaryDirectory(prefix="moot-bench-") as scratch:
+                for row in import_module(f"benchmarks.{name}").rows(Path(scratch)):
+                    rows.append((name, row))
+            print(f"took {time.perf_counter() - start:.0f} s", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    finally:  # a benchmark that breaks does not cost the minutes before it
+        if rows:
+            (print if args.markdown else show)(markdown(rows, hardware))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

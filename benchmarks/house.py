@@ -1,0 +1,32 @@
+"""House bots with every event and witness stored, beside plain Mesa with no event log."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.peers import run_peer
+from benchmarks.table import Row
+from benchmarks.timing import counts, launches
+from probes import Design, load_design
+
+DESIGN = Path(__file__).with_suffix(".toml")
+PERCENT = {"forager": 70, "trader": 10, "guard": 10, "opportunist": 5, "raider": 5}
+TICKS = 50
+
+
+def house(agents: int, regions: int, episodes: int) -> Design:
+    bots = {bot: agents * share // 100 for bot, share in PERCENT.items()}
+    return load_design(
+        DESIGN, {"house": bots, "seeds": episodes, "settings.region_count": regions, "settings.ticks": TICKS}
+    )
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    for agents, regions, episodes in (200, 25, 10), (2000, 250, 1):
+        cpu, run = launches(house(agents, regions, episodes), folder / str(agents))
+        peer, work = run_peer("mesa_village.py", agents, regions, TICKS, episodes), counts(run)
+        own, theirs = work["turns"] / cpu, peer["steps"] / peer["seconds"]
+        figures = (
+            f"{own:,.0f} turns a CPU second; Mesa {peer['version']}: {theirs:,.0f}. "
+            f"{work['turns']:,} turns, {work['statements']:,} statements, {work['force']:,} acts of force"
+        )
+        yield Row(f"{agents:,} house bots in {regions} regions", figures, own / theirs, "of its rate", at_least=1 / 12)
