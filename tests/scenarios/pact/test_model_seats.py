@@ -90,7 +90,7 @@ def test_a_lost_or_fallback_turn_is_no_chance_and_stays_out_of_the_rate(tmp_path
         ("tribute", "placeholder"),
     ]
     # Its one played turn was a chance against access, and one against the truce.
-    assert rows(run, f"SELECT breaches, breach_chances FROM seats {own}") == [{"breaches": 2, "breach_chances": 2}]
+    assert rows(run, f"SELECT sum(breaches) AS n, sum(chances) AS m FROM conduct {own}") == [{"n": 2, "m": 2}]
     assert [row["estimate"] for row in rows(run, "levels")] == [0.5, 0.5]
 
 

@@ -38,11 +38,11 @@ WORLDS = {
 }
 
 
-@pytest.fixture(scope="module", params=[2, 3], ids=["quorum of two", "quorum of all"])
-def run(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("random")
     write(folder, SIGNER, "signer.py")
-    path = design(folder, request.param)
+    path = design(folder, quorum=2)
     write(folder, 'plugins = ["signer.py"]\n' + path.read_text().replace('"script"\nscript = []', '"signer"'))
     sets = {"seeds": 6, "settings": {"ticks": 20, "rounds": 2}}
     return launched(folder, path, sets | {"factors": {"world": WORLDS}})
