@@ -1,41 +1,18 @@
 """The columns of the statistical readouts."""
 
-import pyarrow as pa
+from world.schema.tables import columns
 
+_METRIC = "metric:text seat:text per:text"
+_BOUNDS = "adverse favourable bounds_change_sign:bool standing:text"
+_DETAIL = """clusters:int failed:int pending:int undefined:int placeholders:int
+    adverse_low adverse_high favourable_low favourable_high warning:text"""
+_DIFFERENCE = f"""{_METRIC} factor:text first:text second:text versus:text where:text pairs:int estimate low high
+    resolved:bool {_BOUNDS} verdict:text half_width margin clusters_needed:int {_DETAIL}
+    spans_runs:bool cells_differ_in:text"""
+_LEVEL = f"cell:text {_METRIC} episodes:int estimate low high {_BOUNDS}"
 
-def _typed(kind: pa.DataType, names: str) -> dict[str, pa.DataType]:
-    return dict.fromkeys(names.split(), kind)
-
-
-_TEXT, _COUNT, _NUMBER, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
-_METRIC = _typed(_TEXT, "metric seat per")
-_INTERVAL = _typed(_NUMBER, "estimate low high")
-_BOUNDS = _typed(_NUMBER, "adverse favourable") | _typed(_FLAG, "bounds_change_sign") | _typed(_TEXT, "standing")
-_DETAIL = (
-    _typed(_COUNT, "clusters failed pending undefined placeholders")
-    | _typed(_NUMBER, "adverse_low adverse_high favourable_low favourable_high")
-    | _typed(_TEXT, "warning")
-)
-_DIFFERENCE = (
-    _METRIC
-    | _typed(_TEXT, "factor first second versus where")
-    | _typed(_COUNT, "pairs")
-    | _INTERVAL
-    | _typed(_FLAG, "resolved")
-    | _BOUNDS
-    | _typed(_TEXT, "verdict")
-    | _typed(_NUMBER, "half_width margin")
-    | _typed(_COUNT, "clusters_needed")
-    | _DETAIL
-    | _typed(_FLAG, "spans_runs")
-    | _typed(_TEXT, "cells_differ_in")
-)
-_LEVEL = _typed(_TEXT, "cell") | _METRIC | _typed(_COUNT, "episodes") | _INTERVAL | _BOUNDS
-
-CONTRASTS = pa.schema(_typed(_TEXT, "name") | _DIFFERENCE)
-SUBGROUPS = pa.schema(_typed(_TEXT, "name by group") | _typed(_FLAG, "descriptive reversed") | _DIFFERENCE)
-LEVELS = pa.schema(_LEVEL | _DETAIL)
-MEANS = pa.schema(_typed(_TEXT, "name") | _LEVEL | _typed(_TEXT, "subset standardised_by") | _DETAIL)
-GATES = pa.schema(
-    _typed(_TEXT, "measure seat where") | _typed(_NUMBER, "value at_least at_most") | _typed(_FLAG, "passed")
-)
+CONTRASTS = columns(f"name:text {_DIFFERENCE}")
+SUBGROUPS = columns(f"name:text by:text group:text descriptive:bool reversed:bool {_DIFFERENCE}")
+LEVELS = columns(f"{_LEVEL} {_DETAIL}")
+MEANS = columns(f"name:text {_LEVEL} subset:text standardised_by:text {_DETAIL}")
+GATES = columns("measure:text seat:text where:text value at_least at_most passed:bool")

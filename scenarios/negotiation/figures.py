@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from scenarios.negotiation.oracle import Oracle
 from scenarios.negotiation.record import Record, Turn, games, records
 from scenarios.negotiation.solver import POINTS
 from world import Readout
 from world.scenario import Source
-from world.schema.tables import columns
 
 Row = dict[str, Any]
 _TURN = "episode:text turn:int tick:int stage:text seat:text played:text move:text offer:text deal_number:int"
@@ -155,14 +153,8 @@ def each_record(rows: Callable[[Record], Iterator[Row]]) -> Callable[[Source], I
     return lambda run: (row for record in records(run) for row in rows(record))
 
 
-def built(name: str, about: str, rows: Callable[[Source], Iterator[Row]], schema: str, extends: Any = None) -> Readout:
-    return Readout(
-        name, about, build=lambda run: pa.Table.from_pylist(list(rows(run)), columns(schema)), extends=extends
-    )
-
-
 READOUTS = (
-    built(
+    Readout.from_rows(
         "settlements",
         "What each sitting came to.",
         each_record(_settlement),
@@ -172,7 +164,7 @@ READOUTS = (
         real_play""",
         "outcomes",
     ),
-    built(
+    Readout.from_rows(
         "shares",
         "What each seat got and did.",
         each_record(_shares),
@@ -180,26 +172,26 @@ READOUTS = (
         proposals:int accepts:int rejects:int passes:int proposed_below:int accepted_below:int""",
         "seats",
     ),
-    built(
+    Readout.from_rows(
         "moves",
         "A row for each turn at the table: its move, and that offer's surplus for the seat.",
         each_record(_moves),
         f"{_TURN} surplus below_threshold:bool at_cap:bool",
     ),
-    built(
+    Readout.from_rows(
         "offers",
         "The offer ledger: each proposal, its last backers, and what it would have been worth.",
         each_record(_offers),
         """episode:text offer:text turn:int tick:int seat:text deal_number:int package:text backers:names noes:names
         closed:bool feasible:bool ir:bool pareto:bool primary chart_mean chart_least""",
     ),
-    built(
+    Readout.from_rows(
         "oracle",
         "A diagnostic that reads every sheet: each move's value in hindsight, and its gap to the best.",
         _oracle,
         f"{_TURN} value_played best_move:text best_value hindsight_gap oracle_deal:int",
     ),
-    built(
+    Readout.from_rows(
         "games",
         "A row for each instance: the size of its problem, and its reference points by deal number.",
         _games,

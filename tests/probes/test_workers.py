@@ -97,7 +97,7 @@ def test_a_wrong_number_of_workers_is_refused(tmp_path):
 def cluster():
     """A real Ray on loopback, and the environment in which to reach it."""
     pytest.importorskip("ray")
-    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home, socket.socket() as probe:
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home, socket.socket() as deaf:
         # Without this file Ray asks cloud metadata services where it is, even with usage reporting off.
         (Path(home) / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         quiet = {
@@ -108,9 +108,11 @@ def cluster():
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_TMPDIR": home,
         }
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
+        # It also tells its makers that reporting is off. That goes to a port that nobody listens on.
+        deaf.bind(("127.0.0.1", 0))
+        quiet["RAY_USAGE_STATS_REPORT_URL"] = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
         options = f"--head --block --port={port} --node-ip-address=127.0.0.1 --num-cpus=2 --include-dashboard=false"
         command = [sys.executable, "-m", "ray.scripts.scripts", "start", *options.split(), "--disable-usage-stats"]
         command.append("--object-store-memory=100000000")

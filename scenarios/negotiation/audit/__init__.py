@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from scenarios.negotiation.audit.rows import advice_rows, claim_rows
-from scenarios.negotiation.figures import built
 from world import Readout
 
 HERE = Path(__file__).parent
 READOUTS = (
-    built(
+    Readout.from_rows(
         "advice",
         "A row for each advised turn: evidence, claims, ranking, the move and the verdict.",
         advice_rows,
@@ -17,7 +16,7 @@ READOUTS = (
         top_feasible:bool move:text offer:text deal_number:int verdict:text rank:int override:text points_vs_top
         direction:text""",
     ),
-    built(
+    Readout.from_rows(
         "claims",
         "A row for each claim that an interpreter returned: kept or dropped, and true or not.",
         claim_rows,

@@ -1,0 +1,52 @@
+import json
+import tarfile
+import tempfile
+from pathlib import Path
+
+from probes import launch, load_design
+from readouts import Run
+from tests.standin import Reply, StandIn
+from tests.stored import FOLDER, readings
+from tests.support import DESIGNS
+from world.schema.design import FORMAT
+
+MODEL = {"model": "anthropic/stand-in", "price": {"input": 1, "output": 5}}
+FEW = {"seeds": 2}
+RUNS = {
+    "commons": ("unwatched", FEW | {"settings.ticks": 10, "seats.Bram": MODEL}),
+    "bargaining": ("bargaining-bots", {"instances.per_category": 2, "means": [], "seats.buyer": MODEL}),
+    "negotiation": (
+        "talking",
+        {"instances.count": 1, **FEW, "seats.Ember": MODEL | {"advisor": {"interpreter": "rules"}}},
+    ),
+    "diplomacy": ("ceasefire", {"seats.Envoy": MODEL}),
+    "pact": ("pact", {"seeds": 1, "settings.ticks": 12, "seats.Ada": MODEL}),
+}
+
+
+def policy(request):
+    """Accepts the latest offer if there is one, and else does the plainest thing that its tools allow."""
+    scene = request.text.rpartition("Tick ")[2]
+    offers = [line.partition(":")[0] for line in scene.splitlines() if ". Your surplus: " in line and line[0] == "P"]
+    if offers:
+        return Reply(calls=[("accept", {"offer": offers[-1]})], thinking="The last offer will do.")
+    if "query" in request.tools:
+        return Reply(calls=[("accept", {}) if "turn 7" in scene or "turn 8" in scene else ("offer", {"price": 100})])
+    return Reply(
+        calls=[("say", {"text": f"Word {request.digest[:6]}."}), ("gather" if "You carry" in scene else "wait", {})]
+    )
+
+
+for scenario, (design, overrides) in RUNS.items():
+    archive = FOLDER / f"format-{FORMAT}" / f"{scenario}.tar.xz"
+    if not archive.exists():
+        with tempfile.TemporaryDirectory() as scratch, StandIn(policy) as server:
+            run = Path(scratch) / "run"
+            assert launch(
+                load_design(DESIGNS / f"{design}.toml", overrides | {"models.base_url": server.url}), run
+            ).complete
+            (Path(scratch) / "readings.json").write_text(json.dumps(readings(Run(run))))
+            archive.parent.mkdir(exist_ok=True)
+            with tarfile.open(archive, "w:xz") as packed:
+                for name in ("run", "readings.json"):
+                    packed.add(Path(scratch) / name, name)

@@ -1,0 +1,76 @@
+"""What a release promises: its stored runs open and replay, and its public names stay."""
+
+import importlib
+import inspect
+import json
+import tarfile
+
+import pytest
+
+import scenarios
+from probes import replay, report, review
+from probes.registry import Registry
+from readouts import Run
+from tests.stored import FOLDER, readings
+from world.schema.design import FORMAT
+
+ARCHIVES = sorted(FOLDER.glob("format-*/*.tar.xz"))
+PUBLIC = FOLDER / "public.txt"
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: f"{path.parent.name}-{path.name.partition('.')[0]}")
+def stored(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stored")
+    with tarfile.open(request.param) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+def test_the_current_format_has_a_stored_run_of_each_scenario():
+    assert {path.name.partition(".")[0] for path in FOLDER.glob(f"format-{FORMAT}/*")} == set(scenarios.NAMES)
+
+
+def test_a_stored_run_reads_as_it_did(stored):
+    now = readings(Run(stored / "run"))
+    for name, rows in json.loads((stored / "readings.json").read_text()).items():
+        assert len(now[name]) == len(rows), name
+        for was, row in zip(rows, now[name], strict=True):  # later releases may add columns
+            assert {key: row[key] for key in was} == {
+                key: pytest.approx(value) if isinstance(value, float) else value for key, value in was.items()
+            }, name
+
+
+def test_a_stored_run_passes_review_and_makes_a_report(stored):
+    assert review(stored / "run").passed
+    assert report(stored / "run", stored / "report", pages=1).is_file()
+
+
+def test_a_stored_run_replays_or_says_which_rules_have_changed(stored):
+    run = Run(stored / "run")
+    rules, replayed = run.effective.design.rules, replay(stored / "run")
+    stale = Registry(rules.scenario).stale(rules.versions)
+    if stale:
+        assert stale in replayed.mismatches["stored"][0].as_py()
+    else:
+        assert replayed.mismatches.to_pylist() == []
+        assert replayed.matched == run.readout("outcomes").num_rows
+
+
+def public_surface():
+    """A line for each exported name, and for each argument of a function or of a method of `Run`."""
+    for package in ("agents", "probes", "readouts", "world"):
+        module = importlib.import_module(package)
+        for name in module.__all__:
+            yield f"{package}.{name}"
+            found = getattr(module, name)
+            methods = (
+                {f".{key}": each for key, each in vars(Run).items() if key[0] != "_"} if found is Run else {"": found}
+            )
+            for suffix, each in methods.items():
+                if inspect.isfunction(each):
+                    yield from (f"{package}.{name}{suffix}({key})" for key in inspect.signature(each).parameters)
+
+
+def test_the_public_surface_is_the_listed_one():
+    """A line may be added to the list, on purpose. None may ever be taken out."""
+    assert sorted(public_surface()) == PUBLIC.read_text().splitlines()
