@@ -11,7 +11,7 @@ DESIGN = Path(__file__).with_suffix(".toml")
 
 def measure(folder: Path, seeds: int = 50) -> dict[str, float]:
     run = Run(launch(load_design(DESIGN, {"seeds": seeds}), folder).path)
-    return run.sql(DESIGN.with_suffix(".sql").read_text()).to_pylist()[0]
+    return dict(run.sql(DESIGN.with_suffix(".sql").read_text()).to_pylist()[0])
 
 
 if __name__ == "__main__":

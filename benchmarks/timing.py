@@ -53,4 +53,4 @@ def launches(design: Design, folder: Path) -> tuple[float, Run]:
 
 def counts(run: Run) -> dict[str, int]:
     """The work that a run holds, from its stored events."""
-    return run.sql(Path(__file__).with_name("counts.sql").read_text()).to_pylist()[0]
+    return dict(run.sql(Path(__file__).with_name("counts.sql").read_text()).to_pylist()[0])
