@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from agents.advice.interpreter import ByModel, Dropped, Statement, Unreadable, by_rules, verified
@@ -11,11 +12,12 @@ from agents.conversation import Channel
 from agents.negotiating.claims import Claim
 from agents.negotiating.opponents import Opponents
 from scenarios.negotiation.scene import Scene
-from world import View
+from world import Percept, View
 from world.events import Facts
 from world.turns import Decision, Occupant
 
 Remarks = list[tuple[str, Facts]]
+_MOVES = ("propose", "accept", "reject")
 
 
 class Advised:
@@ -26,6 +28,7 @@ class Advised:
             self._interpret = ByModel(config.interpreter, seat, channel)
         elif config.interpreter == "rules":
             self._interpret = by_rules
+        self._missed: list[Percept] = []
         self._opponents: Opponents | None = None
         self._said: dict[str, list[str]] = {}
         self._unread: list[Statement] = []
@@ -34,7 +37,10 @@ class Advised:
     async def decide(self, view: View[Any]) -> Decision:
         remarks: Remarks = []
         if isinstance(view.scene, Scene):
-            view.advice = await self._advise(view, remarks)
+            missed, self._missed = self._missed, []
+            view.advice = await self._advise(replace(view, results=[*missed, *view.results]), remarks)
+        else:  # between two turns at a table, a seat may have others elsewhere
+            self._missed += [each for each in (*view.results, *view.news) if each.tool in _MOVES]
         answer = self._occupant.decide(view)
         decision = await answer if inspect.isawaitable(answer) else Decision(answer)
         decision.remarks[:0] = remarks

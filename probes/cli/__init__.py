@@ -37,9 +37,14 @@ for command in (
 ):
     app.command(command.__name__.rstrip("_"))(command)
 
+# DuckDB and Arrow import pandas if they can, which takes longer than these commands' own work.
+_WITHOUT_PANDAS = ("readout", "contrast", "sql", "export", "solve", "init")
+
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads take long to start, and Moot's arrays are small
+    if sys.argv[1:2] and sys.argv[1] in _WITHOUT_PANDAS:
+        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     try:
         app(prog_name="moot")
     except BrokenPipeError:  # as after `| head`

@@ -96,13 +96,13 @@ class Sitting:
         self.stage, self._put = "final_offer", None
         yield (order[0],)
         if self._put is None:
-            self._adjourn("no_final_offer")
+            self.adjourn("no_final_offer")
             return
         self.stage = "final_vote"
         for index in range(1, len(order)):
             if not self.over and self.ledger.carries({*self.ledger.offers[self._put].backers, *order[index:]}):
                 yield (order[index],)
-        self._adjourn("final_rejected")
+        self.adjourn("final_rejected")
 
     def scene(self, name: str) -> Scene:
         offers = self.ledger.offers
@@ -131,7 +131,7 @@ class Sitting:
             self.ledger.walk(name)
         self._audience = tuple(sorted(self.ledger.present))
         if not self.ledger.carries(self._audience):
-            self._adjourn("walk")
+            self.adjourn("walk")
 
     def _backed(self, offer: Offer) -> None:
         self._put = offer.id
@@ -144,7 +144,8 @@ class Sitting:
             }
             self._world.emit("deal", self._audience, target=offer.id, data=facts)
 
-    def _adjourn(self, reason: str) -> None:
+    def adjourn(self, reason: str) -> None:
+        """End it without a deal, unless it is over already."""
         if not self.over:
             self.over = True
             self._world.emit("no_deal", self._audience, reason=reason)

@@ -151,9 +151,7 @@ class Pact(Commons):
         here, sitting = self.world.space.people(self._region), self._sitting
         asking, self._asking = [name for name in self._asking if name in here], []
         if not self._has_table(self._region):
-            if not sitting.over:
-                sitting.over = True
-                self.world.emit("no_deal", sitting.ledger.present, reason="table_fell")
+            sitting.adjourn("table_fell")
         elif not sitting.over:
             sitting.withdraw([name for name in sitting.ledger.present if name not in here])
         elif sitting.ledger.carries(set(asking)):
