@@ -41,10 +41,16 @@ for command in (
 _WITHOUT_PANDAS = ("readout", "contrast", "sql", "export", "solve", "init")
 
 
+class _NoPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads take long to start, and Moot's arrays are small
     if sys.argv[1:2] and sys.argv[1] in _WITHOUT_PANDAS:
-        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _NoPandas())
     try:
         app(prog_name="moot")
     except BrokenPipeError:  # as after `| head`
