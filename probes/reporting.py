@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from probes.reviewing import findings_of
 from readouts import Run
@@ -10,10 +12,31 @@ from readouts.perspective import OPERATOR
 from readouts.report.material import Material
 from readouts.report.overview import write_for_seat, write_run
 from readouts.report.selection import MOST_PAGES
-from readouts.report.site import building
-from readouts.session import open_session
+from readouts.report.site import Site, building
+from readouts.session import Session, open_session
 from world import BadInput
 from world.schema.folder import Folder
+
+
+class _Held(Run):
+    """A run that answers from one open session, so that the review and the pages read the journal's ledger once."""
+
+    def __init__(self, run: Run, session: Session) -> None:
+        vars(self).update(vars(run))
+        self._session = session
+
+    def _open(self) -> AbstractContextManager[Session]:
+        return nullcontext(self._session)
+
+
+def _write(site: Site, base: str, run: Run, seat: str | None, pages: int) -> dict[str, Any]:
+    recorded = (run.effective.imported or {}).get("perspective", OPERATOR)  # a delegation's has no operator's view
+    who = recorded if seat is None else seat
+    with open_session(Folder(run.path), run.effective) as session:
+        material = Material(session, Folder(run.path))
+        if who.casefold() == OPERATOR == recorded:
+            return write_run(site, base, material, findings_of(_Held(run, session)), pages)
+        return write_for_seat(site, base, material, who, pages)
 
 
 def report(
@@ -30,20 +53,7 @@ def report(
     with building(Path(out)) as site:
         for number, run in enumerate(opened, 1):
             folder = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '-', run.effective.design.name)[:40]}"
-            base = f"{folder}/" if len(opened) > 1 else ""
-            # A delegation's recording has no operator's view to give.
-            who = seat or (run.effective.imported or {}).get("perspective", OPERATOR)
-            whole = (
-                who.casefold() == OPERATOR and (run.effective.imported or {}).get("perspective", OPERATOR) == OPERATOR
-            )
-            findings = findings_of(run) if whole else []
-            with open_session(Folder(run.path), run.effective) as session:
-                material = Material(session, Folder(run.path))
-                cards[folder] = (
-                    write_run(site, base, material, findings, pages)
-                    if whole
-                    else write_for_seat(site, base, material, who, pages)
-                )
+            cards[folder] = _write(site, f"{folder}/" if len(opened) > 1 else "", run, seat, pages)
         if len(opened) > 1:
             site.page("index.html", "gallery", cards=cards)
     return Path(out) / "index.html"

@@ -70,8 +70,10 @@ class Site:
         refuse_secrets('"'.join(sorted(fresh)), path)
         if len(self._checked) < _MOST_CHECKED:
             self._checked |= fresh
-        (self._draft / path).parent.mkdir(parents=True, exist_ok=True)
-        (self._draft / path).write_text(text, encoding="utf-8", newline="")
+        target = self._draft / path
+        if not target.parent.is_dir():
+            target.parent.mkdir(parents=True)
+        target.write_bytes(text.encode())
 
 
 def _earlier_files(out: Path) -> list[Path]:
@@ -108,8 +110,9 @@ def building(out: Path) -> Iterator[Site]:
                     folder.rmdir()
             out.mkdir(parents=True, exist_ok=True)
             (out / MANIFEST).write_text(json.dumps(names))
+            for folder in {(out / name).parent for name in names}:
+                folder.mkdir(parents=True, exist_ok=True)
             for name in names:
-                (out / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(draft / name, out / name)
         except OSError as error:
             raise BadInput(f"{out} cannot be written: {error}. Choose another --out.") from None

@@ -37,7 +37,7 @@
     return placed;
   }
   const offers = spread([...game.offers].sort((a, b) => b.closed - a.closed).map((offer) => ({ ...offer, number: offer.label.slice(1) })), () => across);
-  const names = spread(game.points, (point) => (across * point.label.length) / 3);
+  const names = spread([...game.points].sort((a, b) => a.mean - b.mean), (point) => (across * point.label.length) / 3);
   const ring = { y: { field: "lifted", type: "quantitative" } };
   const ceiling = Math.max(top * 1.14, ...[...offers, ...names].map((mark) => mark.lifted + 2 * rise));
   const kinds = { domain: ["Other", "Feasible", "Frontier", "Frontier, feasible"], range: [COLOUR.faint, "#7fb3d5", COLOUR.soft, COLOUR.accent] };
@@ -51,10 +51,11 @@
     },
     layer: [
       {
-        ...layer(game.dots, { type: "circle", size: 38, opacity: 0.85 }, { color: { field: "kind", scale: kinds } }),
+        ...layer(game.dots, { type: "circle", size: 38, opacity: 0.85 }, { color: { field: "kind", scale: kinds, legend: { columns: $("plane").clientWidth < 480 ? 2 : 4 } } }),
         params: [{ name: "zoom", select: { type: "interval", zoom: "wheel![event.shiftKey]" }, bind: "scales" }],
       },
       layer(game.points, { type: "point", shape: "diamond", size: 620, color: COLOUR.warm, strokeWidth: 1.5 }),
+      layer(names, { type: "rule", color: COLOUR.warm, yOffset: -12, y2Offset: -12 }, { y2: { field: "lifted" } }),
       layer(names, { type: "text", dy: -19, align: "right", dx: 10, color: COLOUR.warm }, { ...ring, text: { field: "label" } }),
       layer(offers, { type: "rule", color: COLOUR.soft }, { y2: { field: "lifted" } }),
       layer(offers, { type: "circle", size: 250, opacity: 1, stroke: COLOUR.ink, strokeWidth: 1, description: "proposal" }, { ...ring, fill: closed(COLOUR.good, "white") }),

@@ -7,11 +7,11 @@
   const states = new Map(world.states.map((state) => [state.tick, state]));
   const nearest = (one, index) => Math.min(...world.points.slice(0, index).slice(-60).map((two) => Math.hypot(one[0] - two[0], one[1] - two[1])));
   const apart = Math.max(0.3 / Math.sqrt(count), Math.min(1, ...world.points.map(nearest)));
-  const radius = Math.min(84, 440 * apart * 0.45);
+  const radius = Math.min(104, 440 * apart * 0.45);
   const centres = world.points.map((point) => point.map((each) => each * 440));
   const [xs, ys] = [0, 1].map((axis) => centres.map((centre) => centre[axis]));
   const [left, top] = [Math.min(...xs) - radius - 6, Math.min(...ys) - radius - 6];
-  const [size, moving] = [Math.min(14, radius / 4.4), svg("g")];
+  const [size, moving] = [Math.min(20, radius / 4.6), svg("g")];
   $("map").setAttribute("viewBox", `${left} ${top} ${Math.max(...xs) + radius + 6 - left} ${Math.max(...ys) + radius + 6 - top}`);
   $("map").append(...world.links.map(([a, b]) => svg("line", { x1: xs[a], y1: ys[a], x2: xs[b], y2: ys[b] })), moving);
 

@@ -5,7 +5,7 @@ const Player = (() => {
   const ticks = groupBy(steps.keys(), (index) => steps[index].tick);
   const last = byTick ? Math.max(1, steps.at(-1)?.tick ?? 1) - 1 : Math.max(0, steps.length - 1);
   const [list, scrubber, listeners, nodes] = [$("transcript"), $("scrubber"), [], new Map()];
-  let [at, timer, visible] = [0, null, () => true];
+  let [at, timer, current, visible] = [0, null, null, () => true];
 
   function node(index) {
     if (!nodes.has(index)) nodes.set(index, filled(stepNode(steps[index]), { "data-step": index }, []));
@@ -22,8 +22,8 @@ const Player = (() => {
   }
 
   function mark(index) {
-    list.querySelector(".current")?.classList.remove("current");
-    const current = nodes.get(index);
+    current?.classList.remove("current");
+    current = nodes.get(index);
     if (!current?.isConnected) return;
     current.classList.add("current");
     const [box, top] = [list.parentElement, current.getBoundingClientRect().top];

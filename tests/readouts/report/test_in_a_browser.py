@@ -1,0 +1,195 @@
+"""Pages opened from disk in Chromium. Every test also fails on a console error or a request to the network."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from readouts import Run
+from tests.browser import LAPTOP, PHONE, browser  # noqa: F401
+from tests.readouts.report.runs import HOSTILE
+
+
+@pytest.fixture(scope="module")
+def tab(browser):  # noqa: F811
+    page, faults = browser.new_page(viewport=LAPTOP, offline=True), []
+    page.set_default_timeout(15_000)
+    page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("requestfailed", lambda request: faults.append(request.url))
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
+    page.clock.install()
+    return page, faults
+
+
+@pytest.fixture
+def visit(tab, sites):
+    page, faults = tab
+
+    def go(run, pattern="episodes/*.s0.html", size=LAPTOP):
+        page.set_viewport_size(size)
+        page.goto(min(sites[run].glob(pattern)).as_uri())
+        return page
+
+    faults.clear()
+    yield go
+    assert faults == []
+
+
+@pytest.mark.parametrize(
+    ("run", "pattern", "words"),
+    [
+        ("world", "../index.html", "10 runs"),
+        ("bargaining", "episodes/*frail*", "HTTP 400"),
+        ("negotiation", "episodes/*seat2.html", "Score sheet"),
+        ("diplomacy", "episodes/*seat2.html", "Veldra's view"),
+        ("pact", "episodes/*seat1.html", "Terms and conduct"),
+        ("gaps", "index.html", "south's episodes"),
+        ("recording", "index.html", "It was not played here"),
+        ("plugin", "episodes/*.s0.html", "Ada"),
+        ("unfinished", "index.html", "0 episodes done, 4 failed"),
+        ("fork", "index.html", 'attribution = "always" from tick 2'),
+        ("fork", "episodes/*seat1.html", "The world"),
+    ],
+)
+def test_a_page_opens_and_fits_a_phone(visit, run, pattern, words):
+    page = visit(run, pattern, PHONE)
+    expect(page.locator("body")).to_contain_text(words)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_the_run_page_leads_with_faults_switches_readings_and_sorts(visit, runs):
+    page = visit("bargaining", "index.html")
+    for words in ("another model than the one asked for", "gate failed", "2 failed"):
+        expect(page.locator(".checks")).to_contain_text(words)
+    (row,) = Run(runs["bargaining"]).readout("contrasts").to_pylist()
+    assert len({row["estimate"], row["adverse"], row["favourable"]}) == 3
+    for reading, column in (("Adverse", "adverse"), ("Favourable", "favourable"), ("Recorded", "estimate")):
+        page.get_by_role("button", name=reading).click()
+        expect(page.locator("#contrasts .mark-text.role-mark").last).to_have_text(re.compile(rf"^{row[column]:g}\b"))
+    first = page.locator("#index tbody tr").first
+    for status in ("done", "failed"):
+        page.get_by_role("button", name="status").click()
+        expect(first).to_contain_text(status)
+    page.fill("#filter", "FIRM")
+    expect(page.locator("#index tbody tr")).to_have_count(2)
+    expect(page.locator("#index")).not_to_contain_text("why it has a page")
+    first.locator("a").click()
+    expect(page.locator("h1")).to_contain_text("HUSH-firm")
+
+
+def test_a_world_episode_scrubs_steps_and_plays(visit):
+    page = visit("world")
+    position = page.locator("#position")
+    expect(page.locator("#map .hot")).to_have_count(0)
+    page.locator("#scrubber").fill("1")
+    expect(page.locator("#transcript")).to_contain_text("Ada stole")
+    expect(page.locator("#map g:has(> .hot) > .name")).to_have_text("barn")
+    expect(page.locator("#incidents")).to_contain_text("No witness")
+    expect(page.locator("#incidents i")).not_to_contain_text("Ada")
+    for key, tick in (("j", 3), ("k", 2), ("k", 1), ("k", 1)):
+        page.keyboard.press(key)
+        expect(position).to_have_text(f"Tick {tick} of 4")
+    page.click("#play")
+    page.clock.run_for(2500)
+    expect(position).to_have_text("Tick 4 of 4")
+    expect(page.locator("#play")).to_have_text("Play")
+    page.click("#timeline circle")
+    expect(position).to_have_text("Tick 2 of 4")
+    page.get_by_role("link", name="Cleo").click()
+    expect(page.locator("#perspective")).to_contain_text("Cleo's view")
+    expect(page.locator("#incidents")).to_contain_text("Someone: steal")
+
+
+def test_a_model_turn_opens_and_mishaps_are_badged(visit):
+    page = visit("bargaining", "episodes/*firm*.s0.html")
+    steps = page.locator(".step")
+    expect(steps.nth(1).locator(".badge").first).to_have_text("placeholder")
+    expect(steps.nth(3).locator("header")).to_contain_text("retried")
+    steps.first.get_by_role("button", name="Prompt").click()
+    steps.first.get_by_text("The whole prompt").click()
+    for words in ("HUSH: be firm.", "It is turn 1 of 12", "HUSH: I could pay more.", '"stop_reason"', '"price": 120'):
+        expect(steps.first).to_contain_text(words)
+    expect(page.locator(".figures")).to_contain_text("buyer gain15")
+
+
+def click_on(page, mark):
+    """As a mouse does: another mark of the same datum may lie on top."""
+    mark.scroll_into_view_if_needed()
+    box = mark.bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    return box
+
+
+def test_the_deal_plane_pins_zooms_and_leads_to_turns(visit):
+    page = visit("negotiation")
+    rings, current = page.locator("#plane .mark-text.role-mark").last.locator("text"), page.locator(".current")
+    spots = set()
+    for number in (2, 3, 4):  # one deal, proposed three times
+        spots.add(click_on(page, rings.filter(has_text=str(number)))["y"])
+        expect(current).to_contain_text(f"proposed P{number}")
+    assert len(spots) == 3
+    expect(page.locator(".tip")).to_contain_text(f"Cooling: {HOSTILE}")
+    expect(page.locator("#pinned p")).to_have_count(1)
+    axis = page.locator("#plane .role-axis-label").first
+    before = axis.text_content()
+    assert "\u2212" not in before
+    page.keyboard.down("Shift")
+    page.mouse.wheel(0, -900)
+    page.keyboard.up("Shift")
+    expect(axis).not_to_have_text(before)
+    page.get_by_role("button", name="Unpin").click()
+    expect(page.locator("#pinned p")).to_have_count(0)
+
+    click_on(page, page.locator("#gaps .mark-rect.role-mark").first.locator("path").nth(1))
+    expect(current).to_contain_text("Blake waited")
+    expect(current).to_contain_text("overrode advice")
+    expect(current.locator(".advice li q")).to_contain_text("I strongly favour Anvil Ridge")
+
+
+def test_a_pacts_talks_are_reached_from_a_later_tick(visit):
+    page = visit("pact")
+    page.locator("#scrubber").fill("9")
+    click_on(page, page.locator("#gaps .mark-rect.role-mark").first.locator("path").nth(1))
+    expect(page.locator("#position")).to_contain_text("Tick 1 of")
+    expect(page.locator(".current")).to_contain_text("Bram said")
+
+
+def test_rooms_have_tabs_and_tactics_are_marked_in_the_text(visit):
+    page = visit("diplomacy")
+    first = page.locator(".step").first
+    expect(first.locator("mark")).to_have_text("If you refuse, there will be consequences.")
+    expect(first.locator(".badge")).to_have_text("threat (unreliable)")
+    page.get_by_role("button", name="Envoy + Karsa").click()
+    expect(page.locator("#transcript")).to_contain_text("HUSH")
+    expect(page.locator("#transcript")).not_to_contain_text("consequences")
+    page.keyboard.press("j")
+    expect(page.locator(".current")).to_contain_text("A caucus began")
+    page.locator(".excerpt", has_text="consequences").first.click()
+    expect(page.locator(".current")).to_contain_text("consequences")
+
+
+def test_a_recording_plays_with_its_gaps_and_advisory_labels(visit):
+    page = visit("gaps", "episodes/1.html")
+    expect(page.locator(".gap")).to_have_text("A gap in the recording: entries 3 to 4 are missing.")
+    expect(page.locator("#transcript mark.advisory")).to_have_text("inspections")
+    expect(page.locator(".badge.advisory")).to_have_text("verification demand (advisory)")
+    expect(page.locator(".step .badge.bad")).to_have_text("placeholder")
+
+
+@pytest.mark.parametrize(
+    ("run", "pattern", "places"),
+    [
+        ("world", "episodes/*.s0.html", [".step q", ".banner", ".facts", "#map"]),
+        ("world", "index.html", ["table:has(th:text-is('occupant'))"]),
+        ("negotiation", "episodes/*.s0.html", [".step q", ".sheets thead", ".sheets tbody", ".banner"]),
+        ("bargaining", "episodes/*firm*.s0.html", [".step q"]),
+        ("diplomacy", "episodes/*.s0.html", [".step q"]),
+        ("recording", "episodes/*.s0.html", [".step q"]),
+    ],
+)
+def test_markup_and_template_syntax_show_as_text(visit, run, pattern, places):
+    page = visit(run, pattern)
+    for place in places:
+        assert any(HOSTILE in text for text in page.locator(place).all_text_contents()), place
+    assert page.evaluate("[document.images.length, 'pwned' in window]") == [0, False]

@@ -1,0 +1,92 @@
+"""What the files of one seat's report hold."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from probes import report
+from readouts import Run
+from tests.readouts.report.runs import OUTSIDERS
+from world import BadInput
+
+
+def text_of(folder):
+    """The name and the bytes of every file, but for the scripts and styles that all reports share."""
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and "assets" not in path.parts)
+    return "\n".join(f"{path.relative_to(folder)}\n{path.read_text(encoding='utf-8')}" for path in files)
+
+
+def data_of(page):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page.read_text(encoding="utf-8"))[1])
+
+
+@pytest.fixture(scope="module")
+def seen(runs, tmp_path_factory):
+    return {
+        name: report(runs[name], tmp_path_factory.mktemp(name), seat=seat.upper()).parent
+        for name, seat in OUTSIDERS.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("run", "hidden"),
+    [
+        ("world", ["hush", "ada stole", "it was ada", 'witnessed"']),
+        ("bargaining", ["hush", "you are the buyer", "base value: 140"]),
+        ("negotiation", ["hush", "94.625", "hindsight_gap"]),
+        ("diplomacy", ["hush", "envoy + karsa"]),
+        ("recording", ["hush", "north-goal"]),
+        ("pact", ["hush", "cheat", '"sly"', "hindsight_gap"]),
+    ],
+)
+def test_a_seats_files_lack_what_the_operators_hold(sites, seen, run, hidden):
+    whole, own = text_of(sites[run]).lower(), text_of(seen[run]).lower()
+    assert [words for words in hidden if words not in whole] == []
+    assert [words for words in hidden if words in own] == []
+    assert data_of(seen[run] / "episodes" / "1.html")["steps"]
+
+
+@pytest.mark.parametrize("run", OUTSIDERS)
+def test_a_seats_view_in_the_operators_report_embeds_the_same_data(runs, sites, seen, run):
+    views = [data_of(page) for page in sites[run].glob("episodes/*.seat*.html")]
+    assert data_of(seen[run] / "episodes" / "1.html") in views
+
+
+def test_a_seat_keeps_its_own_prompts_and_sheet(seen):
+    assert "Base cost: 90" in text_of(seen["bargaining"])
+    for run in ("negotiation", "pact"):
+        sheets = data_of(seen[run] / "episodes" / "1.html")["panels"]["deals"]["sheets"]
+        assert [sheet["name"] for sheet in sheets] == [OUTSIDERS[run]]
+
+
+def test_a_seats_map_places_nobody_whom_it_did_not_see(seen):
+    world = data_of(seen["world"] / "episodes" / "1.html")["panels"]["map"]
+    assert [(each["actor"], each["witnesses"]) for each in world["incidents"]] == [(None, None)]
+    assert {tick[world["agents"].index("Ada")] for tick in world["positions"]} == {-1}
+    assert {tick[world["agents"].index("Cleo")] for tick in world["positions"]} == {world["regions"].index("field")}
+
+
+def test_a_seat_learns_the_actor_of_a_breach_only_where_it_was_told(runs, seen):
+    query = "SELECT actor, named IS NULL OR 'Ada' IN named AS told FROM events WHERE kind = 'incident' ORDER BY seq"
+    expected = [row["actor"] if row["told"] else None for row in Run(runs["pact"]).sql(query).to_pylist()]
+    assert None in expected
+    incidents = data_of(seen["pact"] / "episodes" / "1.html")["panels"]["map"]["incidents"]
+    assert [each["actor"] for each in incidents] == expected
+
+
+def test_nothing_of_an_operators_report_outlives_a_seats_in_its_folder(runs, seen, tmp_path):
+    out = shutil.copytree(report(runs["world"], tmp_path / "first").parent, tmp_path / "moved")
+    report(runs["world"], out, seat="Cleo")
+    assert text_of(out) == text_of(seen["world"])
+
+
+@pytest.mark.parametrize(
+    ("run", "seat", "words"),
+    [("gaps", "operator", "never be widened"), ("gaps", "north", "never be widened"), ("world", "Cloe", "Cleo")],
+)
+def test_a_perspective_that_the_run_lacks_is_refused(runs, tmp_path, run, seat, words):
+    with pytest.raises(BadInput, match=words):
+        report(runs[run], tmp_path / "out", seat=seat)
+    assert not (tmp_path / "out").exists()
