@@ -3,49 +3,59 @@
 import math
 from decimal import Decimal
 from functools import cache
+from operator import mul
 
-from agents.config import Model
+from agents.config import Model, Price
 from agents.providers.dialect import Usage
 
 NANO = 10**9
 _CACHE_WRITE = {"anthropic": Decimal("1.25"), "openai": Decimal(1)}
+
+# Pico-dollars a token for each kind of usage, for requests with more than so much input: the longest first.
+Tariff = list[tuple[int, list[int]]]
 
 
 def nano(dollars: float) -> int:
     return int(Decimal(str(dollars)) * NANO)
 
 
-def _listed(provider: str, name: str, usage: Usage) -> int | None:
+@cache
+def _listed(provider: str, name: str) -> Tariff | None:
     import genai_prices  # takes a second, so only when a design gives no price
 
-    tokens = genai_prices.Usage(
-        input_tokens=usage.input + usage.cache_read + usage.cache_write,
-        output_tokens=usage.output,
-        cache_read_tokens=usage.cache_read,
-        cache_write_tokens=usage.cache_write,
-    )
     try:
-        return math.ceil(genai_prices.calc_price(tokens, name, provider_id=provider).total_price * NANO)
+        listed = genai_prices.calc_price(genai_prices.Usage(input_tokens=1), name, provider_id=provider).model_price
     except LookupError:
         return None
+    plain = getattr(listed, "input_mtok", None) or Decimal(0)
+    read, write = (getattr(listed, f"cache_{kind}_mtok", None) for kind in ("read", "write"))
+    kinds = [plain, getattr(listed, "output_mtok", None) or Decimal(0), plain if read is None else read, write or plain]
+    tiers = [
+        [(-1, getattr(each, "base", each)), *((t.start, t.price) for t in getattr(each, "tiers", ()))] for each in kinds
+    ]
+    starts = sorted({start for each in tiers for start, _ in each}, reverse=True)
+    return [(start, _pico([max(tier for tier in each if tier[0] <= start)[1] for each in tiers])) for start in starts]
 
 
 @cache
-def _is_listed(provider: str, name: str) -> bool:
-    return _listed(provider, name, Usage(1, 1, 0, 0)) is not None
+def _given(price: Price, provider: str) -> Tariff:
+    plain = Decimal(str(price.input))
+    read = plain if price.cache_read is None else Decimal(str(price.cache_read))
+    write = plain * _CACHE_WRITE[provider] if price.cache_write is None else Decimal(str(price.cache_write))
+    return [(-1, _pico([plain, Decimal(str(price.output)), read, write]))]
+
+
+def _pico(dollars_a_million: list[Decimal]) -> list[int]:
+    return [math.ceil(each * 10**6) for each in dollars_a_million]
 
 
 def cost(model: Model, usage: Usage) -> int | None:
     """None when the model's price is unknown."""
-    price = model.price
-    if price is None:
-        known = _is_listed(model.provider, model.model_name)
-        return _listed(model.provider, model.model_name, usage) if known else None
-    plain = Decimal(str(price.input))
-    read = plain if price.cache_read is None else Decimal(str(price.cache_read))
-    write = plain * _CACHE_WRITE[model.provider] if price.cache_write is None else Decimal(str(price.cache_write))
-    rates = (plain, Decimal(str(price.output)), read, write)
-    return math.ceil(sum(tokens * rate for tokens, rate in zip(usage, rates, strict=True)) * 1000)
+    tariff = _given(model.price, model.provider) if model.price else _listed(model.provider, model.model_name)
+    if tariff is None:
+        return None
+    rates = next(rates for start, rates in tariff if sum(usage) - usage.output > start)
+    return -(-sum(map(mul, usage, rates)) // 1000)
 
 
 def worst_case(model: Model, most_input: int, max_tokens: int) -> int | None:

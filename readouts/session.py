@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Any
 
 import duckdb
@@ -33,12 +34,21 @@ def literal(text: str) -> str:
 class Session:
     """`NAME` is a readout as users see it, and `bare.NAME` the same without the assignment's columns."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, effective: Effective, folder: Folder | None) -> None:
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        effective: Effective,
+        folder: Folder | None,
+        whole: "Session | None" = None,
+    ) -> None:
         self.effective, self.design = effective, effective.design
         self.readouts = catalogue(self.design)
         self.cache: dict[Any, Any] = {}  # for what several readouts work out alike
         self._connection, self._folder = connection, folder
+        self.closing = ExitStack()
+        self._whole = whole  # the session of which this is the `own_turns`
         self._started: set[str] = set()
+        self._kept: set[str] = set()
         connection.execute("CREATE SCHEMA bare")
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> pa.Table:
@@ -59,20 +69,13 @@ class Session:
     def columns(self, table: str) -> pa.Schema:
         return self.query(f"SELECT * FROM {table} LIMIT 0").schema
 
-    @contextmanager
-    def own_turns(self) -> Iterator[None]:
-        """Meanwhile, queries do not see what fallback models did."""
-        self.query("SELECT 1 FROM bare.seats, bare.outcomes LIMIT 0")  # what Python builds must see every event
-        self.set_scope(own_turns=True)
-        try:
-            yield
-        finally:
-            self.set_scope(own_turns=False)
-
-    def set_scope(self, own_turns: bool) -> None:
-        kept = "kind = 'turn' OR NOT fallback" if own_turns else "true"
-        self.query(f"CREATE OR REPLACE VIEW main.events AS SELECT * FROM all_events WHERE {kept}")
-        self.query(f"CREATE OR REPLACE VIEW main.scope AS SELECT {own_turns} AS own_turns")
+    @cached_property
+    def own_turns(self) -> "Session":
+        """The same run without what was done in lost turns or by fallback models, for rates."""
+        lost = "SELECT 1 FROM events WHERE status IN ('placeholder', 'fallback') LIMIT 1"
+        if self._folder is None or not self.query(lost).num_rows:
+            return self
+        return self.closing.enter_context(open_session(self._folder, self.effective, whole=self))
 
     def adopt(self, name: str, table: pa.Table) -> str:
         """Make an Arrow table queryable, and return a SELECT of it."""
@@ -80,26 +83,33 @@ class Session:
         return f"SELECT {typed_columns(table.schema)} FROM _{name}"
 
     def _define(self, name: str) -> None:
+        """A readout takes two steps: `bare.NAME` is computed and kept, and `NAME` is a view of it."""
         self._started.add(name)
-        if name == "ledger":
-            ledger = read_ledger(self._folder.journal) if self._folder else from_rows(LEDGER, ())
-            self.query(f"CREATE VIEW ledger AS {self.adopt(name, ledger)}")
-        elif name == "judgements":
-            judged = read_judgements(self._folder.judge_journal if self._folder else None)
-            self.query(f"CREATE VIEW judgements AS {self.adopt(name, judged)}")
-        elif name == "instances":
-            rows = [(each.id, json.dumps(each.attributes), json.dumps(each.data)) for each in self.design.instances]
-            self.query(f"CREATE VIEW instances AS {self.adopt(name, from_rows(_INSTANCES, rows))}")
+        if name in self._kept:
+            self.query(f"CREATE VIEW {identifier(name)} AS {self._with_assignment(f'bare.{identifier(name)}')}")
         elif name in self.readouts:
-            self._define_readout(name)
+            self._compute(name)
+            self._started.remove(name)
         elif name in TABLES:
             raise BadInput(f"Only readouts are in the schema bare. Write {name}.")
         else:
-            raise BadInput(f"There is no table {name!r}. {suggest(name, [*self.readouts, *TABLES, 'ledger'])}")
+            self.query(f"CREATE VIEW {identifier(name)} AS {self.adopt(name, self._beside_the_database(name))}")
 
-    def _define_readout(self, name: str) -> None:
+    def _beside_the_database(self, name: str) -> pa.Table:
+        if name == "ledger":
+            return read_ledger(self._folder.journal) if self._folder else from_rows(LEDGER, ())
+        if name == "judgements":
+            return read_judgements(self._folder.judge_journal if self._folder else None)
+        if name == "instances":
+            rows = [(each.id, json.dumps(each.attributes), json.dumps(each.data)) for each in self.design.instances]
+            return from_rows(_INSTANCES, rows)
+        raise BadInput(f"There is no table {name!r}. {suggest(name, [*self.readouts, *TABLES, 'ledger'])}")
+
+    def _compute(self, name: str) -> None:
         readout = self.readouts[name]
-        sql = self.adopt(name, readout.build(self)) if readout.build else (readout.sql or "").strip().rstrip(";")
+        if readout.build:  # Python replays whole episodes, so it must see every event
+            built = self._whole.query(f"SELECT * FROM bare.{identifier(name)}") if self._whole else readout.build(self)
+        sql = self.adopt(name, built) if readout.build else (readout.sql or "").strip().rstrip(";")
         if len(duckdb.extract_statements(sql)) != 1:
             raise BadInput(f"The readout {name} must be a single SELECT.")
         keys = "episode, seat" if name == "seats" else "episode"
@@ -108,8 +118,11 @@ class Session:
         ]
         if joins:
             sql = f"SELECT * FROM ({sql}\n) {' '.join(joins)} ORDER BY {keys}"
-        self.query(f"CREATE VIEW bare.{identifier(name)} AS {sql}")
-        self.query(f"CREATE VIEW {identifier(name)} AS {self._with_assignment(f'bare.{identifier(name)}')}")
+        for needed in re.findall(r"\bbare\.(\w+)", sql):  # quicker than finding each by a failed try
+            if needed in self.readouts and needed not in self._kept | self._started:
+                self._define(needed)
+        self.query(f"CREATE TABLE bare.{identifier(name)} AS {sql}")
+        self._kept.add(name)
 
     def _with_assignment(self, bare: str) -> str:
         """Put cell, instance, seed and each factor's level beside the episode."""
@@ -129,25 +142,28 @@ class Session:
         )
 
 
-def _expose(session: Session, sources: Mapping[str, Sequence[str]]) -> None:
+def _expose(session: Session, sources: Mapping[str, Sequence[str]], own_turns: bool = False) -> None:
     for name, selects in sources.items():
         session.query(f"CREATE VIEW {'all_events' if name == 'events' else name} AS {' UNION ALL '.join(selects)}")
-    session.set_scope(own_turns=False)
+    kept = "kind = 'turn' OR NOT fallback" if own_turns else "true"
+    session.query(f"CREATE VIEW events AS SELECT * FROM all_events WHERE {kept}")
+    session.query(f"CREATE VIEW scope AS SELECT {own_turns} AS own_turns")
     session.query("SET lock_configuration = true")
 
 
 @contextmanager
-def open_session(folder: Folder, effective: Effective) -> Iterator[Session]:
+def open_session(folder: Folder, effective: Effective, whole: Session | None = None) -> Iterator[Session]:
     with folder.connect(write=False, patience=PATIENCE) as connection:
-        session = Session(connection, effective, folder)
+        session = Session(connection, effective, folder, whole)
         sources = {name: [f"SELECT * FROM stored.{name}"] for name in TABLES}
         batches = folder.batches()
         endings = stored_endings(connection) if batches else set()
         waiting = [unseen(read_batch(batch), endings) for batch in batches]
         for name in waiting[0] if waiting else ():
             sources[name].append(session.adopt(name, pa.concat_tables([batch[name] for batch in waiting])))
-        _expose(session, sources)
-        yield session
+        _expose(session, sources, own_turns=whole is not None)
+        with session.closing:
+            yield session
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Putting views into words, through a scenario's templates."""
 
 from collections.abc import Mapping
+from types import CodeType
 from typing import Any
 
 from jinja2 import DictLoader, Environment, StrictUndefined
+from jinja2.bccache import Bucket, BytecodeCache
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from world.events import Percept
@@ -16,6 +18,22 @@ def _number(value: float) -> str:
 
 def _in_quotes(text: object) -> str:
     return f"\u201c{text}\u201d" if isinstance(text, str) else quote(text)
+
+
+class _Compiled(BytecodeCache):
+    """Compiling a scenario's templates takes longer than a short episode."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._kept.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._kept[bucket.key, bucket.checksum] = bucket.code
+
+
+_COMPILED = {sandboxed: _Compiled() for sandboxed in (False, True)}
 
 
 class Prompts:
@@ -31,6 +49,7 @@ class Prompts:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=_COMPILED[untrusted],
         )
         self._env.filters.update(quote=_in_quotes if for_people else quote, number=_number)
         self._engine: Any = self._env.get_template("engine").module

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -186,8 +185,7 @@ class Study:
         placed = f"SELECT cell, instance, seed, t.* EXCLUDE (episode) FROM ({sql}) t JOIN assignments USING (episode)"
         for session in self.sessions:
             cells = {cell.name: index for index, (own, cell, _) in enumerate(self.cells) if own is session}
-            with session.own_turns() if own_turns else nullcontext():
-                table = session.query(placed, parameters)
+            table = (session.own_turns if own_turns else session).query(placed, parameters)
             for cell, instance, seed, *values in zip(*(column.to_pylist() for column in table.columns), strict=True):
                 if cell in cells and instance in instances and seed in seeds:
                     yield (cells[cell], instances[instance], seeds[seed]), *values
