@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict, dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,12 +28,12 @@ from probes.journal import Answers, Journal
 from probes.locks import amendments, read_lock, standing
 from probes.pool import Cluster, Pool, Process
 from probes.schedule import Host, Launched, Schedule
-from probes.store import create_database
+from probes.store import create_database, read_endings
 from probes.terminal import ensure_logging
 from world import BadInput
 from world.files import write_atomically
 from world.schema.design import Effective, now
-from world.schema.folder import Folder
+from world.schema.folder import Ending, Folder
 from world.schema.journal import Key
 
 T = TypeVar("T")
@@ -122,6 +123,7 @@ def priced_since(journal: Journal, models: Sequence[Model]) -> int:
     )
 
 
+@cache
 def package_versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in _PACKAGES:
@@ -182,11 +184,14 @@ class Launch:
 
     async def _run(self, coordinator: Coordinator, is_new: bool, cluster: Cluster | None) -> Launched:
         folder, probe, operation = self.folder, self.probe, self.operation
+        endings: set[Ending] = set()
         if is_new or not folder.database.exists():
             create_database(folder, probe.design, probe.assignments())
+        if not is_new:
+            endings = read_endings(folder, coordinator.journal.endings)
         if operation.budget is None and (earlier := self.effective.operating.get("budget")) is not None:
             structlog.get_logger("moot").warning("this launch has no --budget", the_last_had=earlier)
-        schedule = Schedule(probe, folder, coordinator, operation.retry_failed, self.host)
+        schedule = Schedule(probe, folder, coordinator, endings, operation.retry_failed, self.host)
         if schedule.remaining:
             await coordinator.preflight(probe.models())
         if is_new:

@@ -61,12 +61,18 @@ class Host(Protocol):
 
 class Schedule:
     def __init__(
-        self, probe: Probe, folder: Folder, coordinator: Coordinator, retry_failed: bool, host: Host | None = None
+        self,
+        probe: Probe,
+        folder: Folder,
+        coordinator: Coordinator,
+        endings: set[Ending],
+        retry_failed: bool,
+        host: Host | None = None,
     ) -> None:
         self._probe, self._folder, self._coordinator, self._host = probe, folder, coordinator, host
         self._done: set[str] = set()
         self._failures: Counter[str] = Counter()
-        self._count(store.read_endings(folder, coordinator.journal.endings))
+        self._count(endings)
         design = probe.design
         self._total = len(design.cells) * len(design.instances) * len(design.seeds)
         self._skipped = self._done | (set() if retry_failed else set(self._failures))

@@ -8,14 +8,17 @@ from world.schema.design import Effective, Resolved
 
 
 def check_design(design: Resolved) -> None:
+    plan = design.plan
+    has_plan = plan.contrasts or plan.means or plan.gates or plan.analysis.strata
+    if not has_plan and not design.readouts:
+        return
     with empty_session(Effective(hash="", design=design)) as session:
         for readout in design.readouts:
             try:
                 session.columns(readout.extends or readout.name)
             except (duckdb.Error, BadInput) as error:
                 raise BadInput(f"plugins: the readout {readout.name} fails: {error}") from None
-        plan = design.plan
-        if plan.contrasts or plan.means or plan.gates or plan.analysis.strata:
+        if has_plan:
             from readouts.statistics.tables import check_plan
 
             check_plan(session)

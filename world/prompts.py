@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import CodeType
 from typing import Any
 
-from jinja2 import DictLoader, Environment, StrictUndefined
+from jinja2 import DictLoader, Environment, StrictUndefined, Template
 from jinja2.bccache import Bucket, BytecodeCache
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -52,11 +52,15 @@ class Prompts:
             bytecode_cache=_COMPILED[untrusted],
         )
         self._env.filters.update(quote=_in_quotes if for_people else quote, number=_number)
+        self._loaded: dict[str, Template] = {}
         self._engine: Any = self._env.get_template("engine").module
         self._events: Any = self._env.get_template("events").module if "events" in templates else None
 
     def render(self, template: str, /, **facts: Any) -> str:
-        return self._env.get_template(template).render(facts).strip()
+        if template not in self._loaded:
+            loaded = self._loaded[template] = self._env.get_template(template)
+            loaded.globals = dict(loaded.globals)  # each render copies them, and Jinja's own chain is slow to copy
+        return self._loaded[template].render(facts).strip()
 
     def line(self, percept: Percept, me: str | None) -> str:
         """One event in one line, as told to the seat `me`."""

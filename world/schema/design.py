@@ -15,10 +15,11 @@ NO_INSTANCE = "default"
 
 # Keys of a model's settings that say how a launch is operated. They cannot change a result.
 OPERATING_KEYS = frozenset({"price", "base_url", "api_key_env", "timeout", "retries"})
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def canonical(value: Any) -> bytes:
-    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+    return _CANONICAL.encode(value).encode()
 
 
 def digest(value: Any) -> str:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from world.errors import BadInput
 
 _OPENING = b'{"seal":"'
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 _SEAL = 16
 _BODY = len(_OPENING) + _SEAL + len('",')
 
@@ -44,7 +45,7 @@ def _seal(previous: str, body: bytes) -> str:
 
 def encode(record: dict[str, Any], previous: str) -> tuple[bytes, str]:
     """A record's line, and its seal."""
-    body = json.dumps(record, separators=(",", ":")).encode()[1:]
+    body = _COMPACT.encode(record).encode()[1:]
     seal = _seal(previous, body)
     return b'%s%s",%s\n' % (_OPENING, seal.encode(), body), seal
 
