@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from benchmarks.timing import whole
 from probes import launch, load_design
-from readouts import Run
 from world import BadInput
 
 DESIGN = Path(__file__).with_suffix(".toml")
@@ -35,9 +35,9 @@ def measure(folder: Path, overrides: dict[str, Any]) -> dict[str, Any]:
     """The figures of one table. Its speed is that of the launch, without drawing the games or reading the run."""
     design = load_design(DESIGN, overrides)
     wall, cpu = time.perf_counter(), time.process_time()
-    path = launch(design, folder).path
+    run = whole(launch(design, folder))
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    figures = Run(path).sql(DESIGN.with_suffix(".sql").read_text()).to_pylist()[0]
+    figures = run.sql(DESIGN.with_suffix(".sql").read_text()).to_pylist()[0]
     return {**figures, "a_second": figures["episodes"] / wall, "a_cpu_second": figures["episodes"] / cpu}
 
 

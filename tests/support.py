@@ -1,5 +1,6 @@
 """Short ways to write a design, launch it and read it."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ from readouts import Run
 
 ROOT = Path(__file__).parent.parent
 DESIGNS = ROOT / "probes" / "designs"
-SHARED = ROOT.parent / "shared"
+SHARED = Path(os.environ.get("MOOT_REFERENCE_DATA", ROOT.parent / "shared"))  # other people's data, never committed
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data is not here")
 
 

@@ -39,7 +39,7 @@ def serve(
     from world.schema.folder import Folder
 
     if not (find_spec("starlette") and find_spec("uvicorn")):
-        raise BadInput('serve needs a web server. In Moot\'s folder, run: pip install ".[serve]"')
+        raise BadInput("serve needs a web server. Run: pip install starlette uvicorn")
     from probes.live.server import Server
 
     operation = Operation(budget, concurrency, tuple(allow_endpoints or ()))

@@ -1,4 +1,4 @@
-"""Failure bounds, against sums made here from the episodes' own rows and the spec's formulas."""
+"""Failure bounds, against sums made here from the episodes' own rows and the documented formulas."""
 
 import itertools
 from statistics import fmean
