@@ -5,12 +5,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 from probes import Design, Launched, launch
 from readouts import Run
+
+import_module("world.model")  # a launch imports Mesa when it first needs it, and no timing should hold an import
 
 
 class Spent(NamedTuple):

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic_core import to_json
 
@@ -16,12 +16,14 @@ from probes.registry import Registry
 from world import Setup, Strict
 from world.chance import generator
 from world.loop import play
-from world.model import World
 from world.prompts import Prompts
 from world.schema.design import NO_INSTANCE, Cell, Resolved
 from world.schema.folder import Tables
 from world.schema.tables import EPISODE_TABLES, from_rows
 from world.turns import Occupant
+
+if TYPE_CHECKING:
+    from world.model import World
 
 
 class Assignment(NamedTuple):
@@ -34,7 +36,7 @@ class Assignment(NamedTuple):
 class Stage(NamedTuple):
     """An episode, ready to play."""
 
-    world: World
+    world: "World"
     occupants: dict[str, Occupant]
     configs: dict[str, Strict]
     channel: Channel
@@ -84,6 +86,8 @@ class Probe:
         return config.seating(self.registry.scenario.seat_names(config.settings, instance), position + assignment.seed)
 
     def stage(self, assignment: Assignment, desk: Desk) -> Stage:
+        from world.model import World  # Mesa takes a second to import, and a launcher with workers never needs it
+
         scenario, config = self.registry.scenario, self.cells[assignment.cell]
         seats, focal = self.seating(assignment)
         house: dict[str, Strict] = {}

@@ -15,7 +15,7 @@ from agents.conversation import Request
 from probes.coordinator import Coordinator, Failed
 from probes.episodes import Assignment, Probe
 from probes.journal import Answers
-from probes.worker import Kit, Step
+from probes.worker import Kit, Step, unpacked
 from world import BadInput
 from world.schema.folder import Tables
 from world.schema.journal import Key
@@ -189,5 +189,4 @@ async def _drive(
         raise Failed(step.value)
     if step.kind == "crashed":
         raise RuntimeError(f"In a worker:\n{step.value}")
-    tables: Tables = step.value
-    return tables
+    return unpacked(step.value)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
@@ -90,8 +91,10 @@ class Schedule:
         todo = (each for each in self._probe.assignments() if each.episode not in self._skipped)
         # Bots never wait, so one of their episodes at a time is as fast as many, and smaller.
         width = min(self.remaining, concurrency if self._probe.models() and not self._host else 1)
-        if pool:  # each worker has its next episode waiting, also while a batch is being stored
-            width = min(self.remaining, max(width, 3 * pool.size))
+        if pool:  # each worker has its next episodes waiting, also while a batch is being stored
+            width = min(self.remaining, max(width, 8 * pool.size))
+        else:
+            import_module("world.model")  # before the collector is told to leave all that exists alone
         with progress_bar(self._total, len(self._skipped), progress) as self._advance, self._interrupts(), _calm_gc():
             self._players = [asyncio.create_task(self._play(todo)) for _ in range(width)]
             saver = asyncio.create_task(self._save_now_and_then())

@@ -61,6 +61,7 @@ def save(folder: Folder, episodes: Sequence[Tables], patience: float) -> bool:
             _set_aside(folder, batch)
         return False
     with connection:
+        connection.execute("SET threads = 1")  # more cost CPU that the episodes could use, and load no faster
         endings = stored_endings(connection)
         for path in folder.batches():
             _insert(connection, unseen(read_batch(path), endings))

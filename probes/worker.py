@@ -12,8 +12,11 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+
+import pyarrow as pa
 
 from agents.config import Model
 from agents.conversation import Request
@@ -25,6 +28,7 @@ from probes.registry import Registry
 from world.schema.design import Resolved
 from world.schema.folder import Tables
 from world.schema.journal import Key
+from world.schema.tables import EPISODE_TABLES
 
 GC_THRESHOLDS = (50_000, 5, 5)  # events are many, small and free of cycles
 
@@ -38,7 +42,21 @@ class Kit(NamedTuple):
 
 class Step(NamedTuple):
     kind: Literal["asks", "done", "failed", "crashed"]
-    value: Any  # requests, tables, or a message
+    value: Any  # requests, packed tables, or a message
+
+
+def packed(tables: Tables) -> dict[str, list[bytes]]:
+    """Both sides know the schemas, and pickling them would cost more than a short episode's rows."""
+    return {name: [each.serialize().to_pybytes() for each in table.to_batches()] for name, table in tables.items()}
+
+
+def unpacked(parts: Mapping[str, list[bytes]]) -> Tables:
+    return {
+        name: pa.Table.from_batches(
+            [pa.ipc.read_record_batch(pa.py_buffer(each), schema) for each in parts[name]], schema
+        )
+        for name, schema in EPISODE_TABLES.items()
+    }
 
 
 class _Episode:
@@ -73,6 +91,7 @@ class Worker:
         self._stale = registry.stale(design.rules.versions)
         self._probe, self._loop = Probe(design, registry), asyncio.new_event_loop()
         self._episodes: dict[str, _Episode] = {}
+        import_module("world.model")  # before the collector is told to leave all that exists alone
         gc.freeze()
         gc.set_threshold(*GC_THRESHOLDS)
 
@@ -103,7 +122,7 @@ class Worker:
         return (
             Step("crashed", "".join(traceback.format_exception(error)))
             if error
-            else Step("done", episode.task.result())
+            else Step("done", packed(episode.task.result()))
         )
 
     def drop(self, name: str) -> None:

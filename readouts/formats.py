@@ -16,6 +16,7 @@ from world.text import harmless
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~!]|(?<!\w)_|_(?!\w)")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NEEDS_QUOTES = re.compile('[",\r\n]')
 WIDEST_CELL = 72
 
 
@@ -33,7 +34,8 @@ def _plain(value: Any) -> Any:
 
 def _values(name: str, column: pa.ChunkedArray) -> list[Any]:
     try:
-        return [_plain(value) for value in column.to_pylist()]
+        values: list[Any] = column.to_pylist()
+        return values if pa.types.is_integer(column.type) else list(map(_plain, values))
     except (OverflowError, ValueError) as error:  # a date beyond Python's, such as infinity
         raise BadInput(f"The column {name} cannot be printed ({error}). Cast it to VARCHAR.") from None
 
@@ -50,9 +52,11 @@ def _distinct(names: list[str]) -> list[str]:
 def _text(value: Any) -> str:
     if isinstance(value, str):
         return value
-    if value is None or isinstance(value, (bool, int, float, list, dict)):
-        return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, (list, dict)):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
 
 
 def shown(value: Any) -> str:
@@ -82,8 +86,10 @@ def render(table: pa.Table, format: str, width: int | None = None) -> str:
 
 def _csv_cell(value: Any) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    if type(value) in (int, float):
+        return str(value)
     text = "'" + value if isinstance(value, str) and _FORMULA.match(value) else _text(value)
-    return '"' + text.replace('"', '""') + '"' if re.search('[",\r\n]', text) else text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _markdown(cells: list[list[str]], numeric: list[bool]) -> str:

@@ -3,16 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from world.events import Facts
-from world.model import World
 from world.turns import Calls, Decision, Occupant, Operator
 from world.views import View
 
+if TYPE_CHECKING:
+    from world.model import World
+
 
 async def play(
-    world: World, occupants: Mapping[str, Occupant], changes: Mapping[int, Facts], operator: Operator | None = None
+    world: "World", occupants: Mapping[str, Occupant], changes: Mapping[int, Facts], operator: Operator | None = None
 ) -> None:
     """Run an episode to its end. `changes` holds the settings that change at the start of a tick."""
     scenario, pauses = world.rules, count(1)
