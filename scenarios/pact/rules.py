@@ -58,7 +58,7 @@ class Pact(Commons):
         Readout.from_file(HERE / "seat_breaches.sql", extends="seats"),
         Readout.from_file(HERE / "pact_outcomes.sql", extends="outcomes"),
     )
-    panels = ("map", "terms", "deals")
+    panels = ("terms", "map", "deals")
     advisable = True
     max_tokens = Negotiation.max_tokens
     pilot = "faithful"
