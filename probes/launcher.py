@@ -28,7 +28,7 @@ from probes.journal import Answers, Journal
 from probes.locks import amendments, read_lock, standing
 from probes.pool import Cluster, Pool, Process
 from probes.schedule import Host, Launched, Schedule
-from probes.store import create_database, read_endings
+from probes.store import Store
 from probes.terminal import ensure_logging
 from world import BadInput
 from world.files import write_atomically
@@ -168,30 +168,30 @@ class Launch:
         transports = {endpoint(model): model for model in models}
         opened = {place: self.connect(model) for place, model in transports.items()}
         try:
-            with claim(self.folder), self._cluster() as cluster:
+            with claim(self.folder), closing(Store(self.folder)) as store, self._cluster() as cluster:
                 is_new = existing_run(self.folder, self.probe.design) is None
                 journal = Journal(self.folder.journal)
                 try:
                     budget = None if self.operation.budget is None else prices.nano(self.operation.budget)
                     settled = journal.settled + priced_since(journal, models)
                     gate = Gate(self.operation.concurrency, budget, settled, journal.reserved)
-                    return await self._run(Coordinator(journal, gate, opened), is_new, cluster)
+                    return await self._run(Coordinator(journal, gate, opened), store, is_new, cluster)
                 finally:
                     journal.close()
         finally:
             for transport in opened.values():
                 await transport.close()
 
-    async def _run(self, coordinator: Coordinator, is_new: bool, cluster: Cluster | None) -> Launched:
+    async def _run(self, coordinator: Coordinator, store: Store, is_new: bool, cluster: Cluster | None) -> Launched:
         folder, probe, operation = self.folder, self.probe, self.operation
         endings: set[Ending] = set()
         if is_new or not folder.database.exists():
-            create_database(folder, probe.design, probe.assignments())
+            store.create(probe.design, probe.assignments())
         if not is_new:
-            endings = read_endings(folder, coordinator.journal.endings)
+            endings = store.endings(coordinator.journal.endings)
         if operation.budget is None and (earlier := self.effective.operating.get("budget")) is not None:
             structlog.get_logger("moot").warning("this launch has no --budget", the_last_had=earlier)
-        schedule = Schedule(probe, folder, coordinator, endings, operation.retry_failed, self.host)
+        schedule = Schedule(probe, store, coordinator, endings, operation.retry_failed, self.host)
         if schedule.remaining:
             await coordinator.preflight(probe.models())
         if is_new:

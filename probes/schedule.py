@@ -16,17 +16,17 @@ from typing import Protocol
 import duckdb
 import structlog
 
-from probes import store
 from probes.coordinator import Coordinator, Failed
 from probes.desk import JournalDesk
 from probes.episodes import Assignment, Probe
 from probes.gate import Stopped
 from probes.pool import Pool
 from probes.prices import NANO
+from probes.store import Store
 from probes.terminal import progress_bar
 from probes.worker import GC_THRESHOLDS
 from world import BadInput
-from world.schema.folder import Ending, Folder, Tables
+from world.schema.folder import Ending, Tables
 
 BATCH_BYTES = 48 * 2**20
 BATCH_EPISODES = 1000
@@ -64,13 +64,13 @@ class Schedule:
     def __init__(
         self,
         probe: Probe,
-        folder: Folder,
+        store: Store,
         coordinator: Coordinator,
         endings: set[Ending],
         retry_failed: bool,
         host: Host | None = None,
     ) -> None:
-        self._probe, self._folder, self._coordinator, self._host = probe, folder, coordinator, host
+        self._probe, self._store, self._coordinator, self._host = probe, store, coordinator, host
         self._done: set[str] = set()
         self._failures: Counter[str] = Counter()
         self._count(endings)
@@ -107,7 +107,7 @@ class Schedule:
                 raise outcome  # a fault in a scenario or bot, now that all that was finished is safe
         done, failed = len(self._done), len(self._failures.keys() - self._done)
         money = gate.settled / NANO, gate.reserved / NANO
-        return Launched(self._folder.path, done, failed, self._total - done - failed, *money, gate.reason)
+        return Launched(self._store.folder.path, done, failed, self._total - done - failed, *money, gate.reason)
 
     async def _play(self, todo: Iterator[Assignment]) -> None:
         coordinator = self._coordinator
@@ -150,9 +150,9 @@ class Schedule:
         async with self._saving:
             ended, self._ended, self._bytes = self._ended, [], 0
             try:
-                loaded = await asyncio.to_thread(store.save, self._folder, [tables for _, tables in ended], patience)
+                loaded = await asyncio.to_thread(self._store.save, [tables for _, tables in ended], patience)
             except (OSError, duckdb.Error, BadInput) as error:
-                self._coordinator.stop(store.cannot_store(self._folder, error))
+                self._coordinator.stop(self._store.cannot_store(error))
                 return
             finally:
                 self._saved_at = time.monotonic()

@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -13,72 +14,100 @@ import pyarrow as pa
 from probes.episodes import Assignment
 from world.schema.design import Resolved
 from world.schema.folder import Busy, Ending, Folder, Tables, read_batch, stored_endings, unseen
-from world.schema.tables import ASSIGNMENTS, EPISODE_TABLES, TABLES, from_rows, typed_columns
+from world.schema.tables import ASSIGNMENTS, EPISODE_TABLES, TABLES, declared_columns, from_rows, literal
+
+# Each batch ends in a checkpoint, which writes whole blocks. DuckDB's own size would make the smallest run 2 MB.
+_BLOCK_SIZE = 16384
 
 
-def create_database(folder: Folder, design: Resolved, assignments: Iterable[Assignment]) -> None:
-    levels = {cell.name: json.dumps(cell.levels) for cell in design.cells}
-    rows = [(*each, levels[each.cell], position) for position, each in enumerate(assignments)]
-    draft = folder.database.with_name("events.draft")
-    for leftover in folder.path.glob("events.*"):
-        leftover.unlink()
-    try:
-        with duckdb.connect(str(draft)) as connection:
-            for name, schema in TABLES.items():
-                connection.register("rows", from_rows(schema, rows if schema is ASSIGNMENTS else ()))
-                connection.execute(f"CREATE TABLE {name} AS SELECT {typed_columns(schema)} FROM rows")
-            connection.execute("CHECKPOINT")  # closing would do this too, but says nothing if it fails
-    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-        raise OSError(cannot_store(folder, error)) from None
-    draft.replace(folder.database)
+class Store:
+    """The writer of a run's database. Starting DuckDB costs more than a batch, so it is kept between them."""
 
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self._idle: duckdb.DuckDBPyConnection | None = None
 
-def cannot_store(folder: Folder, error: Exception) -> str:
-    return f"{folder.database} cannot be written ({error}). If the disk is full, make room. Then launch again"
+    def create(self, design: Resolved, assignments: Iterable[Assignment]) -> None:
+        levels = {cell.name: json.dumps(cell.levels) for cell in design.cells}
+        rows = [(*each, levels[each.cell], position) for position, each in enumerate(assignments)]
+        draft = self.folder.database.absolute().with_name("events.draft")
+        for leftover in self.folder.path.glob("events.*"):
+            leftover.unlink()
+        tables = (f"CREATE TABLE stored.{name} ({declared_columns(schema)})" for name, schema in TABLES.items())
+        try:
+            with self._writing() as connection:
+                connection.execute(f"ATTACH {literal(str(draft))} AS stored (TYPE duckdb, BLOCK_SIZE {_BLOCK_SIZE})")
+                connection.execute(f"BEGIN; {'; '.join(tables)}; COMMIT")
+                _insert(connection, {"assignments": from_rows(ASSIGNMENTS, rows)})
+        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+            raise OSError(self.cannot_store(error)) from None
+        draft.replace(self.folder.database)
 
+    def endings(self, journalled: set[Ending]) -> set[Ending]:
+        """What has ended so far. While someone holds the database, the journal knows as well."""
+        try:
+            with self.folder.connect(write=False, patience=1) as connection:
+                endings = stored_endings(connection)
+        except Busy:
+            endings = set(journalled)
+        for batch in self.folder.batches():
+            unseen(read_batch(batch), endings)
+        return endings
 
-def read_endings(folder: Folder, journalled: set[Ending]) -> set[Ending]:
-    """What has ended so far. While someone holds the database, the journal knows as well."""
-    try:
-        with folder.connect(write=False, patience=1) as connection:
-            endings = stored_endings(connection)
-    except Busy:
-        endings = set(journalled)
-    for batch in folder.batches():
-        unseen(read_batch(batch), endings)
-    return endings
-
-
-def save(folder: Folder, episodes: Sequence[Tables], patience: float) -> bool:
-    """Store episodes, each whole or not at all. Returns False if some have to wait on disk."""
-    batch = {name: pa.concat_tables([each[name] for each in episodes]) for name in EPISODE_TABLES if episodes}
-    if not batch and not folder.batches():
+    def save(self, episodes: Sequence[Tables], patience: float) -> bool:
+        """Store episodes, each whole or not at all. Returns False if some have to wait on disk."""
+        folder = self.folder
+        batch = {name: pa.concat_tables([each[name] for each in episodes]) for name in EPISODE_TABLES if episodes}
+        if not batch and not folder.batches():
+            return True
+        try:
+            with self._writing() as connection:
+                folder.attach(connection, write=True, patience=patience)
+                endings = stored_endings(connection)
+                for path in folder.batches():
+                    _insert(connection, unseen(read_batch(path), endings))
+                    shutil.rmtree(path.rename(path.with_suffix(".loaded")))  # while no reader can be listing them
+                if batch:
+                    _insert(connection, unseen(batch, endings))
+        except Busy:
+            if batch:
+                _set_aside(folder, batch)
+            return False
+        shutil.rmtree(folder.waiting, ignore_errors=True)
         return True
-    try:
-        connection = folder.connect(write=True, patience=patience)
-    except Busy:
-        if batch:
-            _set_aside(folder, batch)
-        return False
-    with connection:
-        connection.execute("SET threads = 1")  # more cost CPU that the episodes could use, and load no faster
-        endings = stored_endings(connection)
-        for path in folder.batches():
-            _insert(connection, unseen(read_batch(path), endings))
-            shutil.rmtree(path.rename(path.with_suffix(".loaded")))  # while no reader can be listing them
-        if batch:
-            _insert(connection, unseen(batch, endings))
-        connection.execute("CHECKPOINT stored")
-    shutil.rmtree(folder.waiting, ignore_errors=True)
-    return True
+
+    def cannot_store(self, error: Exception) -> str:
+        return f"{self.folder.database} cannot be written ({error}). If the disk is full, make room. Then launch again"
+
+    def close(self) -> None:
+        if self._idle:
+            self._idle.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection to attach `stored` to, which is let go afterwards. One that met an error is not used again."""
+        connection, self._idle = self._idle or self._start(), None
+        try:
+            yield connection
+            connection.execute("CHECKPOINT stored; DETACH stored")  # detaching alone says nothing if that fails
+        except BaseException:
+            connection.close()
+            raise
+        self._idle = connection
+
+    def _start(self) -> duckdb.DuckDBPyConnection:
+        # More threads cost CPU that the episodes could use, and load no faster.
+        connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+        connection.execute(f"SET allowed_directories = [{literal(str(self.folder.path.absolute()))}]")
+        connection.execute("SET enable_progress_bar = false; SET enable_external_access = false")
+        return connection
 
 
 def _insert(connection: duckdb.DuckDBPyConnection, batch: Tables) -> None:
     connection.begin()
     for name, table in batch.items():
         if table.num_rows:
-            connection.register("rows", table.combine_chunks())
-            connection.execute(f"INSERT INTO stored.{name} SELECT * FROM rows")
+            connection.from_arrow(table.combine_chunks()).insert_into(f"stored.{name}")
     connection.commit()
 
 

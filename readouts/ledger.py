@@ -82,4 +82,4 @@ def read_ledger(path: Path) -> pa.Table:
 def read_judgements(path: Path | None) -> pa.Table:
     records = (line.record for line in journal.read(path)) if path else ()
     rows = [each | {"params": json.dumps(each["params"])} for each in records if each["kind"] == "judgement"]
-    return from_rows(JUDGEMENTS, [[row[name] for name in JUDGEMENTS.names] for row in rows])
+    return from_rows(JUDGEMENTS, [tuple(row[name] for name in JUDGEMENTS.names) for row in rows])

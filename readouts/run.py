@@ -13,11 +13,12 @@ import pyarrow as pa
 from readouts.catalogue import SQL, catalogue
 from readouts.export import export_episode
 from readouts.perspective import find_episode
-from readouts.session import Session, identifier, open_session
+from readouts.session import Session, open_session
 from world import BadInput
 from world.errors import choose
 from world.schema.folder import Folder
 from world.schema.plan import Contrast
+from world.schema.tables import identifier
 from world.strict import parse
 
 if TYPE_CHECKING:

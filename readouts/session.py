@@ -16,19 +16,11 @@ from world import BadInput
 from world.errors import suggest
 from world.schema.design import Effective
 from world.schema.folder import Folder, read_batch, stored_endings, unseen
-from world.schema.tables import TABLES, from_rows, typed_columns
+from world.schema.tables import TABLES, from_rows, identifier, literal, typed_columns
 
 PATIENCE = 20.0  # seconds; a launch holds the database for far less
 _MISSING = re.compile(r'Table with name "?(?:bare\.)?(\w+)"? does not exist')
 _INSTANCES = pa.schema({"instance": pa.string(), "attributes": pa.string(), "data": pa.string()})
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 class Session:

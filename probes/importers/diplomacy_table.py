@@ -1,17 +1,18 @@
 """A Diplomacy Table recording becomes a run of the diplomacy scenario, with one episode."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 
-from probes import store
 from probes.claim import claim
 from probes.episodes import Assignment, episode_id
 from probes.importers.diplomacy_table_events import Transcriber
 from probes.importers.diplomacy_table_format import Described, Party, Recording, read_recording
 from probes.launcher import package_versions
+from probes.store import Store
 from scenarios.diplomacy.talks import Talks
 from world import BadInput
 from world.files import write_atomically
@@ -125,11 +126,11 @@ def import_recording(path: str | Path, out: str | Path) -> Imported:
     origin = {"source": SOURCE, "perspective": recording.perspective, "session": session, "file": Path(path).name}
     effective = Effective(hash=design.hash(), design=design, versions=package_versions(), imported=origin)
     _refuse_used(folder)
-    with claim(folder):
+    with claim(folder), closing(Store(folder)) as store:
         _refuse_used(folder, folder.lock)
         try:
-            store.create_database(folder, design, [Assignment(episode, cell.name, session, 0)])
-            store.save(folder, [tables], patience=1)
+            store.create(design, [Assignment(episode, cell.name, session, 0)])
+            store.save([tables], patience=1)
             write_atomically(folder.effective, effective.model_dump_json(indent=1))
         except (OSError, duckdb.Error) as error:
             raise BadInput(f"{folder.path} cannot be written: {error}") from None

@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 
 import scenarios
 import world
-from readouts.session import Session, identifier
+from readouts.session import Session
 from world.prompts import Prompts
 from world.schema import journal
 from world.schema.folder import Folder
 from world.schema.perspective import Row, decoded
+from world.schema.tables import identifier
 
 _CHUNK = 200  # episodes read at once
 

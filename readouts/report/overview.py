@@ -9,10 +9,10 @@ from readouts.report.episodes import write_page, write_with_seats
 from readouts.report.material import Material
 from readouts.report.selection import RULE, choose_pages
 from readouts.report.site import Site, readable
-from readouts.session import identifier
 from readouts.statistics.study import numeric_columns
 from world.schema.perspective import Row
 from world.schema.review import Finding
+from world.schema.tables import identifier
 
 _MOST_LISTED = 20_000  # rows of the index that the page itself holds
 _HIDDEN = ("instance", "seed", "ticks", "turns", "fallback_turns", "failures", "error")

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from readouts.session import Session, identifier
+from readouts.session import Session
 from readouts.statistics.bootstrap import Draws, Floats
 from world import BadInput
 from world.errors import choose, match
 from world.schema.design import Cell
 from world.schema.plan import Seats
+from world.schema.tables import identifier
 
 Mask = NDArray[np.bool_]
 GROUPS = ("@focal", "@others", "@all")

@@ -12,10 +12,10 @@ from probes import launch, launcher, load_design, schedule, store
 from probes.journal import Journal
 
 MOMENTS = {
-    "making the database": (launcher, "create_database"),
+    "making the database": (store.Store, "create"),
     "writing the config": (launcher, "write_atomically"),
     "journalling": (Journal, "append"),
-    "opening the database": (store, "save"),
+    "opening the database": (store.Store, "save"),
     "inserting": (store, "_insert"),
 }
 

@@ -156,7 +156,7 @@ def test_a_full_disk_leaves_nothing(tmp_path, monkeypatch):
     def full(*_, **__):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(store, "save", full)
+    monkeypatch.setattr(store.Store, "save", full)
     with pytest.raises(BadInput, match="No space left"):
         imported(tmp_path, GOOD)
     assert not (tmp_path / "run").exists()

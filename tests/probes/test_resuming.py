@@ -138,7 +138,7 @@ def test_a_journal_that_cannot_be_written_stops_the_launch_and_it_resumes(tmp_pa
 
 def test_a_database_that_cannot_grow_stops_the_launch_and_it_resumes(tmp_path, server, unbroken):
     design, sets, run = write(tmp_path, DESIGN), {"seats.Ada.base_url": server.url}, tmp_path / "run"
-    assert mishaps.in_child(mishaps.cramped, design, sets, run, 100_000) == 3
+    assert mishaps.in_child(mishaps.cramped, design, sets, run, 20_000) == 3
     assert not Folder(run).database.exists()
     assert start(tmp_path, server, budget=0).pending == 4
     assert mishaps.in_child(mishaps.cramped, design, sets, run, Folder(run).database.stat().st_size) == 1
@@ -204,8 +204,8 @@ def test_readouts_review_and_replay_work_during_a_launch(tmp_path, unbroken, mon
 
 @pytest.mark.parametrize("read_only", [True, False])
 def test_a_shell_left_open_loses_no_episode_over_a_launch_and_a_resume(tmp_path, unbroken, monkeypatch, read_only):
-    save, run = store.save, tmp_path / "run"
-    monkeypatch.setattr(store, "save", lambda folder, episodes, patience: save(folder, episodes, 0))
+    save, run = store.Store.save, tmp_path / "run"
+    monkeypatch.setattr(store.Store, "save", lambda self, episodes, patience: save(self, episodes, 0))
     shell, counter = shell_on(run, read_only), itertools.count(1)
 
     def meddle(request):

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from world.errors import BadInput
 from world.files import read_record
 from world.schema.design import FORMAT, Effective
-from world.schema.tables import EPISODE_TABLES
+from world.schema.tables import EPISODE_TABLES, literal
 from world.strict import explain
 
 Tables = dict[str, pa.Table]
@@ -46,14 +46,19 @@ class Folder:
 
     def connect(self, *, write: bool, patience: float) -> duckdb.DuckDBPyConnection:
         """A connection with the database attached as `stored`. It can reach no other file."""
+        connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        self.attach(connection, write=write, patience=patience)
+        connection.execute("SET enable_progress_bar = false; SET enable_external_access = false")
+        return connection
+
+    def attach(self, connection: duckdb.DuckDBPyConnection, *, write: bool, patience: float) -> None:
         if not self.database.is_file():
             raise BadInput(f"{self.database}: missing. Launch the design into {self.path} again to rebuild it.")
-        connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-        name = str(self.database.absolute()).replace("'", "''")
+        name = literal(str(self.database.absolute()))
         deadline = time.monotonic() + patience
         while True:
             try:
-                connection.execute(f"ATTACH '{name}' AS stored (TYPE duckdb{'' if write else ', READ_ONLY'})")
+                connection.execute(f"ATTACH {name} AS stored (TYPE duckdb{'' if write else ', READ_ONLY'})")
             except duckdb.Error as error:
                 if not any(sign in str(error).lower() for sign in ("set lock", "conflict", "already attached")):
                     raise BadInput(f"{self.database}: cannot be opened: {error}") from None
@@ -64,8 +69,7 @@ class Folder:
                     ) from None
                 time.sleep(0.05)
             else:
-                connection.execute("SET enable_progress_bar = false; SET enable_external_access = false")
-                return connection
+                return
 
     def batches(self) -> list[Path]:
         return sorted(self.waiting.glob("*.batch"))

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 _TEXT, _INT, _NAMES = pa.string(), pa.int32(), pa.list_(pa.string())
+_SQL = {_TEXT: "VARCHAR", _INT: "INTEGER", _NAMES: "VARCHAR[]", pa.int64(): "BIGINT", pa.bool_(): "BOOLEAN"}
 JSON_COLUMNS = frozenset({"data", "hidden", "levels", "ranges", "content", "params", "attributes"})
 
 EVENTS = pa.schema(
@@ -89,11 +90,22 @@ def columns(spec: str) -> pa.Schema:
     return pa.schema({name: kinds[kind] for name, _, kind in (word.partition(":") for word in spec.split())})
 
 
-def from_rows(schema: pa.Schema, rows: Sequence[Sequence[Any]]) -> pa.Table:
-    if not rows:
-        return pa.Table.from_batches([], schema)
-    columns = zip(zip(*rows, strict=True), schema.types, strict=True)
-    return pa.Table.from_arrays([pa.array(values, kind) for values, kind in columns], schema=schema)
+def from_rows(schema: pa.Schema, rows: Sequence[tuple[Any, ...]]) -> pa.Table:
+    batches = [pa.RecordBatch.from_struct_array(pa.array(rows, pa.struct(schema)))] if rows else []
+    return pa.Table.from_batches(batches, schema)
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def declared_columns(schema: pa.Schema) -> str:
+    """The column list of a CREATE TABLE."""
+    return ", ".join(f'"{each.name}" {"JSON" if each.name in JSON_COLUMNS else _SQL[each.type]}' for each in schema)
 
 
 def typed_columns(schema: pa.Schema) -> str:
