@@ -1,6 +1,5 @@
 """Bots for the negotiation table. None of them ever backs a deal below its threshold."""
 
-import math
 from functools import lru_cache
 from random import Random
 from typing import Any, ClassVar
@@ -12,7 +11,7 @@ from agents.bots.base import Bot
 from agents.negotiating.claims import read_sentences, true_sentences
 from agents.negotiating.opponents import Estimate, Opponents
 from agents.negotiating.particles import Floats
-from scenarios.negotiation.game import Ints, deal_of
+from scenarios.negotiation.game import FEW_DEALS, Ints, deal_of
 from scenarios.negotiation.ledger import Offer
 from scenarios.negotiation.scene import Brief, Scene
 from scenarios.negotiation.solver import Solution
@@ -48,16 +47,12 @@ class _Negotiator(Bot):
 
 
 @lru_cache(maxsize=4096)
-def _options_shared_kept(shape: tuple[int, ...], number: int) -> Ints:
+def _options_shared(shape: tuple[int, ...], number: int) -> Ints:
+    """For each deal, the options that it shares with this one."""
     shared = np.zeros(shape, np.int64)
     for issue, option in enumerate(deal_of(number, shape)):
         shared[(slice(None),) * issue + (option,)] += 1
     return shared.ravel()
-
-
-def _options_shared(shape: tuple[int, ...], number: int) -> Ints:
-    """For each deal, the options that it shares with this one. Only a small game's are worth keeping."""
-    return (_options_shared_kept if math.prod(shape) <= 1024 else _options_shared_kept.__wrapped__)(shape, number)
 
 
 class _Timed(_Negotiator):
@@ -69,6 +64,7 @@ class _Timed(_Negotiator):
         super().__init__(seat, brief, options, rng)
         self._own = self.brief.exact
         self._best = int(self._own.max())
+        self._shared = _options_shared if len(self._own) <= FEW_DEALS else _options_shared.__wrapped__
         # For each deal, how often others have proposed its options; far below zero once it is on the table.
         self._liked = np.zeros(len(self._own), np.int64)
         self._worth: dict[int, int] = {}  # of the deals on the table
@@ -79,7 +75,7 @@ class _Timed(_Negotiator):
             if each.tool == "propose" and each.status == "ok":
                 number = each.data["number"]
                 if each.actor != self.seat:
-                    self._liked += _options_shared(brief.shape, number)
+                    self._liked += self._shared(brief.shape, number)
                 if number not in worth:
                     worth[number] = self._own.item(number)
                     self._liked[number] -= _TABLED

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Annotated, Any, Self, get_args
 
 import numpy as np
@@ -14,6 +15,7 @@ from world.strict import LONGEST_NAME, Name, distinct, explain
 
 MOST_DEALS = 2**21
 MOST_CELLS = 2**24  # deals times parties
+FEW_DEALS = 1024  # up to here, what is worked out for a game is kept for its other episodes
 _FINEST = 10**9
 
 Deal = tuple[int, ...]  # an option's index for each issue
@@ -136,7 +138,16 @@ def common_scale(parties: Sequence[Party]) -> int:
 
 def surplus_by_deal(party: Party, scale: int) -> Ints:
     """Points minus threshold, times `scale`, for every deal by number."""
-    surplus = np.array([-round(party.threshold * scale)], np.int64)
-    for row in party.points:
+    points = tuple(map(tuple, party.points))
+    return (_surplus if math.prod(map(len, points)) <= FEW_DEALS else _surplus.__wrapped__)(
+        points, party.threshold, scale
+    )
+
+
+@lru_cache(maxsize=4096)
+def _surplus(points: tuple[tuple[float, ...], ...], threshold: float, scale: int) -> Ints:
+    surplus = np.array([-round(threshold * scale)], np.int64)
+    for row in points:
         surplus = np.add.outer(surplus, np.array([round(each * scale) for each in row], np.int64)).ravel()
+    surplus.flags.writeable = False
     return surplus
