@@ -80,7 +80,10 @@ class Channel:
 
 
 class Conversation:
-    """History is never edited: that keeps the provider's cache warm and signed thinking valid."""
+    """History is never edited: that keeps the provider's cache warm and signed thinking valid.
+
+    With `once`, each conversation holds one question.
+    """
 
     def __init__(
         self,
@@ -91,13 +94,15 @@ class Conversation:
         system: str,
         tools: Sequence[Message] = (),
         schema: Message | None = None,
+        once: bool = True,
     ) -> None:
         self.model = model
         self.number = 0
         self.system = system
         self._channel, self._seat, self._purpose = channel, seat, purpose
         self._dialect, self._schema, self._has_tools = DIALECTS[model.provider], schema, bool(tools)
-        self._fixed, self._opening = self._dialect.opening(system, tools)
+        fixed, self._opening = self._dialect.opening(system, tools)
+        self._fixed, self._caching = self._dialect.cache(fixed, once)
         self._example_results = self._work_examples()
         self._ids: set[str] = set()
         self._messages: list[Message] = []
@@ -140,7 +145,7 @@ class Conversation:
             results = self._example_results
         for message in self._dialect.user(results, text):
             self._append(message, tick, turn)
-        params = self._dialect.params(self.model, max_tokens, self._has_tools, self._schema)
+        params = self._dialect.params(self.model, max_tokens, self._has_tools, self._schema) | self._caching
         key = Key(self._channel.episode, tick, self._seat, turn, self._purpose, attempt)
         # No token is shorter than a byte, and providers add a preamble of their own for tools.
         most_input = self.tokens_with(len(to_json(params)), bytes_a_token=1) + 1000

@@ -31,9 +31,10 @@ class ModelOccupant:
 
         def converse(purpose: str, model: Model) -> Conversation:
             system = prompts.render("frame", rules=rules, tools=tools, speech=speech, model=model)
+            once = purpose == "fallback" or config.memory == "fresh"
             if model.reply == "json":
-                return Conversation(channel, seat, purpose, model, system, schema=reply_schema(tools, speech))
-            return Conversation(channel, seat, purpose, model, system, tools)
+                return Conversation(channel, seat, purpose, model, system, (), reply_schema(tools, speech), once)
+            return Conversation(channel, seat, purpose, model, system, tools, None, once)
 
         self._seat, self._config, self._prompts = seat, config, prompts
         self.conversation = converse("turn", config)

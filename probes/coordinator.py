@@ -110,7 +110,7 @@ class Coordinator:
             try:
                 sent, body = await self._transports[endpoint(model)].send(request.body(), model.timeout)
                 try:
-                    reply = DIALECTS[model.provider].read(body)
+                    served, usage = DIALECTS[model.provider].receipt(body)
                 except NotAMessage:
                     raise Fault("transient", "HTTP 200, but no message", status=200, maybe_billed=True) from None
             except Fault as fault:
@@ -121,11 +121,11 @@ class Coordinator:
                 released = 0 if fault.maybe_billed else reserve or 0
                 raise
             params, digest = (request.params, request.digest) if sent is None else inspect_body(sent)
-            cost = prices.cost(model, reply.usage) if reply.usage else 0
-            outcome = {"settled": cost, "keeps_reserve": reply.usage is None, "usage": reply.usage}
-            wire = {"params": params, "digest": digest, "served": reply.served, "body": body}
+            cost = prices.cost(model, usage) if usage else 0
+            outcome = {"settled": cost, "keeps_reserve": usage is None, "usage": usage}
+            wire = {"params": params, "digest": digest, "served": served, "body": body}
             self.write({"kind": "reply", **entry, **outcome, "seconds": round(time.monotonic() - started, 3), **wire})
-            released, settled = (reserve or 0) if reply.usage else 0, cost or 0
+            released, settled = (reserve or 0) if usage else 0, cost or 0
             if sent is not None:
                 await self._sync()
             gate.recover()

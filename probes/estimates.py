@@ -64,7 +64,8 @@ class _Understudy:
             if number and history + new > config.context_tokens:
                 history, new = opening, new + config.context_tokens // 4
             kept = min(history, opening) if config.memory == "fresh" else history
-            found = prices.cost(config, Usage(0, output, kept, history - kept + new))
+            plain = history - kept + new if config.memory == "fresh" and number else 0
+            found = prices.cost(config, Usage(plain, output, kept, history - kept + new - plain))
             if found is None:
                 return None
             total, history = total + found, history + new

@@ -12,7 +12,7 @@ NANO = 10**9
 _CACHE_WRITE = {"anthropic": Decimal("1.25"), "openai": Decimal(1)}
 
 # Pico-dollars a token for each kind of usage, for requests with more than so much input: the longest first.
-Tariff = list[tuple[int, list[int]]]
+Tariff = list[tuple[int, Usage]]
 
 
 def nano(dollars: float) -> int:
@@ -45,23 +45,27 @@ def _given(price: Price, provider: str) -> Tariff:
     return [(-1, _pico([plain, Decimal(str(price.output)), read, write]))]
 
 
-def _pico(dollars_a_million: list[Decimal]) -> list[int]:
-    return [math.ceil(each * 10**6) for each in dollars_a_million]
+def _pico(dollars_a_million: list[Decimal]) -> Usage:
+    return Usage(*(math.ceil(each * 10**6) for each in dollars_a_million))
+
+
+def _rates(model: Model, all_input: int) -> Usage | None:
+    tariff = _given(model.price, model.provider) if model.price else _listed(model.provider, model.model_name)
+    for start, rates in tariff or ():
+        if all_input > start:
+            return rates
+    return None
 
 
 def cost(model: Model, usage: Usage) -> int | None:
     """None when the model's price is unknown."""
-    tariff = _given(model.price, model.provider) if model.price else _listed(model.provider, model.model_name)
-    if tariff is None:
-        return None
-    rates = next(rates for start, rates in tariff if sum(usage) - usage.output > start)
-    return -(-sum(map(mul, usage, rates)) // 1000)
+    rates = _rates(model, sum(usage) - usage.output)
+    return None if rates is None else -(-sum(map(mul, usage, rates)) // 1000)
 
 
 def worst_case(model: Model, most_input: int, max_tokens: int) -> int | None:
     """A full reply, with all input of the dearest kind."""
-    kinds = [Usage(most_input, max_tokens, 0, 0), Usage(0, max_tokens, 0, most_input)]
-    if model.price and model.price.cache_read:
-        kinds.append(Usage(0, max_tokens, most_input, 0))
-    costs = [found for usage in kinds if (found := cost(model, usage)) is not None]
-    return max(costs, default=None)
+    rates = _rates(model, most_input)
+    if rates is None:
+        return None
+    return -(-(most_input * max(rates.input, rates.cache_read, rates.cache_write) + max_tokens * rates.output) // 1000)

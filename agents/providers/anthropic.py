@@ -8,6 +8,7 @@ from agents.providers.dialect import (
     NOTHING_SAID,
     Message,
     NotAMessage,
+    Receipt,
     Reply,
     Result,
     Usage,
@@ -18,6 +19,7 @@ from agents.providers.dialect import (
 )
 from world import Call
 
+_CACHED = {"cache_control": {"type": "ephemeral"}}
 _WHOLE = ("end_turn", "tool_use", "stop_sequence")
 _USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -29,7 +31,7 @@ def _tool_use(call_id: str, call: Call) -> Message:
 
 class Anthropic:
     def params(self, model: Model, max_tokens: int, has_tools: bool, schema: Message | None) -> Message:
-        params: Message = {"model": model.model_name, "max_tokens": max_tokens, "cache_control": {"type": "ephemeral"}}
+        params: Message = {"model": model.model_name, "max_tokens": max_tokens}
         if has_tools:
             params["tool_choice"] = {"type": "auto" if model.tool_choice == "auto" else "any"}
         if model.effort:
@@ -49,6 +51,11 @@ class Anthropic:
             ]
         return fixed, []
 
+    def cache(self, fixed: Message, once: bool) -> tuple[Message, Message]:
+        if once:  # writing to the cache costs more than plain input, so it ends where requests start to differ
+            return {**fixed, "system": [{"type": "text", "text": fixed["system"], **_CACHED}]}, {}
+        return fixed, _CACHED
+
     def user(self, results: Sequence[Result], text: str) -> list[Message]:
         blocks = [
             {"type": "tool_result", "tool_use_id": each.id, "content": each.text, "is_error": each.failed}
@@ -59,9 +66,16 @@ class Anthropic:
     def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> Message:
         return {"role": "assistant", "content": list(map(_tool_use, ids, calls))}
 
-    def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
+    def receipt(self, body: Any) -> Receipt:
         if not isinstance(body, dict) or not isinstance(body.get("content"), list):
             raise NotAMessage
+        served, usage = text_of(body.get("model")) or None, body.get("usage")
+        if not isinstance(usage, dict) or "output_tokens" not in usage:
+            return Receipt(served, None)
+        return Receipt(served, Usage(*map(count, map(usage.get, _USAGE))))
+
+    def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
+        receipt = self.receipt(body)
         blocks: list[Message] = []
         content = [block for block in body["content"] if isinstance(block, dict)]
         ids = unique_ids([block.get("id") for block in content if block.get("type") == "tool_use"], taken)
@@ -79,8 +93,7 @@ class Anthropic:
         if not text and not calls:
             blocks.append({"type": "text", "text": NOTHING_SAID})
         thoughts = (text_of(block.get("thinking")) for block in content)
-        stop, usage = text_of(body.get("stop_reason")) or "end_turn", body.get("usage")
-        reported = isinstance(usage, dict) and "output_tokens" in usage
+        stop = text_of(body.get("stop_reason")) or "end_turn"
         return Reply(
             {"role": "assistant", "content": blocks},
             ids,
@@ -89,6 +102,5 @@ class Anthropic:
             "\n".join(filter(None, thoughts)),
             stop,
             None if stop in _WHOLE else stop,
-            text_of(body.get("model")) or None,
-            Usage(*(count(body["usage"].get(key)) for key in _USAGE)) if reported else None,
+            *receipt,
         )

@@ -9,6 +9,7 @@ from world import Call
 
 Message = dict[str, Any]
 NOTHING_SAID = "(no reply)"  # stands in for an empty reply, which the APIs do not accept back
+_UNECHOABLE = re.compile(r"[^a-zA-Z0-9_-]")
 
 
 class Usage(NamedTuple):
@@ -24,6 +25,11 @@ class Result(NamedTuple):
     id: str
     text: str
     failed: bool
+
+
+class Receipt(NamedTuple):
+    served: str | None  # the model that answered
+    usage: Usage | None
 
 
 class Reply(NamedTuple):
@@ -49,11 +55,17 @@ class Dialect(Protocol):
     def opening(self, system: str, tools: Sequence[Message]) -> tuple[Message, list[Message]]:
         """The body's fixed part, and the messages that every conversation starts with."""
 
+    def cache(self, fixed: Message, once: bool) -> tuple[Message, Message]:
+        """The fixed part and the further parameters that ask for caching. With `once`, only that part will recur."""
+
     def user(self, results: Sequence[Result], text: str) -> list[Message]:
         """The messages that answer the last reply's calls and go on with `text`."""
 
     def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> Message:
         """A reply that makes these calls."""
+
+    def receipt(self, body: Any) -> Receipt:
+        """All that is needed to settle a request. Raises `NotAMessage`."""
 
     def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
         """Raises `NotAMessage`. The SDKs do not validate replies, so nothing is taken on trust.
@@ -72,7 +84,7 @@ def text_of(value: Any) -> str:
 
 def echoable(value: Any) -> str:
     """A tool's name or a call's id as the APIs accept it back."""
-    return re.sub(r"[^a-zA-Z0-9_-]", "_", text_of(value)[:64]) or "unnamed"
+    return _UNECHOABLE.sub("_", text_of(value)[:64]) or "unnamed"
 
 
 def unique_ids(written: Sequence[Any], taken: Set[str]) -> list[str]:

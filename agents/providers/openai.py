@@ -9,6 +9,7 @@ from agents.providers.dialect import (
     NOTHING_SAID,
     Message,
     NotAMessage,
+    Receipt,
     Reply,
     Result,
     Usage,
@@ -25,6 +26,14 @@ _CUT = {"length": "max_tokens", "content_filter": "refusal", "error": "error"}
 
 def _table(value: Any) -> Message:
     return value if isinstance(value, dict) else {}
+
+
+def _choice(body: Any) -> Message:
+    choices = _table(body).get("choices")
+    choice = _table(choices[0]) if isinstance(choices, list) and choices else {}
+    if not isinstance(choice.get("message"), dict):
+        raise NotAMessage
+    return choice
 
 
 def _arguments(written: Any) -> Any:
@@ -63,6 +72,9 @@ class OpenAI:
         fixed = {"tools": [{"type": "function", "function": tool} for tool in tools]} if tools else {}
         return fixed, [{"role": "system", "content": system}]
 
+    def cache(self, fixed: Message, once: bool) -> tuple[Message, Message]:
+        return fixed, {}  # these servers cache unasked
+
     def user(self, results: Sequence[Result], text: str) -> list[Message]:
         answers = [{"role": "tool", "tool_call_id": each.id, "content": each.text} for each in results]
         return [*answers, {"role": "user", "content": text}]
@@ -70,12 +82,18 @@ class OpenAI:
     def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> Message:
         return {"role": "assistant", "content": None, "tool_calls": list(map(_tool_call, ids, calls))}
 
+    def receipt(self, body: Any) -> Receipt:
+        _choice(body)
+        served, usage = text_of(body.get("model")) or None, _table(body.get("usage"))
+        if "completion_tokens" not in usage:
+            return Receipt(served, None)
+        prompt = count(usage.get("prompt_tokens"))
+        cached = min(prompt, count(_table(usage.get("prompt_tokens_details")).get("cached_tokens")))
+        return Receipt(served, Usage(prompt - cached, count(usage["completion_tokens"]), cached, 0))
+
     def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
-        choices = _table(body).get("choices")
-        choice = _table(choices[0]) if isinstance(choices, list) and choices else {}
-        message = choice.get("message")
-        if not isinstance(message, dict):
-            raise NotAMessage
+        choice = _choice(body)
+        message = choice["message"]
         written = list(map(_table, message["tool_calls"])) if isinstance(message.get("tool_calls"), list) else []
         ids = unique_ids([each.get("id") for each in written], taken)
         functions = [_table(each.get("function")) for each in written]
@@ -84,9 +102,7 @@ class OpenAI:
         back = self.assistant(ids, calls) if calls else {"role": "assistant", "content": NOTHING_SAID}
         if text.strip():
             back["content"] = text
-        stop, usage = text_of(choice.get("finish_reason")) or "stop", _table(body.get("usage"))
-        prompt = count(usage.get("prompt_tokens"))
-        cached = min(prompt, count(_table(usage.get("prompt_tokens_details")).get("cached_tokens")))
+        stop = text_of(choice.get("finish_reason")) or "stop"
         return Reply(
             back,
             ids,
@@ -95,8 +111,5 @@ class OpenAI:
             text_of(message.get("reasoning_content") or message.get("reasoning")),
             stop,
             "refusal" if message.get("refusal") else _CUT.get(stop),
-            text_of(body.get("model")) or None,
-            Usage(prompt - cached, count(usage["completion_tokens"]), cached, 0)
-            if "completion_tokens" in usage
-            else None,
+            *self.receipt(body),
         )

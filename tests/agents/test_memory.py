@@ -26,6 +26,16 @@ def test_memory_sets_when_a_conversation_starts_anew_and_what_was_seen_carries_o
     assert [last.count(each) for each in ("Bram owes me.", "word 2", "word 3", "word 4")] == [1] * 4
 
 
+def test_fresh_memory_pays_once_to_cache_what_its_requests_share_and_never_for_the_rest(tmp_path):
+    with StandIn(always(GATHER)) as server:
+        sets = {"seeds": 1, "settings.ticks": 4, **model(server, "anthropic", memory="fresh")}
+        run = launched(tmp_path, (DESIGNS / "unwatched.toml").read_text().partition("[factors")[0], sets)
+    first, *later = run.sql("SELECT * FROM ledger WHERE purpose = 'turn' ORDER BY turn").to_pylist()
+    assert first["cache_write_tokens"] > 500
+    shared = [(each["cache_read_tokens"], each["cache_write_tokens"]) for each in later]
+    assert shared == [(first["cache_write_tokens"], 0)] * 3
+
+
 @each_api
 @pytest.mark.parametrize("memory", ["full", "fresh"])
 def test_a_wordy_neighbour_cannot_push_a_request_past_the_limit_or_a_note_out(tmp_path, api, memory):

@@ -34,9 +34,9 @@ class PromptCache:
     def __init__(self):
         self._seen = set()
 
-    def read_then_write(self, request, prefixes):
+    def read_then_write(self, request, chain):
         """Return the tokens of the longest earlier request that this one starts with, and remember it."""
-        scope, chain = (request.api, request.model), prefixes.chain
+        scope = request.api, request.model
         read = next((tokens for digest, tokens in reversed(chain) if (scope, digest) in self._seen), 0)
         self._seen.add((scope, chain[-1][0]))
         return read

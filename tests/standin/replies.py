@@ -23,9 +23,11 @@ def anthropic_message(request, reply, model, prefixes, cache):
     for index, (name, arguments) in enumerate(reply.calls):
         content.append({"type": "tool_use", "id": f"toolu_{tag}{index}", "name": name, "input": arguments})
 
-    if body.get("cache_control"):
-        read = cache.read_then_write(request, prefixes)
-        fresh, written = 0, prefixes.chain[-1][1] - read
+    system = body.get("system")
+    if body.get("cache_control") or (isinstance(system, list) and system[-1].get("cache_control")):
+        cached = prefixes.chain if body.get("cache_control") else prefixes.chain[:1]
+        read = cache.read_then_write(request, cached)
+        fresh, written = prefixes.chain[-1][1] - cached[-1][1], cached[-1][1] - read
     else:
         fresh, read, written = len(request.raw) // 4, 0, 0
     stop = "tool_use" if reply.calls else "end_turn"
@@ -61,7 +63,7 @@ def openai_completion(request, reply, model, prefixes, cache):
             for index, (name, args) in enumerate(reply.calls)
         ]
 
-    read = cache.read_then_write(request, prefixes)
+    read = cache.read_then_write(request, prefixes.chain)
     prompt, output = prefixes.chain[-1][1], _output_tokens(request, reply)
     finish = _OPENAI_CUTS.get(request.fault, "tool_calls" if reply.calls else "stop")
     return {

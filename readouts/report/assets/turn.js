@@ -55,7 +55,7 @@ function later(title, content) {
 function exchange(seat, request) {
   const talk = (number) => DATA.talks[`${request.purpose}/${number}/${seat}`];
   const [fixed, messages] = [talk(0)[0], talk(request.conversation).slice(0, request.length)];
-  const whole = () => [fixed.system && `[system]\n${fixed.system}`, ...messages.map(readable)].filter(Boolean).join("\n\n");
+  const whole = () => [fixed.system && readable({ role: "system", content: fixed.system }), ...messages.map(readable)].filter(Boolean).join("\n\n");
   return el("div", {},
     el("h3", {}, `${request.params.model}: ${request.purpose}, attempt ${request.attempt}, stopped by ${request.stop}`),
     el("pre", {}, readable(messages.at(-1))),
