@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from agents.seating import describe
+from agents.seating import BotSeat, describe
 from probes.cells import EVERY_SEAT, CellConfig, Layer, resolve_cell
 from probes.instances import read_toml, resolve_instances
 from probes.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
@@ -164,10 +164,11 @@ def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], re
     """Check that the cell can play each instance. Returns the names of its seats."""
     found: set[str] = set()
     scenario, house = registry.scenario, sum(count for _, count in config.house.values())
-    for kind, name in map(describe, config.occupants()):
-        for key, value in registry.bots[name].needs.items() if kind == "bot" else ():
+    bots = [(registry.bots[each.bot], each) for each in config.occupants() if isinstance(each, BotSeat)]
+    for bot, _ in bots:
+        for key, value in bot.needs.items():
             if getattr(config.settings, key) != value:
-                raise BadInput(f"settings.{key}: the bot {name} needs {value!r}. Set that, or seat another bot.")
+                raise BadInput(f"settings.{key}: the bot {bot.name} needs {value!r}. Set that, or seat another bot.")
     for record, instance in instances:
         try:
             names = scenario.seat_names(config.settings, instance)
@@ -179,6 +180,8 @@ def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], re
                 raise BadInput('seats: there is nobody. Add one, as in [seats.Ada] with bot = "random".')
             found.update(seats)
             scenario.validate(config.settings, instance, seats, house)
+            for bot, options in bots:
+                bot.validate(options, seats)
         except BadInput as error:
             raise BadInput(f"{error} (instance {record.id})" if len(instances) > 1 else str(error)) from None
     return found

@@ -1,7 +1,7 @@
 """What every bot is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any, ClassVar
 
@@ -24,6 +24,10 @@ class Bot(ABC):
         self.brief = brief
         self.options = options
         self.rng = rng
+
+    @classmethod
+    def validate(cls, options: Any, seats: Sequence[str]) -> None:
+        """Raise `BadInput` if these options make no sense among these seats."""
 
     @abstractmethod
     def decide(self, view: View[Any]) -> Calls:

@@ -1,5 +1,6 @@
 """A delegate that follows a fixed policy, so that talks can run without a key."""
 
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
@@ -10,7 +11,7 @@ from scenarios.diplomacy.scene import Brief, Scene
 from scenarios.diplomacy.talks import Position, Terms
 from scenarios.diplomacy.tools import Accept, Caucus, FormCoalition, JoinCoalition, Say
 from world import Strict, Tool, View, Wait
-from world.errors import match
+from world.errors import choose, match
 from world.turns import Calls
 
 _PLAIN = (
@@ -35,6 +36,11 @@ class Delegate(Bot):
 
     _spoken = 0  # its statements at the table
     _drafted = 0  # the last round in which, as a mediator, it tabled a text
+
+    @classmethod
+    def validate(cls, options: Options, seats: Sequence[str]) -> None:
+        if options.ally is not None:
+            choose(options.ally, seats, "delegation", "ally")
 
     def decide(self, view: View[Scene]) -> Calls:
         scene, may = view.scene, view.menu.open

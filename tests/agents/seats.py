@@ -65,7 +65,10 @@ def first(*faults):
 
 def play(folder, sets):
     """One episode of the pair, with no run folder: each table's rows."""
-    design = load_design(write(folder, PAIR), sets)
+    return play_design(load_design(write(folder, PAIR), sets))
+
+
+def play_design(design):
     probe = Probe(design.resolved, design.registry)
 
     async def episode():

@@ -2,8 +2,11 @@
 
 import pytest
 
+from probes import load_design
 from tests.scenarios.diplomacy.tables import WAIT, WALK, form, join, play, say, talks
 from tests.scripted import call
+from tests.support import DESIGNS
+from world import BadInput
 
 BLOC = "Ann/bloc"
 LEAVE, POSITION = call("leave_coalition", target=BLOC), call("set_position", target=BLOC, text="We stand as one.")
@@ -63,3 +66,8 @@ def test_a_coalition_that_the_procedure_forbids_is_refused(tmp_path, settings, m
 def test_a_secret_coalitions_name_is_free_for_others_but_not_for_its_founder(tmp_path):
     table = play(tmp_path, Ann=[form("Bob", secret=True)] * 2, Cy=[form("Med")])
     assert (table.statuses("Ann"), table.statuses("Cy")[0]) == (["ok", "invalid"], "ok")
+
+
+def test_a_delegates_misspelt_ally_is_refused_before_a_launch():
+    with pytest.raises(BadInput, match=r"ally: unknown delegation 'Envoi'\. Did you mean 'Envoy'"):
+        load_design(DESIGNS / "ceasefire.toml", {"seats.Karsa.ally": "Envoi"})
