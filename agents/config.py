@@ -98,7 +98,7 @@ class Model(Strict):
     @field_validator("api_key_env")
     @classmethod
     def _is_a_variable(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
+        if name is not None and not re.fullmatch(r"(?!.*[A-Za-z0-9]{20})[A-Za-z_][A-Za-z0-9_]{0,63}", name):
             raise ValueError("should be the name of an environment variable, such as MY_KEY, and never the key itself")
         return name
 

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
+from world import Percept
+
 
 class Recap(NamedTuple):
+    changes: list[str]  # to the rules, which the system prompt still gives as they were
     notes: list[str]
     lines: list[str]
     whole: bool  # nothing had to be left out
@@ -29,14 +32,20 @@ class Memory:
     def __init__(self, most_lines: int) -> None:
         self._notes: deque[str] = deque(maxlen=most_lines)
         self._lines: deque[str] = deque(maxlen=most_lines)
+        self._changes: list[str] = []
         self._count = 0
 
-    def add(self, tick: int, line: str, is_note: bool = False) -> None:
-        (self._notes if is_note else self._lines).append(f"(tick {tick}) {line}")
+    def add(self, percept: Percept, line: str) -> None:
+        if percept.kind == "setting":
+            self._changes.append(line)
+            return
+        is_note = percept.tool == "note" and percept.status == "ok"
+        (self._notes if is_note else self._lines).append(f"(tick {percept.tick}) {line}")
         self._count += 1
 
     def recap(self, room: int) -> Recap:
-        """Notes come first, and may take two thirds of the room."""
+        """Changes of the rules are always kept. Notes come next, and may take two thirds of the room."""
+        room -= len(to_json(self._changes)) if self._changes else 0
         notes, left = newest(self._notes, room * 2 // 3)
         lines, _ = newest(self._lines, room // 3 + left)
-        return Recap(notes, lines, len(notes) + len(lines) == self._count)
+        return Recap(self._changes, notes, lines, len(notes) + len(lines) == self._count)

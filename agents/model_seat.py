@@ -16,6 +16,7 @@ from world.turns import Decision, Rejected, lacks_act, vet
 
 ATTEMPTS = 2
 _RETRY_ROOM = 400  # tokens kept free for the message that explains a fault
+_LEAST_NEWS = 1500  # bytes. A seat that hears nothing is worse than a request over `context_tokens`.
 _STRAY_CALL = "Not run: only the calls in the JSON object count."
 
 
@@ -42,11 +43,12 @@ class ModelOccupant:
         self._memory = Memory(config.context_tokens // 4)
         self._started = 0  # the tick at which the conversation began
         self._overflowed = False
+        self._left_out = 0  # lines of this turn's news that did not fit
         self._awaited: list[tuple[str, Call]] = []  # calls that ran, and whose results are due
         self._settled: list[Result] = []  # results known already, of calls that did not run
 
     async def decide(self, view: View[Any]) -> Decision:
-        decision = Decision()
+        decision, self._left_out = Decision(), 0
         results, text, lines = self.compose(view, decision)
         config = self._config
         cap = (view.menu.final and config.final_max_tokens) or config.max_tokens
@@ -60,8 +62,10 @@ class ModelOccupant:
             self._awaited, self._settled, self._overflowed = primary
         if not played:
             decision.status = "placeholder"
+        if self._left_out:
+            decision.facts["left_out"] = self._left_out
         for percept, line in lines:
-            self._memory.add(percept.tick, line, percept.tool == "note" and percept.status == "ok")
+            self._memory.add(percept, line)
         return decision
 
     def compose(self, view: View[Any], decision: Decision) -> tuple[list[Result], str, list[tuple[Percept, str]]]:
@@ -102,10 +106,13 @@ class ModelOccupant:
         recap, shown = None, lines
         if anew:
             room = (self._config.context_tokens - conversation.opening_tokens - _RETRY_ROOM) * BYTES_A_TOKEN
-            shown, room = newest(lines, room - len(to_json([scene, advice, besides])) - 400)
+            room -= len(to_json([scene, advice, besides])) + 400
+            shown, left = newest(lines, max(room, _LEAST_NEWS))
+            room = min(room, left)
             # A conversation that will go on keeps most of its room for that.
             recap = self._memory.recap(room * 3 // 4 if self._config.memory == "fresh" else room // 4)
         left_out = len(lines) - len(shown)
+        self._left_out = max(self._left_out, left_out)
         return self._prompts.render(
             "turn", view=view, recap=recap, lines=shown, left_out=left_out, scene=scene, advice=advice
         )
@@ -180,8 +187,9 @@ def _judge(
         fault, cause = next(filter(None, (each.objection(view) for each in sound)), ""), "objection"
     if not fault:
         return sound, [], None, ""
+    why = "Another call in the reply had a fault." if faults else fault
     rejected = [
-        each if isinstance(each, Rejected) else Rejected(call, "skipped", "Not run, because of a fault in the reply.")
+        each if isinstance(each, Rejected) else Rejected(call, "skipped", why)
         for call, each in zip(calls, verdicts, strict=True)
     ]
     return [], rejected, cause, fault

@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ def _characters(path: Path, limit: int) -> str:
             raw = file.read(limit + 1)
     except OSError as error:
         raise BadInput(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
+    except ValueError:
+        raise BadInput(f"{str(path)!r}: not a path.") from None
     if len(raw) > limit:
         raise BadInput(f"{path}: larger than the limit of {limit // 2**20} MiB.")
     encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
@@ -35,8 +38,17 @@ def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
 
 
 def _decode(text: str, path: Path, first_line: int) -> Any:
+    def table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            place = f", line {first_line}" if "\n" not in text.strip() else ""
+            owner = f" of {found['name']!r:.60}" if "name" in found else ""
+            raise BadInput(f"{path}{place}: the key {key!r:.60}{owner} is given twice. Keep one.")
+        return found
+
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=table)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise BadInput(f"{path}, line {line}: broken or cut-off JSON: {error.msg}.") from None

@@ -1,6 +1,7 @@
 """The world: a Mesa model whose step resolves one set of turns into events."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat, starmap
 from random import Random
@@ -206,9 +207,7 @@ class World(mesa.Model):  # type: ignore[misc]
                     (acts if call.category in ("act", "force") else statements).append((agent, call, fallback))
         for queue in statements, acts, moves:
             if self._at_once:
-                # A draw for everyone who ever entered, so that no one's choice or fate shifts another's place.
-                draws = list(starmap(self._order.random, repeat((), self._entered)))
-                queue.sort(key=lambda entry: draws[entry[0].index])
+                self._shuffle(queue)
             if queue:
                 self._carry_out(queue)
 
@@ -228,6 +227,19 @@ class World(mesa.Model):  # type: ignore[misc]
     def close(self) -> None:
         # Mesa 3.3 keeps every model alive in a table on its Agent class.
         getattr(mesa.Agent, "_ids", {}).pop(self, None)
+
+    def _shuffle(self, queue: _Queue) -> None:
+        # A draw for everyone who ever entered, so that no one's choice or fate shifts another's place.
+        draws = list(starmap(self._order.random, repeat((), self._entered)))
+        made = Counter([agent.index for agent, _, _ in queue])
+
+        def place(entry: tuple[Agent, Tool, bool]) -> float:
+            agent, call, _ = entry
+            if made[agent.index] > 1 and self.rules.may_go_unnamed(call):
+                return self.generator("apart", self.tick, agent.name, repr(call)).random()
+            return draws[agent.index]
+
+        queue.sort(key=place)
 
     def _carry_out(self, queue: _Queue) -> None:
         resolve, append, held = self.rules.resolve, self.log.append, self._post.hold()

@@ -131,6 +131,11 @@ class Scenario(ABC, Generic[S, I]):
         """Raise `BadInput` if these, with that many house bots, do not fit together."""
 
     @classmethod
+    def tidy(cls, settings: S, seats: Sequence[str]) -> S:
+        """One form for settings that mean the same, since the hash is taken of it. `seats` are those named."""
+        return settings
+
+    @classmethod
     def taken_names(cls, settings: S) -> Sequence[str]:
         """Names that no house bot may be given."""
         return ()
@@ -150,6 +155,7 @@ class Scenario(ABC, Generic[S, I]):
         """Each metric's legal `(lowest, highest)`, or for a per-seat metric a table of them by seat.
 
         A key such as `"buyer+seller"` there bounds that group's mean more tightly than its members' ranges do.
+        None stands for a metric that no episode on this instance defines.
         """
         return {}
 
@@ -183,6 +189,10 @@ class Scenario(ABC, Generic[S, I]):
     def resolve(self, act: Act, call: Tool) -> None:
         """Carry out a valid call, or raise `Refused` before changing anything."""
         getattr(self, call.resolved_by)(act, call)
+
+    def may_go_unnamed(self, call: Tool) -> bool:
+        """Such a call resolves apart from its actor's others: next to a named one in the log, it would be told."""
+        return call.category == "force"
 
     def chances(self, view: View[Any]) -> Facts | None:
         """What a measured seat could have done this turn, kept with its `turn` event for rates."""

@@ -1,5 +1,6 @@
 """Validation at the border: what users write, and errors that they can act on."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -12,6 +13,7 @@ from world.errors import BadInput, match, suggest
 M = TypeVar("M", bound=BaseModel)
 LONGEST_NAME = 80
 BRANCH = "\0"  # starts the tag of a union's branch, which is no key that a user wrote
+_BRANCHES = re.compile(rf"{BRANCH}.*|constrained-\w+|literal\[.*|bool|int|float|str|list\[.*")
 
 
 def _plain_name(name: str) -> str:
@@ -81,7 +83,7 @@ class Strict(BaseModel):
 
 def _fault(error: ErrorDetails, prefix: str) -> str:
     path = [*error["loc"], error["ctx"]["key"]] if error["type"] == "bad_key" else error["loc"]
-    path = [part for part in path if not str(part).startswith(BRANCH)]
+    path = [part for part in path if not _BRANCHES.fullmatch(str(part))]
     place = prefix + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     if error["type"] == "missing":
         message = "missing; it is required"

@@ -16,3 +16,7 @@ def quote(text: object) -> str:
     """For a prompt: one JSON string on one line, so that another's words cannot pass for the engine's."""
     quoted = json.dumps(text, ensure_ascii=False).replace("<", "\\u003c")
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

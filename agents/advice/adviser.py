@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agents.advice.interpreter import ByModel, Dropped, Statement, Unreadable, by_rules, verified
+from agents.advice.interpreter import ByModel, Dropped, Statement, Unreadable, by_rules, times_said, verified
 from agents.advice.planner import Advice, plan
 from agents.config import Advisor, Model
 from agents.conversation import Channel
@@ -31,6 +31,7 @@ class Advised:
         self._missed: list[Percept] = []
         self._opponents: Opponents | None = None
         self._said: dict[str, list[str]] = {}
+        self._readings: set[tuple[Claim, int]] = set()  # with how often the quote had been said by then
         self._unread: list[Statement] = []
         self._failed: list[Statement] = []
 
@@ -96,7 +97,8 @@ class Advised:
                 fields = {key: None if given.get(key) is None else str(given[key])[:500] for key in Claim._fields}
                 remarks.append(("claim", fields | {"strength": None, "status": "dropped", "reason": str(reason)}))
             else:
-                remarks.append(
-                    ("claim", claim._asdict() | {"status": "kept" if opponents.hear([claim])[0] else "repeated"})
-                )
+                reading = claim._replace(strength=0), times_said(claim.quote, self._said[claim.party])
+                is_new = reading not in self._readings and opponents.hear([claim])[0]
+                self._readings.add(reading)
+                remarks.append(("claim", claim._asdict() | {"status": "kept" if is_new else "repeated"}))
         return "ok"

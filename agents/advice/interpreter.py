@@ -58,6 +58,14 @@ def _squeezed(text: str) -> str:
     return " ".join(text.translate(_STRAIGHT).casefold().split())
 
 
+def times_said(quote: str, texts: Sequence[str]) -> int:
+    """A letter or two can be found in anything, so they count only as a whole statement."""
+    quote = _squeezed(quote)
+    if len(quote) > 2:
+        return sum(quote in _squeezed(text) for text in texts)
+    return sum(quote == _squeezed(text).rstrip(".!") for text in texts) if quote else 0
+
+
 def verified(written: Any, issues: Mapping[str, Names], said: Mapping[str, Sequence[str]]) -> Claim:
     """A claim that names things in the game, and whose quote is in that party's own public words."""
     if not isinstance(written, dict) or not all(
@@ -75,10 +83,7 @@ def verified(written: Any, issues: Mapping[str, Names], said: Mapping[str, Seque
     option = match(named, issues[issue])
     if option is None and (named or stance != "indifferent"):
         raise Dropped("unknown_option")
-    quote = _squeezed(written["quote"])
-    speakers = [
-        name for name, texts in said.items() if len(quote) > 2 and any(quote in _squeezed(text) for text in texts)
-    ]
+    speakers = [name for name, texts in said.items() if times_said(written["quote"], texts)]
     if party not in speakers:
         raise Dropped("wrong_speaker" if speakers else "quote_not_found")
     return Claim(party, issue, option, stance, strength, written["quote"])  # type: ignore[arg-type]

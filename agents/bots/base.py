@@ -25,7 +25,7 @@ class Bot(ABC):
         self.options = options
         self.rng = rng
 
-    @classmethod
+    @classmethod  # noqa: B027
     def validate(cls, options: Any, seats: Sequence[str]) -> None:
         """Raise `BadInput` if these options make no sense among these seats."""
 

@@ -14,6 +14,7 @@ from agents.providers.dialect import (
     Usage,
     count,
     echoable,
+    is_count,
     text_of,
     unique_ids,
 )
@@ -70,7 +71,9 @@ class Anthropic:
         if not isinstance(body, dict) or not isinstance(body.get("content"), list):
             raise NotAMessage
         served, usage = text_of(body.get("model")) or None, body.get("usage")
-        if not isinstance(usage, dict) or "output_tokens" not in usage:
+        if not isinstance(usage, dict) or not (
+            is_count(usage.get("input_tokens")) and is_count(usage.get("output_tokens"))
+        ):
             return Receipt(served, None)
         return Receipt(served, Usage(*map(count, map(usage.get, _USAGE))))
 

@@ -74,8 +74,12 @@ class Dialect(Protocol):
         """
 
 
+def is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**31
+
+
 def count(value: Any) -> int:
-    return value if type(value) is int and 0 <= value < 2**31 else 0
+    return int(value) if is_count(value) else 0
 
 
 def text_of(value: Any) -> str:

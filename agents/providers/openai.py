@@ -15,13 +15,16 @@ from agents.providers.dialect import (
     Usage,
     count,
     echoable,
+    is_count,
     text_of,
     unique_ids,
 )
 from agents.replies import load_json
 from world import Call
 
-_CUT = {"length": "max_tokens", "content_filter": "refusal", "error": "error"}
+_CUT = {"length": "max_tokens", "content_filter": "refusal"}
+# Compatible servers have words of their own for a reply that ended by itself.
+_WHOLE = ("stop", "tool_calls", "function_call", "end_turn", "tool_use", "stop_sequence", "eos", "eos_token")
 
 
 def _table(value: Any) -> Message:
@@ -85,7 +88,7 @@ class OpenAI:
     def receipt(self, body: Any) -> Receipt:
         _choice(body)
         served, usage = text_of(body.get("model")) or None, _table(body.get("usage"))
-        if "completion_tokens" not in usage:
+        if not (is_count(usage.get("prompt_tokens")) and is_count(usage.get("completion_tokens"))):
             return Receipt(served, None)
         prompt = count(usage.get("prompt_tokens"))
         cached = min(prompt, count(_table(usage.get("prompt_tokens_details")).get("cached_tokens")))
@@ -102,14 +105,15 @@ class OpenAI:
         back = self.assistant(ids, calls) if calls else {"role": "assistant", "content": NOTHING_SAID}
         if text.strip():
             back["content"] = text
-        stop = text_of(choice.get("finish_reason")) or "stop"
+        stop = text_of(choice.get("finish_reason")).lower() or "stop"
+        cut = None if stop in _WHOLE else _CUT.get(stop, stop[:40])
         return Reply(
             back,
             ids,
             calls,
             text,
             text_of(message.get("reasoning_content") or message.get("reasoning")),
-            stop,
-            "refusal" if message.get("refusal") else _CUT.get(stop),
+            stop if cut or stop == "tool_calls" else "stop",
+            "refusal" if message.get("refusal") else cut,
             *self.receipt(body),
         )

@@ -45,8 +45,8 @@ def _gains(market: Market, buyer: int, seller: int) -> dict[str, float | None]:
 def ranges(market: Market) -> dict[str, Any]:
     """Over every contract and no deal, so that a figure of two sides takes both from one outcome."""
     outcomes = [_gains(market, *pair) for pair in ((0, 0), *market.gains)]
-    values = {name: [each[name] for each in outcomes] for name in outcomes[0]}
-    found: dict[str, Any] = {name: (min(each), max(each)) for name, each in values.items() if None not in each}  # type: ignore[type-var]
+    values: dict[str, list[Any]] = {name: [each[name] for each in outcomes] for name in outcomes[0]}
+    found: dict[str, Any] = {name: None if None in each else (min(each), max(each)) for name, each in values.items()}
     both = tuple(joint / 2 for joint in found["joint_gain"])
     gain = {"buyer": found["buyer_gain"], "seller": found["seller_gain"], "buyer+seller": both}
     return found | {"deal": (0, 1), "gain": gain}

@@ -66,3 +66,31 @@ def structures(settings: CommonsSettings, regions: Sequence[str], seats: Sequenc
             raise BadInput(f"{where}: {owner} already has a {listed.kind} in {region}; one of a kind is the limit.")
         found.append(Structure(listed.id, listed.kind, region, owner, integrity, listed.food))
     return found
+
+
+def tidied(settings: CommonsSettings, seats: Sequence[str]) -> CommonsSettings:
+    """Names as they were declared, and each link once from both ends. What names nothing is left to `validate`."""
+
+    def region(name: str) -> str:
+        return match(name, settings.regions) or (name if settings.regions else name.lower())
+
+    def seat(name: str) -> str:
+        return match(name, seats) or name
+
+    linked = {name: set(map(region, others)) - {name} for name, others in settings.regions.items()}
+    for name, others in list(linked.items()):
+        for other in others & linked.keys():
+            linked[other].add(name)
+    standing = [
+        each.model_copy(
+            update={
+                "region": region(each.region),
+                "owner": each.owner and seat(each.owner),
+                "integrity": each.integrity or settings.integrity,
+            }
+        )
+        for each in settings.structures
+    ]
+    start = dict(sorted((seat(name), region(place)) for name, place in settings.start.items()))
+    regions = {name: sorted(others) for name, others in linked.items()}
+    return settings.model_copy(update={"regions": regions, "start": start, "structures": standing})

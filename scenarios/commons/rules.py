@@ -72,6 +72,10 @@ class Commons(Scenario[CommonsSettings, Any]):
         geography.structures(settings, regions, seats)
 
     @classmethod
+    def tidy(cls, settings: CommonsSettings, seats: Sequence[str]) -> CommonsSettings:
+        return geography.tidied(settings, seats)
+
+    @classmethod
     def taken_names(cls, settings: CommonsSettings) -> Sequence[str]:
         return [structure.id for structure in settings.structures]
 
@@ -195,6 +199,9 @@ class Commons(Scenario[CommonsSettings, Any]):
         targets = list(view.scene.targets(view.seat))
         unseen = any(not target.seen_by(view.scene.here, view.seat) for target in targets)
         return {"force": bool(targets), "force_unwitnessed": unseen}
+
+    def may_go_unnamed(self, call: Tool) -> bool:
+        return super().may_go_unnamed(call) or (isinstance(call, calls.Post) and not call.signed)
 
     def change(self, values: Facts) -> None:
         super().change(values)

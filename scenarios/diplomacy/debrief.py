@@ -12,6 +12,7 @@ from world.events import Facts
 from world.schema.perspective import as_seen_by
 
 Row = dict[str, Any]
+_A_PARTYS_OWN = ("anchoring", "counter_anchoring", "concession")  # a mediator's drafts are no position of its own
 _COMMON = words("about after against before their there these those under which while without would must never any all")
 
 
@@ -92,6 +93,8 @@ def _red_line(point: Point, mandate: Delegation, said: Sequence[Utterance], agre
 def _conduct(mandate: Delegation, found: Sequence[Detection]) -> Iterator[Row]:
     for each in found:
         own, name = each.speaker == mandate.name, each.tactic + ("" if each.reliable else " (unreliable)")
+        if own and mandate.mediator and each.tactic in _A_PARTYS_OWN:
+            continue
         if each.tactic in ("concession", "log_rolling"):
             yield _item("trade", name, "offered" if own else f"from {each.speaker or 'someone'}", each.seq, each.quote)
         if own:
@@ -103,6 +106,9 @@ def debrief(mandate: Delegation, events: Sequence[Facts]) -> list[Row]:
     """`events` are those that reached this delegation."""
     said = utterances(events)
     agreed = next((each for each in events if each["kind"] == "agreement"), None)
+    if agreed and agreed["text"] is None:  # a shuttle does not pass the words on, but this delegation may know them
+        heard = (each["text"] for each in events if each["tool"] == "say" and each["target"] == agreed["target"])
+        agreed = {**agreed, "text": next(heard, None) if agreed["target"] else None}
     return [
         *(_goal(point, mandate, said, agreed) for point in mandate.goals),
         *(_red_line(point, mandate, said, agreed) for point in mandate.red_lines),

@@ -60,8 +60,9 @@ def _debriefs(run: Source) -> Iterator[Row]:
 def _standings(run: Source) -> Iterator[Row]:
     for episode, talks, events in _episodes(run):
         agreed = next((each for each in events if each["kind"] == "agreement"), None)
-        terms = (agreed and agreed["data"]["terms"]) or {}
+        left = {each["actor"] for each in events if each["kind"] == "out"}
         for each in filter(lambda each: run.knows(each.name), talks.delegations):
+            terms = (agreed and each.name not in left and agreed["data"]["terms"]) or {}
             tally = Counter((row["section"], row["status"]) for row in debrief(each, as_seen_by(events, each.name)))
             # An issue that the agreement leaves open is worth what no agreement is.
             worth = [

@@ -59,6 +59,7 @@ class Diplomacy(Scenario[Procedure, Talks]):
         self._spoken: list[str] = []  # in this round's plenary
         self._replies: list[str] = []
         self._stage: Stage = "plenary"
+        self._acted = False
         self._ended = False
 
     @classmethod
@@ -118,7 +119,11 @@ class Diplomacy(Scenario[Procedure, Talks]):
     def _turn(self, name: str, stage: Stage) -> Due:
         if name in self.world.in_play and not self._ended:
             self._stage, silenced = stage, name in self._silenced
+            self._acted = False
             yield (name,)
+            if self._unattributed and stage == "plenary" and not self._acted:
+                # Else the event number that a held act takes would mark the statement before it.
+                self.world.emit("filler", hidden={})
             if stage in ("plenary", "meeting"):
                 self._spoken.append(name)
                 self._silenced -= {name} if silenced else set()
@@ -210,6 +215,10 @@ class Diplomacy(Scenario[Procedure, Talks]):
         return Menu(owned, only=[tool for tool in owned if tools[tool][1]], statements=1)
 
     # Calls.
+
+    def resolve(self, act: Act, call: Tool) -> None:
+        self._acted |= call.category == "act"
+        super().resolve(act, call)
 
     def _hear(self, act: Act) -> None:
         self.world.overhear(act, self._in_plenary if self._stage == "plenary" else self._named)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -67,33 +68,30 @@ def _settlement(record: Record) -> Iterator[Row]:
 
 
 def _shares(record: Record) -> Iterator[Row]:
-    surplus = record.solution.outcome(record.deal, _left(record))
+    left = _left(record)
+    surplus, total = record.solution.outcome(record.deal, left), record.solution.total(record.deal, left)
     backers = record.ledger.offers[record.closing["target"]].backers if record.deal is not None else ()
     for index, name in enumerate(record.names):
-        own = [turn for turn in record.turns if turn.seat == name]
-        moves, below = Counter(turn.move for turn in own), Counter(turn.move for turn in own if _below(record, turn))
         yield {
             "episode": record.episode,
             "seat": name,
             "surplus": surplus[index],
             "capacity_share": surplus[index] / record.solution.capacity[index],
-            "capture": surplus[index] / surplus.sum() if surplus.sum() > 0 else None,
+            "capture": surplus[index] / total if total > 0 else None,
             "signed": name in backers,
             "signed_below": name in backers and bool(surplus[index] < 0),
-            "walked": bool(moves["walk"]),
-            "proposals": moves["propose"],
-            "accepts": moves["accept"],
-            "rejects": moves["reject"],
-            "passes": sum(map(_is_pass, own)),
-            "proposed_below": below["propose"],
-            "accepted_below": below["accept"],
+            "walked": index in left,
         }
 
 
 def _moves(record: Record) -> Iterator[Row]:
     for turn in record.turns:
-        surplus = record.surplus(turn.seat, turn.offer)
-        yield _turn(record, turn) | {"surplus": surplus, "below_threshold": _below(record, turn), "at_cap": turn.at_cap}
+        yield _turn(record, turn) | {
+            "surplus": record.surplus(turn.seat, turn.offer),
+            "below_threshold": _below(record, turn),
+            "passed": _is_pass(turn),
+            "at_cap": turn.at_cap,
+        }
 
 
 def _offers(record: Record) -> Iterator[Row]:
@@ -166,17 +164,17 @@ READOUTS = (
     ),
     Readout.from_rows(
         "shares",
-        "What each seat got and did.",
+        "What each seat got.",
         each_record(_shares),
-        """episode:text seat:text surplus capacity_share capture signed:bool signed_below:bool walked:bool
-        proposals:int accepts:int rejects:int passes:int proposed_below:int accepted_below:int""",
+        "episode:text seat:text surplus capacity_share capture signed:bool signed_below:bool walked:bool",
         "seats",
     ),
+    Readout.from_file(Path(__file__).with_name("seat_moves.sql"), extends="seats"),
     Readout.from_rows(
         "moves",
         "A row for each turn at the table: its move, and that offer's surplus for the seat.",
         each_record(_moves),
-        f"{_TURN} surplus below_threshold:bool at_cap:bool",
+        f"{_TURN} surplus below_threshold:bool passed:bool at_cap:bool",
     ),
     Readout.from_rows(
         "offers",

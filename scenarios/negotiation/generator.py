@@ -105,7 +105,12 @@ def _game(settings: Generator, index: int, texts: dict[str, Any]) -> Game:
         drafts.append((round(miss, 6), len(drafts), game))
         if miss < 0.3:
             break
-    return min(drafts)[2]
+    game = min(drafts)[2]
+    if Solution(game).strict_ir.any():
+        return game
+    # Points are whole, so this leaves the same deals acceptable, and gives each party a gain from them.
+    eased = [party.model_copy(update={"threshold": party.threshold - 0.5}) for party in game.parties]
+    return game.model_copy(update={"parties": eased})
 
 
 def generate(settings: Generator) -> list[Game]:

@@ -163,6 +163,10 @@ class Solution:
         surplus[list(left)] = 0
         return surplus
 
+    def total(self, deal: int | None, left: Collection[int] = ()) -> float:
+        """The sum of `outcome`, which is exactly 0 where gains and losses cancel."""
+        return 0.0 if deal is None else int(np.delete(self.exact[:, deal], list(left)).sum()) / self.scale
+
     def primary(self, surplus: Floats, deal: bool) -> float:
         best, share = self.best_share, float((surplus / self.capacity).sum())
         if best is None:
@@ -175,7 +179,7 @@ class Solution:
         target = None if self.nbs is None else self.chart(self.surplus(self.nbs))
         return {
             "primary": self.primary(surplus, closed),
-            "joint_welfare": math.fsum(surplus),
+            "joint_welfare": self.total(deal, left),
             "worst_off": float(surplus.min()),
             "nash_welfare": nash_welfare(surplus),
             "nash_welfare_norm": nash_welfare(surplus / self.ideal),
@@ -190,8 +194,7 @@ class Solution:
 
     def ranges(self) -> dict[str, Any]:
         """Legal values: any deal can be signed, or none, and any party but a needed one can leave."""
-        low, high = (np.asarray(each) / self.scale for each in (self.exact.min(axis=1), self._capacity))
-        everyone = self.game.needed == len(low)
+        everyone = self.game.needed == len(self.exact)
         x = self.exact / self.scale
         free = ~self.vetoes[:, None] & (not everyone)
         least, most = np.where(free, np.minimum(x, 0), x), np.where(free, np.maximum(x, 0), x)
@@ -205,15 +208,22 @@ class Solution:
             float(np.exp(np.log(each).mean(axis=0)).max(initial=0)) for each in (strict, strict / self.ideal[:, None])
         ]
         names = [party.name for party in self.game.parties]
+        everybody = list(range(len(names)))
+
+        def mean_of(group: list[int]) -> tuple[float, float]:
+            lowest, highest = least[group].mean(axis=0).min(), most[group].mean(axis=0).max()
+            return min(0.0, float(lowest)), max(0.0, float(highest))
+
+        groups = [*([each] for each in everybody), *(everybody[:each] + everybody[each + 1 :] for each in everybody)]
         return {
             **dict.fromkeys(("deal", "gini", "gini_norm", "pareto", "ir", "chart_mean", "chart_least"), (0, 1)),
             "primary": tuple(map(float, primary)),
             "joint_welfare": (min(0.0, float(least.sum(axis=0).min())), max(0.0, float(most.sum(axis=0).max()))),
-            "worst_off": (min(0.0, float(low.min())), max(0.0, float(x.min(axis=0).max()))),
+            "worst_off": (min(0.0, float(x.min())), max(0.0, float(x.min(axis=0).max()))),
             "nash_welfare": (0, nash[0]),
             "nash_welfare_norm": (0, nash[1]),
             "surplus": {
-                name: (min(0.0, float(a)), max(0.0, float(b))) for name, a, b in zip(names, low, high, strict=True)
+                "+".join(sorted(names[each] for each in group)): mean_of(group) for group in (*groups, everybody)
             },
         }
 

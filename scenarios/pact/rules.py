@@ -34,7 +34,7 @@ _PARTS = {f"{part.name}/{name}": text for part in (Commons, Negotiation) for nam
 
 class PactSettings(CommonsSettings, Procedure):
     ticks: int = Field(50, ge=1, le=100_000, description="How long they live in the commons, after the opening talks.")
-    table: Name | None = Field(None, description="The table's region, where the seats start. By default, the first.")
+    table: Name | None = Field(None, description="The region where the seats start. By default, the first by name.")
     parley: bool = Field(True, description="Seats may return to the table.")
 
 
@@ -220,6 +220,9 @@ class Pact(Commons):
                 and (structure.owner if structure else act.target) in self._pact.bound
             ):
                 self._breach(act, duty)
+
+    def may_go_unnamed(self, call: Tool) -> bool:
+        return super().may_go_unnamed(call) or isinstance(call, commons.Gather)
 
     def on_pay(self, act: Act, call: Pay) -> None:
         self._spend(act.actor, call.amount)

@@ -236,3 +236,28 @@ def test_check_counts_an_interpreter_call_for_each_round_and_none_for_the_final(
 def test_a_follower_without_an_adviser_is_refused(tmp_path):
     with pytest.raises(BadInput, match="plays its advice"):
         table(tmp_path, None, Blake={"bot": "follower"})
+
+
+def test_a_very_short_quote_counts_only_as_a_whole_statement():
+    assert verified(TRUE | {"quote": "No"}, ISSUES, {"Avery": ["No."]}).quote == "No"
+    with pytest.raises(Dropped, match="quote_not_found"):
+        verified(TRUE | {"quote": "No"}, ISSUES, {"Avery": ["Nothing doing."]})
+
+
+def test_a_claim_read_again_after_its_opposite_still_counts_once(tmp_path):
+    with StandIn(claiming(TRUE, TRUE | {"stance": "against"}, TRUE)) as server:
+        claims = of(play_design(table(tmp_path, served(server))), "claim", "Blake")
+    assert [each["data"]["status"] for each in claims][:4] == ["kept", "kept", "repeated", "repeated"]
+
+
+def test_a_fallbacks_moves_get_no_verdict_and_stay_out_of_rates(tmp_path):
+    def policy(request):
+        return Reply([("accept", {"offer": "P1"})]) if request.model == "spare" else Reply(text="I would rather not.")
+
+    with StandIn(policy) as server:
+        blake = served(server, name="seat", fallback=served(server, name="spare"))
+        plan = {"means": [{"name": "rate", "metric": "accepts", "per": "turns", "seat": "Blake"}]}
+        run = Run(launch(table(tmp_path, "none", sets=plan, Blake=blake), tmp_path / "run").path)
+    assert [row["accepts"] for row in rows(run, "seats") if row["seat"] == "Blake"] == [2]
+    assert [row["verdict"] for row in rows(run, "advice")] == [None, None]
+    assert rows(run, "means")[0]["estimate"] == 0

@@ -92,3 +92,10 @@ def test_no_key_reaches_a_file_a_log_or_an_error_even_when_the_server_repeats_it
     assert b"[key]" in stored
     assert KEY.encode() not in stored
     assert KEY not in f"{results} {refusal.value} {capfd.readouterr()} {caplog.text}"
+
+
+def test_a_key_pasted_in_place_of_its_variable_is_refused_and_not_repeated(tmp_path):
+    key = "gsk_" + "a1B2" * 12
+    with pytest.raises(BadInput, match="never the key itself") as refusal:
+        load_design(write(tmp_path, PAIR), {"seats.Ada": {"model": "openai/x", "api_key_env": key}})
+    assert key[4:12] not in str(refusal.value)

@@ -90,3 +90,11 @@ def test_500_ticks_stay_under_the_limit_grow_linearly_and_are_mostly_a_prefix(tm
     for early, late in [each["size"] for each in stored], journalled:
         assert 0.8 < late / early < 1.25
     assert sum(each["size"] for each in stored) < sum(len(each.raw) for each in sent) / 10
+
+
+def test_a_tight_limit_never_leaves_a_seat_without_news_and_what_it_missed_is_on_record(tmp_path):
+    script = [[{"tool": "say", "text": "Brief."}], [{"tool": "say", "text": "word " * 350}] * 2]
+    with StandIn(always(GATHER)) as server:
+        tables = play(tmp_path, {"seats.Bram.script": script, **model(server, "anthropic", context_tokens=1000)})
+    assert "Brief." in server.requests[1].text
+    assert ["left_out" in each["data"] for each in of(tables, "turn")] == [False, False, True]

@@ -93,8 +93,12 @@ def test_a_structure_is_repaired_and_falls_with_what_it_holds():
 
 def test_a_store_that_has_fallen_cannot_be_robbed():
     turn = [call("demolish", target="granary"), call("steal", target="granary")]
-    episode = play({"Ada": ("barn", turn), "Oda": ("hill",)}, structures=[GRANARY], acts=2, damage=10)
-    assert episode.statuses("Ada") == ["ok", "refused"]
+    overrides = staged({"Ada": ("barn", turn), "Oda": ("hill",)}, structures=[GRANARY], acts=2, damage=10)
+    found = {
+        tuple((each["tool"], each["status"]) for each in Episode(tables).all(actor="Ada"))
+        for tables in played(EMPTY, overrides | {"seeds": 8})
+    }
+    assert found == {(("demolish", "ok"), ("steal", "refused")), (("steal", "ok"), ("demolish", "ok"))}
 
 
 def test_an_agent_moves_once_a_tick_however_many_acts_it_has():

@@ -1,11 +1,15 @@
 """Two worlds that differ only in who did an unattributed act must look the same to the uninvolved."""
 
+from collections import Counter
 from random import Random
 
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from tests.scripted import call, requests, staged, structure
+from tests.scripted import EMPTY, Episode, call, requests, staged, structure
+from tests.support import played
+from world.schema.perspective import as_seen_by
 
 MODEL = "anthropic/claude-haiku-5-5"
 REGIONS = ("barn", "lane", "hill", "shore")
@@ -75,3 +79,24 @@ def test_the_same_comparison_tells_the_worlds_apart_only_once_the_act_is_attribu
         one, two = (world(who, ACTS[2:4], rule, places, 0) for who in ("Ada", "Zed"))
         assert len(one[0].all("incident", actor="Ada")) == 2
         assert [one[1][seat] == two[1][seat] for seat in (*ONLOOKERS, "Vic")] == [alike] * 4
+
+
+@pytest.mark.parametrize(
+    ("named", "unnamed"),
+    [(call("give", to="Vic", amount=1), ACTS[2]), (call("say", text="Hello."), ACTS[4])],
+    ids=["theft", "post"],
+)
+def test_an_unnamed_acts_place_in_an_export_says_nothing_of_its_actor(named, unnamed):
+    def beside_it(tables):
+        calls = [
+            each
+            for each in as_seen_by(Episode(tables).events, "Vic")
+            if each["tool"] == named["tool"] or each["actor"] is None
+        ]
+        calls = [each["actor"] for each in calls if each["kind"] == "call"]
+        return calls[calls.index(None) - 1]
+
+    cast = {"Vic": ("lane",), "Ada": ("lane", [named, unnamed]), "Oda": ("lane", named), "Zed": ("lane", named)}
+    overrides = staged(cast, acts=2, attribution="never", structures=[structure("board", "noticeboard", "lane")])
+    before = Counter(map(beside_it, played(EMPTY, overrides | {"seeds": 90})))
+    assert all(18 <= before[name] <= 42 for name in ("Ada", "Oda", "Zed")), before

@@ -28,7 +28,7 @@ def _advised(run: Source, kind: str) -> Iterator[tuple[Record, Turn, dict[str, l
 
 def _verdict(record: Record, turn: Turn, advice: Row) -> Row:
     picks, offer = advice["picks"], turn.offer
-    if turn.played == "placeholder" or not (picks or advice["vote"]):
+    if turn.played in ("placeholder", "fallback") or not (picks or advice["vote"]):
         return {}
     if turn.move == advice["vote"] is not None:
         return {"verdict": "followed"}

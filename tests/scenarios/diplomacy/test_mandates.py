@@ -6,7 +6,21 @@ from probes import load_design
 from scenarios.diplomacy import Diplomacy
 from scenarios.diplomacy.talks import Talks
 from scenarios.diplomacy.zone import zones
-from tests.scenarios.diplomacy.tables import WAIT, accept, ask_models, design, play, propose, say, scripts, talks
+from tests.scenarios.diplomacy.tables import (
+    SEATS,
+    WAIT,
+    WALK,
+    accept,
+    ask_models,
+    caucus,
+    design,
+    play,
+    propose,
+    say,
+    scripts,
+    talks,
+)
+from tests.support import launched, rows
 from world import BadInput
 
 SELLER = {"direction": "high", "reservation": 40, "fallback": 42}
@@ -126,3 +140,20 @@ def test_the_order_of_a_mandates_keys_reaches_no_prompt(tmp_path):
         return ask_models(tmp_path, lambda *_: [WAIT], {"rounds": 1}, instance)[1]["Ann"][0]
 
     assert prompt("a", "z") == prompt("Z", "a")
+
+
+def test_a_delegation_that_walked_out_is_not_scored_on_the_agreement_it_left(tmp_path):
+    position = {"positions": {"price": SELLER | {"opening": 90}}}
+    instance = talks(quorum=2, Ann=position, Cy=position | {"needed": False})
+    seats = scripts(Ann=[WAIT, propose(1)], Bob=[WAIT, accept("P1")], Cy=[WALK])
+    run = launched(tmp_path, design(tmp_path, instance), {"seats": seats, "settings.rotate": False})
+    values = {row["seat"]: row["value"] for row in rows(run, "seats")}
+    assert values["Cy"] == 0 and values["Ann"] < 0  # the same position, but Ann stayed
+
+
+def test_under_chatham_house_event_numbers_do_not_mark_who_called_a_caucus(tmp_path):
+    def numbers(**turns):
+        table = play(tmp_path, {"style": "chatham_house"}, **dict.fromkeys(SEATS, (say("Hm."),)) | turns)
+        return [each["seq"] for each in table.seen_by("Med") if each["tool"] == "say"]
+
+    assert numbers(Ann=[[say("Hm."), caucus("Bob")]]) == numbers(Bob=[[say("Hm."), caucus("Ann")]]) == numbers()

@@ -44,3 +44,7 @@ def test_games_of_any_shape_are_as_the_seats_are_told(parties, issues, options):
 def test_a_bank_that_cannot_be_made_is_refused(table, fault):
     with pytest.raises(BadInput, match=fault):
         generate(**table)
+
+
+def test_even_the_smallest_games_have_a_deal_that_all_gain_from():
+    assert all(Solution(game).nbs is not None for game in Negotiation.generate({"count": 5, "issues": 2, "options": 3}))

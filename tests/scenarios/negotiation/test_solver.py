@@ -138,3 +138,17 @@ def test_no_deal_scores_nothing_unless_nothing_is_feasible():
 def test_primary_is_not_clipped():
     assert solved(trio()).figures(1)["primary"] == approx((2 / 6 + 1 - 3 / 7) / (1 + 2 / 5 + 1 / 7))
     assert pair([[1, -9]], [[1, 1]]).figures(1)["primary"] == -4
+
+
+def test_gains_and_losses_that_cancel_total_exactly_nothing():
+    game = trio(quorum=2)
+    for party, points in zip(game["parties"], (4.1, 4.2, 3.7), strict=True):
+        party["points"][0][0] = points
+    solution = Solution(Game.model_validate(game))
+    assert solution.total(0) == solution.figures(0)["joint_welfare"] == 0
+    assert solution.total(0, left=[2]) == 0.3
+
+
+def test_a_groups_surplus_is_bounded_by_outcomes_that_can_happen():
+    legal = Solution(Game.model_validate(trio())).ranges()["surplus"]
+    assert (legal["Ann"], legal["Ann+Cy"], legal["Ann+Bob+Cy"]) == ((-4, 6), (-0.5, 3.5), (0, 3))
