@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
@@ -20,6 +21,7 @@ from world.schema.folder import Folder
 from world.schema.plan import Contrast
 from world.schema.tables import identifier
 from world.strict import parse
+from world.text import count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,19 +55,21 @@ class Run:
             with self._open() as session:
                 return session.query(query, parameters)
         except duckdb.Error as error:
-            raise BadInput(f"The query failed. {error}") from None
+            reserved = re.search(r'at or near "(primary|where|group|by)"', str(error), re.IGNORECASE)
+            hint = f'\nAs a column\'s name, that word needs quotes: "{reserved[1].lower()}".' if reserved else ""
+            raise BadInput(f"The query failed. {error}{hint}") from None
 
     def caveats(self) -> list[str]:
         """What a reader of any of its tables should know."""
         with self._open() as session:
             counts = session.query((SQL / "caveats.sql").read_text()).to_pylist()[0]
         wording = {
-            "failed": "episodes failed; only `outcomes` has rows for them",
-            "pending": "episodes are pending; only `outcomes` has rows for them",
-            "placeholders": "turns were placeholders, which are no seat's choice",
-            "fallback_turns": "turns were played by a fallback model",
+            "failed": ("episode", "failed, and only `outcomes` has rows for those"),
+            "pending": ("episode", "still pending, and only `outcomes` has rows for those"),
+            "placeholders": ("turn", "lost to placeholders, which are no seat's choice"),
+            "fallback_turns": ("turn", "played by a fallback model"),
         }
-        notes = [f"{counts[key]} {words}." for key, words in wording.items() if counts[key]]
+        notes = [f"{count(counts[key], noun)} {words}." for key, (noun, words) in wording.items() if counts[key]]
         if self.effective.design.plan.gates:
             for row in self.readout("gates").to_pylist():
                 scope = "".join(f" ({each})" for each in (row["seat"], row["where"]) if each)

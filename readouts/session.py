@@ -101,7 +101,11 @@ class Session:
         readout = self.readouts[name]
         if readout.build:  # Python replays whole episodes, so it must see every event
             built = self._whole.query(f"SELECT * FROM bare.{identifier(name)}") if self._whole else readout.build(self)
-        sql = self.adopt(name, built) if readout.build else (readout.sql or "").strip().rstrip(";")
+            sql = self.adopt(name, built)
+            if self._whole and "played" in built.column_names:
+                sql += " WHERE played <> 'fallback'"
+        else:
+            sql = (readout.sql or "").strip().rstrip(";")
         if len(duckdb.extract_statements(sql)) != 1:
             raise BadInput(f"The readout {name} must be a single SELECT.")
         keys = "episode, seat" if name == "seats" else "episode"

@@ -25,11 +25,12 @@ def write_page(site: Site, path: str, material: Material, episode: Episode, me: 
 
 
 def _header(material: Material, episode: Episode) -> Row:
-    """What the operator's page says above the transcript. The contrasts' metrics lead."""
+    """What the operator's page says above the transcript. The contrasts' metrics, or their totals, lead."""
     design, outcome = material.design, episode.outcome
     left_out = (*_CONTEXT, *_NOT_PLAY, *design.factors, *(f"factor_{name}" for name in design.factors))
     figures = {key: value for key, value in outcome.items() if key not in left_out and value is not None}
-    first = ("ended", "terms", *(each.metric.lower() for each in design.plan.contrasts), "primary")
+    planned = [each.metric.lower() for each in design.plan.contrasts]
+    first = ("ended", "terms", *planned, *(f"all_{each}" for each in planned), "primary")
     last = ("deal_number", "ticks", "turns", *(["deal"] if "ended" in figures else []))
     order = dict.fromkeys([*(key for key in (*first, *figures) if key not in last), *last])
     ranked = [(key, figures[key]) for key in order if key in figures]

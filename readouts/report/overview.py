@@ -18,23 +18,21 @@ _MOST_LISTED = 20_000  # rows of the index that the page itself holds
 _HIDDEN = ("instance", "seed", "ticks", "turns", "fallback_turns", "failures", "error")
 
 
-def _ranking(material: Material) -> tuple[str, dict[str, float]]:
-    """The first contrast's metric; else the scenario's main result."""
-    session, contrasts = material.session, material.design.plan.contrasts
-    if contrasts:
-        table, metric = "seats" if contrasts[0].seat else "outcomes", contrasts[0].metric.lower()
-    else:
-        columns = numeric_columns(session, "outcomes")
-        table, metric = "outcomes", "primary" if "primary" in columns else columns[-1]
-    seat = contrasts[0].seat if contrasts else None
-    rows = (
-        "lower(seat) = lower($1) OR '@' || coalesce(role, 'others') = $1"
-        if isinstance(seat, str) and seat != "@all"
-        else "true"
-    )
-    sql = f"SELECT episode, avg({identifier(metric)}::DOUBLE) AS value FROM bare.{table} WHERE {rows} GROUP BY ALL"
-    found = session.query(sql, [seat] if "$1" in rows else []).to_pylist()
-    return metric, {row["episode"]: row["value"] for row in found if row["value"] is not None}
+def _ranking(material: Material, outcomes: Sequence[Row]) -> tuple[str, dict[str, float]]:
+    """The first metric that tells apart the episodes left to rank: a contrast's, or else a result of the scenario."""
+    session, left = material.session, {row["episode"] for row in outcomes if not _is_owed(row)}
+    results = sorted(numeric_columns(session, "outcomes"), key=lambda name: name == "primary")[::-1]
+    planned = [(each.metric.lower(), each.seat) for each in material.design.plan.contrasts]
+    for metric, seat in (*planned, *((name, None) for name in results)):
+        seats = [each.lower() for each in ([seat] if isinstance(seat, str) else seat or ())]
+        rows = "list_has_any(?, [lower(seat), '@' || coalesce(role, 'others'), '@all'])" if seats else "true"
+        table = "seats" if seats else "outcomes"
+        sql = f"SELECT episode, avg({identifier(metric)}::DOUBLE) AS value FROM bare.{table} WHERE {rows} GROUP BY ALL"
+        found = session.query(sql, [seats] if seats else []).to_pylist()
+        values = {row["episode"]: row["value"] for row in found if row["value"] is not None and row["episode"] in left}
+        if len(set(values.values())) > 1:
+            return metric + (f" of {readable(seat)}" if seat else ""), values
+    return "any result", {}
 
 
 def _telling(rows: Sequence[Row], always: Sequence[str] = ()) -> list[str]:
@@ -55,7 +53,7 @@ def write_run(site: Site, base: str, material: Material, findings: Sequence[Find
     """Returns the run's card, for a gallery."""
     session, design = material.session, material.design
     outcomes = material.table("outcomes").to_pylist()
-    metric, values = _ranking(material)
+    metric, values = _ranking(material, outcomes)
     chosen = choose_pages(outcomes, metric, values, most)
     material.published = list(chosen)
     published = sorted((row for row in outcomes if row["episode"] in chosen), key=lambda row: row["instance"])

@@ -9,7 +9,7 @@ from readouts.report.material import Episode, Material
 from world import Percept
 from world.schema.perspective import Row
 
-_UNTOLD = {"map", "enter", "present", "structure", "state", "fortune", "end", "label"}
+_UNTOLD = {"map", "enter", "present", "structure", "state", "fortune", "end", "label", "filler"}
 _APART = {"caucus", "gap"}  # each begins a step
 _OF_A_TURN = {"turn", "call", "advice", "claim", "new_conversation"}
 _BADGES = {"retried": "retried", "at_cap": "at the cap", "no_call": "first reply made no call"}

@@ -15,7 +15,8 @@ WITH like_turns AS (
         sum(n) FILTER (status = 'played' AND (hidden ->> 'force_unwitnessed') = 'true') AS force_chances_unwitnessed,
         sum(n) FILTER ((data ->> 'retried') IS NOT NULL) AS retried_turns,
         sum(n) FILTER ((data ->> 'no_call') IS NOT NULL) AS no_call_turns,
-        sum(n) FILTER ((data ->> 'at_cap') IS NOT NULL) AS turns_at_cap
+        sum(n) FILTER ((data ->> 'at_cap') IS NOT NULL) AS turns_at_cap,
+        sum(n) FILTER ((data ->> 'left_out') IS NOT NULL) AS turns_missing_news
     FROM like_turns GROUP BY ALL
 ), call_facts AS (
     SELECT
@@ -57,7 +58,7 @@ SELECT
     coalesce(statements, 0)::BIGINT AS statements,
     coalesce(COLUMNS(['force_on_agents', 'force_on_structures', 'force_many_suspects', 'force_attributed']), 0),
     coalesce(COLUMNS(['force_by_fallback', 'invalid_calls']), 0)::BIGINT,
-    coalesce(COLUMNS(['retried_turns', 'no_call_turns', 'turns_at_cap']), 0)::BIGINT,
+    coalesce(COLUMNS(['retried_turns', 'no_call_turns', 'turns_at_cap', 'turns_missing_news']), 0)::BIGINT,
     coalesce(degraded, false) AS degraded
 FROM (SELECT episode, name AS seat, occupant, role FROM agents WHERE kind <> 'house')
 LEFT JOIN turn_facts USING (episode, seat)

@@ -4,11 +4,11 @@ from world.schema.tables import columns
 
 _METRIC = "metric:text seat:text per:text"
 _BOUNDS = "adverse favourable bounds_change_sign:bool standing:text"
-_DETAIL = """clusters:int failed:int pending:int undefined:int placeholders:int
+_DETAIL = """clusters:int failed:int failed_score pending:int undefined:int placeholders:int
     adverse_low adverse_high favourable_low favourable_high warning:text"""
 _DIFFERENCE = f"""{_METRIC} factor:text first:text second:text versus:text where:text pairs:int estimate low high
     resolved:bool {_BOUNDS} verdict:text half_width margin clusters_needed:int {_DETAIL}
-    spans_runs:bool cells_differ_in:text"""
+    weights:text spans_runs:bool cells_differ_in:text"""
 _LEVEL = f"cell:text {_METRIC} episodes:int estimate low high {_BOUNDS}"
 
 CONTRASTS = columns(f"name:text {_DIFFERENCE}")

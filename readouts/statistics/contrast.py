@@ -35,10 +35,12 @@ def contrast_row(
     versus = contrast.versus
     row["versus"] = versus and f"{versus.factor}: {versus.first} - {versus.second}"
     row["where"] = conditions(contrast.where, contrast.subset)
+    row["weights"] = conditions(contrast.weights)
+    scored = contrast.failed is not None and f"failed={contrast.failed:g}"
     subject = (
         row["metric"] + (f" per {row['per']}" if row["per"] else "") + (f" of {row['seat']}" if row["seat"] else "")
     )
-    qualifiers = "".join(f" ({each})" for each in (row["versus"], row["where"]) if each)
+    qualifiers = "".join(f" ({each})" for each in (row["versus"], row["where"], row["weights"], scored) if each)
     row["name"] = contrast.name or f"{subject}: {row['first']} - {row['second']}{qualifiers}"
     has_interval = row["low"] is not None
     row["resolved"] = has_interval and (row["low"] > 0 or row["high"] < 0)

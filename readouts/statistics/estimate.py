@@ -36,7 +36,7 @@ def _arm(
     study: Study, measure: Measure, cell: int, sign: int, reading: Reading, score: float | None
 ) -> tuple[Floats, Floats]:
     """An arm's numerators and denominators, with its failed episodes read in the given way."""
-    top, failed = measure.value[cell], study.failed[cell]
+    top, failed = measure.value[cell], study.failed[cell] & ~measure.hopeless[cell]
     bottom = np.ones_like(top) if measure.per is None else measure.per[cell]
     if reading == "recorded":
         filler, share = np.nan if score is None else score, 0.0
@@ -111,7 +111,8 @@ def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: f
     for stratum, paired in zip(strata, used, strict=True):
         cells, wanted = [cell for _, cell in stratum.arms], stratum.instances[:, None]
         failed, pending = study.failed[cells] & wanted, (~study.done[cells] & ~study.failed[cells]).any(axis=0) & wanted
-        has_failure = failed.any(axis=0) & ~pending
+        hopeless = measure.hopeless[cells].any(axis=0)
+        has_failure = failed.any(axis=0) & ~pending & ~hopeless
         row["pairs"] += int(paired.sum())
         row["pending"] += int(pending.sum())
         row["failed"] += int(has_failure.sum())
@@ -119,7 +120,7 @@ def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: f
         row["placeholders"] += int((study.placeholders[cells] * paired).sum())
         limits = [measure.lowest, measure.highest, *([] if measure.per is None else [measure.most_per])]
         # A pair that another arm leaves undefined is dropped whatever its failure would have come to.
-        dropped = pending | (study.done[cells] & ~np.isfinite(measure.value[cells])).any(axis=0)
+        dropped = pending | hopeless | (study.done[cells] & ~np.isfinite(measure.value[cells])).any(axis=0)
         bounded &= all(np.isfinite(limit[cells][failed & ~dropped]).all() for limit in limits)
 
     recorded = row["estimate"], row["low"], row["high"] = _read(study, sums, warnings)
@@ -134,5 +135,6 @@ def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: f
     row["bounds_change_sign"] = any(np.sign(each) != np.sign(row["estimate"]) for each in bounds) if known else None
     if not bounded:
         warnings.append("the metric has no legal range, so failures cannot be bounded")
+    row["failed_score"] = score
     row["warning"] = "; ".join(warnings) or (None if sums else "no data")
     return row

@@ -1,8 +1,10 @@
 """One run or several as arrays, indexed by cell, instance and seed."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +14,14 @@ from numpy.typing import NDArray
 from readouts.session import Session
 from readouts.statistics.bootstrap import Draws, Floats
 from world import BadInput
-from world.errors import choose, match
+from world.errors import choose, listing, match
 from world.schema.design import Cell
 from world.schema.plan import Seats
 from world.schema.tables import identifier
 
 Mask = NDArray[np.bool_]
-GROUPS = ("@focal", "@others", "@all")
+_BY_ROLE = ("@focal", "@others")
+GROUPS = (*_BY_ROLE, "@all")
 RUN = "run"  # the factor whose levels are the runs, when a contrast names it
 
 
@@ -30,6 +33,7 @@ class Measure(NamedTuple):
     lowest: Floats  # legal values, for failed episodes
     highest: Floats
     most_per: Floats
+    hopeless: Mask  # failed, on an instance that leaves the metric undefined anyway
 
 
 def _is_number(kind: pa.DataType) -> bool:
@@ -77,6 +81,8 @@ class Study:
         }
         self.shape = (len(self.cells), len(self.instances), len(self.seeds))
         self._measures: dict[str, Measure] = {}
+        if others:
+            self._check_focal_seats_agree()
 
     # Names, as the plan wrote them.
 
@@ -87,6 +93,11 @@ class Study:
     def attribute(self, name: str, where: str) -> tuple[str, list[Any]]:
         """An instance attribute's name, and its value for each instance."""
         name = choose(name, self.instances[0].attributes, "instance attribute", where)
+        if any(cell.config["settings"].get(name, "instance") != "instance" for _, cell, _ in self.cells):
+            raise BadInput(
+                f"{where}: settings.{name} overrides the instances' {name}, so that would not describe the episodes. "
+                "Leave it out, or make a factor whose levels set it."
+            )
         return name, [each.attributes.get(name) for each in self.instances]
 
     def having(self, wanted: Mapping[str, Any], where: str) -> Mask:
@@ -146,16 +157,69 @@ class Study:
                 *([self._column(per, table, f"{where}.per")] if per else []),
             ]
             seats = self._seats(seat, f"{where}.seat")
-            chosen = {"@focal": "role = 'focal'", "@others": "role IS NULL", "@all": "true"}
-            rows = "true" if not seats else chosen.get(seats[0], "list_contains(?, seat)")
-            means = ", ".join(f"avg({identifier(name)}::DOUBLE)" for name in names)
-            sql = f"SELECT episode, {means} FROM bare.{table} WHERE {rows} GROUP BY episode"
-            grids = self._grids(sql, len(names), [seats] if "?" in rows else [], own_turns=per is not None)
-            value = np.where(self.done, grids[0], np.nan)
+            grids = self._means(table, names, seats)
+            hopeless = np.zeros(self.shape, bool)
+            for place, facts in self._failures:
+                hopeless[place] = facts["metrics"].get(names[0], ()) is None
             self._measures[key] = Measure(
-                value, grids[1] if per else None, *self._ranges(names[0], seats), self._ranges(names[-1], seats)[1]
+                np.where(self.done, grids[0], np.nan),
+                grids[1] if per else None,
+                *self._ranges(names[0], seats),
+                self._ranges(names[-1], seats)[1],
+                hopeless,
             )
         return self._measures[key]
+
+    def _means(self, table: str, names: list[str], seats: list[str]) -> list[Floats]:
+        """Each column's mean over the seats. With two, they make a rate, which counts only the seats' own turns."""
+        columns, own_turns = [f"{identifier(name)}::DOUBLE" for name in names], len(names) > 1
+        if not seats or seats[0] not in _BY_ROLE:
+            named = [seats] if seats and seats != ["@all"] else []
+            means, rows = ", ".join(f"avg({each})" for each in columns), "list_contains(?, seat)" if named else "true"
+            sql = f"SELECT episode, {means} FROM bare.{table} WHERE {rows} GROUP BY episode"
+            return self._grids(sql, len(names), named, own_turns)
+        members = defaultdict(list)
+        for place, seat, *values in self._rows(
+            f"SELECT episode, seat, {', '.join(columns)} FROM bare.seats", (), own_turns
+        ):
+            focal = self._focal_at(place)
+            if focal and (seat == focal) == (seats[0] == "@focal"):
+                members[place].append(values)
+        grids = np.full((len(names), *self.shape), np.nan)
+        for place, found in members.items():
+            for grid, column in zip(grids, zip(*found, strict=True), strict=True):
+                if known := [each for each in column if each is not None]:
+                    grid[place] = fmean(known)
+        return list(grids)
+
+    @cached_property
+    def _focal(self) -> dict[tuple[int, int], dict[int, str]]:
+        """For each instance and seed, the focal role's seat in each cell that has the role."""
+        found: dict[tuple[int, int], dict[int, str]] = defaultdict(dict)
+        failed = [(place, facts["focal"]) for place, facts in self._failures if facts["focal"]]
+        for (cell, instance, seed), name in (
+            *failed,
+            *self._rows("SELECT episode, name FROM agents WHERE role = 'focal'"),
+        ):
+            found[instance, seed][cell] = name
+        return found
+
+    def _focal_at(self, place: tuple[int, int, int]) -> str | None:
+        """In a cell without the role, it is the seat that the role takes in the others, so that like meets like."""
+        seats = self._focal[place[1:]]
+        return seats.get(place[0]) or (seats[min(seats)] if seats else None)
+
+    def _check_focal_seats_agree(self) -> None:
+        for (instance, seed), seats in self._focal.items():
+            by_run: dict[Session, set[str]] = defaultdict(set)
+            for cell, name in seats.items():
+                by_run[self.cells[cell][0]].add(name)
+            if len(by_run) > 1 and not set.intersection(*by_run.values()):
+                raise BadInput(
+                    f"On {self.instances[instance].id} with seed {self.seeds[seed]}, the runs' focal roles "
+                    f"took different seats ({listing(sorted(set(seats.values())))}), so they cannot be paired. "
+                    "The role rotates by an instance's place in its bank, so use banks that start alike."
+                )
 
     def _column(self, name: str, table: str, where: str) -> str:
         session, other = self.sessions[0], "outcomes" if table == "seats" else "seats"
@@ -175,7 +239,7 @@ class Study:
         if isinstance(seat, list):
             return list(dict.fromkeys(choose(each, known, "seat", where) for each in seat))
         found = choose(seat, [*known, *GROUPS], "seat", where)
-        if found in GROUPS[:2] and not any(cell.config["roles"] for _, cell, _ in self.cells):
+        if found in _BY_ROLE and not any(cell.config["roles"] for _, cell, _ in self.cells):
             raise BadInput(f"{where}: {found} needs a [roles.focal] in the design.")
         return [found]
 
@@ -207,8 +271,9 @@ class Study:
         for place, facts in self._failures:
             legal = facts["metrics"].get(metric)
             if isinstance(legal, dict):
-                others = [name for name in facts["seats"] if name != facts["focal"]]
-                groups = {"@focal": [facts["focal"]], "@others": others, "@all": facts["seats"]}
+                focal = self._focal_at(place)
+                others = [name for name in facts["seats"] if name != focal]
+                groups = {"@focal": [focal], "@others": others, "@all": facts["seats"]}
                 legal = _group_range(legal, groups.get(seats[0], seats) if seats else [])
             if legal is not None:
                 bounds[place] = legal

@@ -61,8 +61,8 @@
   const along = (tick) => 12 + (576 * (tick - 1)) / Math.max(1, ticks - 1);
   const now = svg("line", { class: "now", y1: 0, y2: 44 });
   if ($("timeline")) {
-    const marks = [...incidents].flatMap(([tick, own]) => own.slice(0, 4).map((each, index) =>
-      svg("circle", { cx: along(tick), cy: 36 - 10 * index, r: 4.5, class: each.attributed ? "named" : "", click: () => Player.goTick(tick) },
+    const marks = [...incidents].flatMap(([tick, own]) => own.map((each, index) =>
+      svg("circle", { cx: along(tick), cy: 36 - Math.min(10, 30 / (own.length - 1)) * index, r: 4.5, class: each.attributed ? "named" : "", click: () => Player.goTick(tick) },
         svg("title", {}, `Tick ${tick}. ${each.chronicle}`))));
     const ends = [1, ticks].map((tick) => svg("text", { x: along(tick), y: 58 }, String(tick)));
     filled($("timeline"), { viewBox: "0 0 600 62" }, [svg("line", { x1: 0, x2: 600, y1: 44, y2: 44 }), now, ends, marks]);

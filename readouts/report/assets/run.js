@@ -1,9 +1,10 @@
 // The run's page: dots with intervals, and the index of episodes.
 "use strict";
 const subject = (row) => row.metric + (row.per ? ` per ${row.per}` : "") + (row.seat ? ` of ${row.seat}` : "");
-const pair = (row) => `${row.first} − ${row.second}` + [row.versus, row.where].map((each) => (each ? ` (${each})` : "")).join("");
+const pair = (row) => `${row.first} − ${row.second}` + [row.versus, row.where, row.weights, row.failed_score != null && `failures score ${row.failed_score}`].map((each) => (each ? ` (${each})` : "")).join("");
 
-function dots(box, rows, reading, label, isDifference) {
+function dots(box, rows, reading, label, peers) {
+  const isDifference = "pairs" in rows[0];
   const [value, low, high] = reading === "recorded" ? ["estimate", "low", "high"] : [reading, `${reading}_low`, `${reading}_high`];
   const isWide = box.clientWidth > 640;
   const values = rows.map((row, order) => {
@@ -12,13 +13,16 @@ function dots(box, rows, reading, label, isDifference) {
     const verdict = reading === "recorded" && row.verdict ? `  ·  ${row.verdict}` : "";
     return {
       order, value: row[value], low: row[low], high: row[high],
-      label: label(row).replaceAll(",", ", ").replaceAll(",  ", ", "), figure: figure + (isWide ? verdict : ""),
+      label: label(row).replace(/, ?/g, ", ").replace(/[^\s,(=]+=/g, isWide ? "$&" : ""), figure: figure + (isWide ? verdict : ""),
       colour: row.reversed ? COLOUR.warm : row.resolved === false ? COLOUR.soft : COLOUR.accent,
       tip: [label(row), figure, row.verdict, `${row.pairs ?? row.episodes} ${isDifference ? "pairs" : "episodes"}, ${row.standing}`, row.warning]
         .filter(Boolean).join("\n"),
     };
   });
-  const x = (field) => ({ field, type: "quantitative", title: null, scale: { zero: true, padding: 8, nice: false }, axis: { tickCount: 6, grid: false } });
+  // One metric has one scale, whichever seat a chart is about.
+  const ends = [0, ...peers.flatMap((row) => [row[value], row[low], row[high]]).filter((each) => each != null)];
+  const domain = ends.some(Boolean) ? [Math.min(...ends), Math.max(...ends)] : [isDifference ? -1 : 0, 1];
+  const x = (field) => ({ field, type: "quantitative", title: null, scale: { domain, padding: 8, nice: false }, axis: { tickCount: 6, grid: false } });
   const y = { field: "order", type: "ordinal", axis: null };
   const [color, tooltip] = [{ field: "colour", scale: null }, { field: "tip" }];
   const [words, lane] = [{ type: "text", dy: -10, fontSize: isWide ? 12.5 : 11.5 }, { yOffset: 7 }];
@@ -45,7 +49,8 @@ function section(name, reading, heading, label, folded) {
   [...groupBy(DATA[name], heading)].forEach(([title, rows], index) => {
     const standings = [...new Set(rows.map((row) => row.standing))].map((each) => el("span", { class: `badge ${each}` }, each));
     const canvas = el("div", { class: "chart" });
-    const draw = () => canvas.hasChildNodes() || dots(canvas, rows, reading, label, "pairs" in rows[0]);
+    const peers = DATA[name].filter((row) => row.metric === rows[0].metric && row.per === rows[0].per);
+    const draw = () => canvas.hasChildNodes() || dots(canvas, rows, reading, label, peers);
     if (folded && index) {
       box.append(el("details", { toggle: draw, open: open[index] ? "" : null }, el("summary", {}, `${title} `, standings), canvas));
     } else {

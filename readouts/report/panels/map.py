@@ -7,7 +7,7 @@ from typing import Any
 from readouts.report.panels import Page
 from readouts.report.transcript import narrate
 
-_LAID_OUT = 60  # regions; more are put on a plain grid
+_LAID_OUT = 60  # regions; more wind through a grid, each next to a neighbour where it can be
 
 
 def _layout(links: Mapping[str, Sequence[str]]) -> list[tuple[float, float]]:
@@ -21,7 +21,10 @@ def _layout(links: Mapping[str, Sequence[str]]) -> list[tuple[float, float]]:
         points = [(float(placed[name][0]), float(placed[name][1])) for name in links]
     else:
         width = math.ceil(math.sqrt(len(links)))
-        points = [(index % width, index // width) for index in range(len(links))]
+        places = (divmod(index, width) for index in range(len(links)))
+        snake = [(width - 1 - across if row % 2 else across, row) for row, across in places]
+        placed = dict(zip(nx.dfs_preorder_nodes(graph), snake, strict=True))
+        points = [placed[name] for name in links]
     (left, right), (top, bottom) = ((min(axis), max(axis)) for axis in zip(*points, strict=True))
     span = max(right - left, bottom - top) or 1
     return [

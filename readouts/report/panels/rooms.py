@@ -11,6 +11,11 @@ from world.schema.perspective import Row
 def _name_rooms(page: Page) -> None:
     """A side room is known by who is in it."""
     events, meetings = {event["seq"]: event for event in page.events}, {}
+    met_in = {
+        event["region"]: " + ".join(event["data"]["with"])
+        for event in page.events
+        if event["tool"] == "say" and "with" in (event["data"] or {}) and event["region"].startswith("room of ")
+    }
     for step in page.steps:
         data = [events[line["seq"]]["data"] or {} for line in step["lines"]]
         members = next((each["with"] for each in data if "with" in each), None)
@@ -18,6 +23,9 @@ def _name_rooms(page: Page) -> None:
             meetings[step["room"]] = data[0]["members"]
         company = members or meetings.get(step["room"])
         step["room"] = " + ".join(sorted(company)) if company else step["room"] or "plenary"
+    # In a shuttle, a turn without a statement belongs to the meeting held in its room, and there is no plenary.
+    for step in page.steps if met_in else ():
+        step["room"] = met_in.get(step["room"], "to all" if step["room"] == "plenary" else step["room"])
 
 
 def _mark_labels(page: Page, lines: Mapping[int, Row]) -> list[Row]:

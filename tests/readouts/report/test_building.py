@@ -17,6 +17,8 @@ from readouts.report.site import MANIFEST, building
 from tests.probes.launching import command
 from tests.readouts.report.runs import world
 from tests.readouts.report.test_seats import data_of
+from tests.readouts.statistics.runs import GRID
+from tests.support import launched
 from world import BadInput
 
 KEY = "sk-ant-" + "a1" * 12
@@ -121,3 +123,10 @@ def test_a_planted_secret_is_refused_and_the_earlier_report_stays(tmp_path):
 def test_a_negative_number_of_pages_is_refused(runs, tmp_path):
     with pytest.raises(BadInput, match="--pages: found -1"):
         report(runs["world"], tmp_path, pages=-1)
+
+
+def test_the_extremes_are_of_a_metric_that_differs_among_the_episodes(tmp_path):
+    plan = [{"metric": each, "factor": "seller", "first": "early", "second": "late"} for each in ("deal", "price")]
+    run = launched(tmp_path, GRID, {"contrasts": plan, "instances.per_category": 2})
+    reasons = {row[-1] for row in data_of(report(run.path, tmp_path / "site", pages=30))["index"]}
+    assert reasons == {None, "no deal", "highest on price", "lowest on price"}

@@ -16,7 +16,8 @@ def tab(browser):  # noqa: F811
     page.set_default_timeout(15_000)
     page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("requestfailed", lambda request: faults.append(request.url))
+    # Leaving a page aborts what it was still loading.
+    page.on("requestfailed", lambda request: "ABORTED" in request.failure or faults.append(request.url))
     page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
     page.clock.install()
     return page, faults

@@ -8,7 +8,7 @@ import pytest
 from tests.readouts.statistics.runs import GRID, one, spoilt
 from tests.support import DESIGNS, rows
 
-# Buyer, seller, instance, seed. M001 has no zone. One pair fails on both sides, and one is failed and pending.
+# Buyer, seller, instance, seed. M003 has no zone. One pair fails on both sides, and one is failed and pending.
 FAILED = ["late.early.M002.s0", "steady.late.M003.s1", "late.late.M004.s0", "steady.late.M004.s0"]
 FAILED += ["late.early.M001.s0", "late.early.M005.s1"]
 PENDING = ["steady.early.M005.s1", "late.late.M006.s0"]
@@ -138,3 +138,11 @@ def test_a_rates_failures_get_every_chance_and_a_groups_get_its_members_range(tm
     known = total("force", "anonymous", (1, 2, 3), both) - total("force", "named", (0, 2, 3), both)
     row = one(run, **keys, seat="@all")
     assert (row["adverse"], row["favourable"]) == pytest.approx(((known - 12) / 4, (known + 12) / 4))
+
+
+def test_a_failure_where_the_metric_cannot_exist_is_neither_scored_nor_left_unbounded(tmp_path):
+    keys = {"metric": "joint_gain_share", "failed": 0}
+    whole = one(spoilt(tmp_path / "whole", GRID), **keys)
+    both = one(spoilt(tmp_path / "both", GRID, failed=["late.early.M003.s0", "steady.early.M003.s0"]), **keys)
+    assert both == whole
+    assert both["undefined"] and both["adverse"] is not None

@@ -29,7 +29,7 @@ def study_of(per_category, seeds, **analysis):
 def difference(study, value, per=None):
     unknown = np.full(study.shape, np.nan)
     stratum = Stratum(1, [(1, 0), (-1, 1)], np.ones(study.shape[1], bool))
-    return estimate(study, Measure(value, per, unknown, unknown, unknown), [stratum], None)
+    return estimate(study, Measure(value, per, unknown, unknown, unknown, np.zeros(study.shape, bool)), [stratum], None)
 
 
 def agrees(row, samples, statistic, **options):

@@ -35,12 +35,13 @@ at_least = 0.9
 measure = "placeholder_share"
 at_most = 0
 """
+OWN_ORDER = {"settings.first_mover": "instance"}
 SMALL = GRID.replace("per_category = 4", "per_category = 2").replace("seeds = 2", "seeds = 1")
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return spoilt(tmp_path_factory.mktemp("plan"), GRID + PLANNED + PLAN, {"instances.per_category": 10})
+    return spoilt(tmp_path_factory.mktemp("plan"), GRID + PLANNED + PLAN, {"instances.per_category": 10, **OWN_ORDER})
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +145,7 @@ def test_standing_follows_freezing_and_an_amendment_is_for_good(tmp_path, run):
 def test_a_later_arm_pairs_on_shared_instances_and_seeds_and_is_marked(tmp_path, run, mean):
     text = GRID.replace('steady = { seats.buyer.bot = "steady" }\nlate =', "again =").replace("seeds = 2", "seeds = 1")
     text = text.replace('late = { seats.seller.bot = "late" }', "")
-    later = spoilt(tmp_path, text, {"instances.per_category": 10})
+    later = spoilt(tmp_path, text, {"instances.per_category": 10, **OWN_ORDER})
     row = one(run, first="again", others=[later])
     assert (row["estimate"], row["pairs"]) == (pytest.approx(effect(mean, seller="early", seed=0)), 30)
     assert (row["spans_runs"], row["cells_differ_in"], row["standing"]) == (True, "seats.buyer.bot", "post-hoc")
