@@ -50,7 +50,7 @@ class CellConfig:
                 house[name] = (parse_seat({"bot": name}, scenario, bots, f"house.{name}"), count)
         roles = {choose(role, [FOCAL], "role", "roles"): table for role, table in layer.roles.items()}
         return cls(
-            parse(scenario.Settings, layer.settings, "settings"),
+            scenario.tidy(parse(scenario.Settings, layer.settings, "settings"), list(layer.seats)),
             {name: parse_seat(table, scenario, bots, f"seats.{name}") for name, table in sorted(layer.seats.items())},
             parse_seat(roles[FOCAL], scenario, bots, "roles.focal") if roles else None,
             dict(sorted(house.items())),

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
@@ -45,6 +46,7 @@ class Coordinator:
         self.journal, self.gate = journal, gate
         self._transports = transports
         self._stopped = asyncio.Event()
+        self._overruns: Counter[str] = Counter()  # what is reserved on top, for a server that ignores the cap
 
     def stop(self, reason: str) -> None:
         self.gate.stop(reason)
@@ -99,7 +101,8 @@ class Coordinator:
     async def _exchange(self, request: Request) -> Any:
         """One try. It holds its slot and its reserve until its outcome is in the journal."""
         model, gate = request.model, self.gate
-        reserve = prices.worst_case(model, request.most_input, request.max_tokens)
+        worst = prices.worst_case(model, request.most_input, request.max_tokens)
+        reserve = worst and worst + self._overruns[model.model]
         ticket = await gate.enter(reserve or 0)
         released, settled = reserve or 0, 0
         try:
@@ -126,6 +129,14 @@ class Coordinator:
             wire = {"params": params, "digest": digest, "served": served, "body": body}
             self.write({"kind": "reply", **entry, **outcome, "seconds": round(time.monotonic() - started, 3), **wire})
             released, settled = (reserve or 0) if usage else 0, cost or 0
+            if worst and settled - worst > self._overruns[model.model] and request.key.episode:
+                self._overruns[model.model] = settled - worst
+                log.warning(
+                    "a reply cost more than its cap allows, so this server can pass the budget",
+                    model=model.model,
+                    max_tokens=request.max_tokens,
+                    usage=usage,
+                )
             if sent is not None:
                 await self._sync()
             gate.recover()

@@ -7,8 +7,14 @@ SELECT * FROM (
         coalesce(sum(COLUMNS(['turns', 'placeholders', 'fallback_turns', 'failures'])), 0)::BIGINT
     FROM bare.outcomes
 ), (
-    SELECT count(*) FILTER (degraded) AS degraded, coalesce(sum(no_call_turns), 0)::BIGINT AS no_call FROM bare.seats
+    SELECT count(*) FILTER (degraded) AS degraded, coalesce(sum(no_call_turns), 0)::BIGINT AS no_call,
+        coalesce(sum(turns_missing_news), 0)::BIGINT AS missing_news
+    FROM bare.seats
 ), (
-    SELECT count(*) AS cut_off FROM requests
-    WHERE stop NOT IN ('end_turn', 'tool_use', 'stop_sequence', 'stop', 'tool_calls', 'function_call')
+    SELECT
+        count(*) FILTER (stop NOT IN ('end_turn', 'tool_use', 'stop_sequence', 'stop', 'tool_calls')) AS cut_off,
+        count(*) FILTER (output_tokens > cap) AS over_cap,
+        max(output_tokens) FILTER (output_tokens > cap) AS longest,
+        arg_max(cap, output_tokens) FILTER (output_tokens > cap) AS its_cap
+    FROM (SELECT *, coalesce(params ->> 'max_tokens', params ->> 'max_completion_tokens')::BIGINT AS cap FROM requests)
 )

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -147,13 +147,32 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path) -> tuple[Resolved,
         factors={factor: list(levels) for factor, levels in file.factors.items()},
         cells=cells,
         instances=[record for record, _ in instances],
-        plan=Plan.model_validate(file.model_dump(include=set(Plan.model_fields))),
+        plan=Plan.model_validate(_respelled(file.model_dump(include=set(Plan.model_fields)), file.factors, seats)),
         readouts=[
             StoredReadout(name=each.name, about=each.about, sql=each.sql or "", extends=each.extends)
             for each in registry.readouts
         ],
     )
     return resolved, registry
+
+
+def _respelled(plan: dict[str, Any], factors: Mapping[str, Collection[str]], seats: Collection[str]) -> dict[str, Any]:
+    """The plan with names in the design's own letter case, so that another case is no change to the hash."""
+
+    def known(name: Any, names: Collection[str]) -> Any:
+        return (
+            [known(each, names) for each in name] if isinstance(name, list) else name and (match(name, names) or name)
+        )
+
+    for entry in (*plan["contrasts"], *plan["means"], *plan["gates"]):
+        entry |= {key: entry[key].lower() for key in ("metric", "per", "measure") if entry.get(key)}
+        entry["seat"] = known(entry["seat"], seats)
+        fixed = {known(factor, factors): level for factor, level in entry["where"].items()}
+        entry["where"] = {factor: known(level, factors.get(factor, ())) for factor, level in fixed.items()}
+        for side in (each for each in (entry, entry.get("versus")) if each and "factor" in each):
+            side["factor"] = known(side["factor"], factors)
+            side |= {key: known(side[key], factors.get(side["factor"], ())) for key in ("first", "second")}
+    return plan
 
 
 def cell_name(levels: Mapping[str, str]) -> str:

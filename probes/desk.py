@@ -16,6 +16,9 @@ TRY = "try"  # the purpose of a person's faulty move, kept in case of a restart.
 class Live(Protocol):
     """The people at a live table. Whatever they answer is in the journal before it is returned."""
 
+    def catch_up(self) -> None:
+        """Called before each pause and each person's turn, also those that the journal answers."""
+
     async def hear(self, question: Question) -> Any:
         """`{"calls": [[tool, args], ...] or None, "rejected": [[[tool, args], status, reason], ...]}`.
 
@@ -57,6 +60,8 @@ class JournalDesk:
 
     async def hear(self, question: Question) -> Any:
         key = question.key
+        if self._live:
+            self._live.catch_up()
         if key in self.answers:
             return self.answers.pop(key)["body"]
         if self._live is None:
@@ -65,6 +70,8 @@ class JournalDesk:
 
     async def _orders(self, tick: int, pause: int) -> Sequence[Call]:
         key = Key(self._episode, tick, "operator", pause, "command", 1)
+        if self._live:
+            self._live.catch_up()
         if key in self.answers:
             return [Call(*command) for command in self.answers.pop(key)["body"]]
         # A new command may not slip in ahead of what the journal has yet to play.

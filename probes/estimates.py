@@ -19,8 +19,8 @@ from probes.desk import JournalDesk
 from probes.episodes import Assignment, Probe, Stage
 from probes.launcher import run_to_end
 from probes.locks import read_lock, what_changed
-from probes.verdicts import count
 from world import BadInput, View
+from world.text import count
 from world.turns import Decision, Occupant
 
 LIKELY_OUTPUT = 200  # tokens a reply; `LIKELY_THINKING` more when the model is asked to think

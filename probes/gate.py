@@ -74,7 +74,7 @@ class Gate:
             else:
                 self.reason = (
                     f"the budget of ${self._budget / NANO:g} has no room for a request that could cost "
-                    f"${reserve / NANO:.4f}. Launch again with a higher --budget"
+                    f"${reserve / NANO:.4f}. Run it again with a higher --budget"
                 )
                 continue
             self._queue.popleft()

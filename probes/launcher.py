@@ -123,6 +123,11 @@ def priced_since(journal: Journal, models: Sequence[Model]) -> int:
     )
 
 
+def _endpoint_in_words(model: Model) -> str:
+    price = f"${model.price.input:g} and ${model.price.output:g}" if model.price else "the listed price"
+    return f"{model.model} at {model.base_url or 'its provider'}, for {price}"
+
+
 @cache
 def package_versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
@@ -189,10 +194,12 @@ class Launch:
             store.create(probe.design, probe.assignments())
         if not is_new:
             endings = store.endings(coordinator.journal.endings)
+            endings |= self._restore_failures(store, coordinator.journal.endings - endings)
         if operation.budget is None and (earlier := self.effective.operating.get("budget")) is not None:
             structlog.get_logger("moot").warning("this launch has no --budget", the_last_had=earlier)
         schedule = Schedule(probe, store, coordinator, endings, operation.retry_failed, self.host)
-        if schedule.remaining:
+        # Episodes that a deleted database held are played again from the journal, and ask no model.
+        if schedule.remaining > sum(not attempt for _, attempt in coordinator.journal.endings - endings):
             await coordinator.preflight(probe.models())
         if is_new:
             self._furnish(coordinator.journal)
@@ -202,6 +209,7 @@ class Launch:
             update = {"design": probe.design, "operating": operating, "versions": versions}
             write_atomically(folder.effective, self.effective.model_copy(update=update).model_dump_json(indent=1))
             record = {"at": now(), "hash": self.effective.hash, "operating": operating, "versions": versions}
+            record["endpoints"] = sorted(set(map(_endpoint_in_words, probe.models())))
             coordinator.journal.append({"kind": "launch", "standing": standing(self.effective), **record})
         if self.host:
             self.host.open(coordinator, schedule.remaining, is_new)
@@ -217,12 +225,21 @@ class Launch:
             if pool:
                 await pool.close()
 
+    def _restore_failures(self, store: Store, lost: set[Ending]) -> set[Ending]:
+        """A rebuilt database keeps the record that attempts failed."""
+        failed = {(episode, attempt) for episode, attempt in lost if attempt}
+        if failed:
+            assignments = {each.episode: each for each in self.probe.assignments()}
+            error = "It failed before the database was rebuilt. The table `ledger` has the provider's errors."
+            store.save([self.probe.failure(assignments[name], attempt, error) for name, attempt in sorted(failed)], 1)
+        return failed
+
     def _cluster(self) -> AbstractContextManager[Cluster | None]:
         return closing(Cluster(self.operation.ray)) if self.operation.ray else nullcontext()
 
     def _furnish(self, journal: Journal) -> None:
         for name, text in self.probe.registry.files.items():
-            self.folder.plugins.mkdir(exist_ok=True)
+            (self.folder.plugins / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self.folder.plugins / name, text)
         kept: dict[str, Answers] = {}  # by a launch that was killed while it copied them
         for record in self.inherited:

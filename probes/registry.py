@@ -96,7 +96,10 @@ class Registry:
                 raise BadInput(f"plugins: the readout {readout.name!r} must be SQL: opening a run never runs code.")
         self.templates = {**_ENGINE_TEMPLATES, **TEMPLATES, **scenario.templates}
         for name in {"system", "scene"} - self.templates.keys():
-            raise BadInput(f"plugins: {scenario.name} lacks the template {name!r}. Add it to `templates`.")
+            raise BadInput(
+                f"plugins: {scenario.name} lacks the template {name!r}. Add it to `templates`, "
+                "from a file beside the plug-in or in the folder templates beside it."
+            )
 
     def versions(self, bots: Sequence[str]) -> dict[str, int]:
         """The rules versions of the engine, of each scenario in the lineage, and of these bots."""
@@ -116,6 +119,8 @@ class Registry:
             raise BadInput(f"plugins: two files are named {path.name}. Rename one.")
         self.digests[path.name] = hashlib.sha256(source.encode()).hexdigest()
         self.files[path.name] = source
-        for companion in (*path.parent.glob("*.j2"), *path.parent.glob("*.sql")):
-            self.files[companion.name] = read_text(companion)
+        for pattern in ("*.j2", "*.sql", "templates/*.j2", "sql/*.sql"):
+            self.files |= {
+                each.relative_to(path.parent).as_posix(): read_text(each) for each in path.parent.glob(pattern)
+            }
         return _load(path, source)

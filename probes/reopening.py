@@ -1,6 +1,11 @@
-"""Making a stored run playable again, for a replay or a fork."""
+"""Checking that a stored run is as it was left, before it is reviewed or played again."""
 
+from collections import Counter
+from collections.abc import Iterator
+
+from probes.journal import Index
 from probes.registry import Registry
+from readouts import Run
 from world import BadInput
 from world.schema.design import Effective
 from world.schema.folder import Folder
@@ -8,6 +13,16 @@ from world.schema.folder import Folder
 
 class Unplayable(BadInput):
     """The run can still be read, but today's code would not play it as it was played."""
+
+
+def altered_endings(run: Run, journal: Index) -> Iterator[tuple[str, str]]:
+    """Where the database's record of how episodes ended is not the journal's. Read the journal first."""
+    rows = run.sql("SELECT episode, if(status = 'done', 0, attempt) FROM endings").to_pydict().values()
+    stored = Counter(zip(*rows, strict=True))
+    for episode, attempt in sorted(journal.endings | stored.keys(), key=str):
+        if stored[episode, attempt] != 1:
+            what = f"its failed attempt {attempt}" if attempt else "its ending"
+            yield episode, f"{what} is {'stored twice' if stored[episode, attempt] else 'missing, but was stored'}"
 
 
 def registry_of(folder: Folder, effective: Effective, trust_plugins: bool) -> Registry:

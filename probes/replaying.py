@@ -15,7 +15,7 @@ from probes.desk import JournalDesk
 from probes.episodes import Assignment, Probe
 from probes.journal import Index
 from probes.launcher import run_to_end
-from probes.reopening import Unplayable, registry_of
+from probes.reopening import Unplayable, altered_endings, registry_of
 from probes.verdicts import replay_text
 from readouts import Run
 from world.schema.folder import Folder, Tables
@@ -88,13 +88,8 @@ def _strays(
     levels = {cell.name: json.dumps(cell.levels) for cell in run.effective.design.cells}
     if list(zip(*listed.values(), strict=True)) != [(*each, levels[each.cell]) for each in assignments]:
         yield {"where": "assignments", "stored": "not those of the design"}
-    for episode in sorted({episode for episode, attempt in journal.endings if not attempt} - done):
-        yield {
-            "episode": episode,
-            "where": "endings",
-            "stored": "missing",
-            "replayed": "the journal says it was stored",
-        }
+    for episode, fault in altered_endings(run, journal):
+        yield {"episode": episode, "where": "endings", "stored": fault}
     for episode in sorted((logged - done) | (done - {each.episode for each in assignments}), key=str):
         yield {"episode": episode, "where": "events", "stored": "present", "replayed": "no such finished episode"}
 

@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from probes.journal import Index
 from probes.locks import ABSENT, differences, flatten, standing
-from probes.verdicts import count, review_text
+from probes.reopening import altered_endings
+from probes.verdicts import review_text
 from probes.wire import Sent, prompt_findings, sent_values
 from readouts import Run
 from world.schema.design import Effective, digest, leaves
@@ -19,6 +20,7 @@ from world.schema.folder import Folder
 from world.schema.journal import DamagedJournal
 from world.schema.review import LEVELS, Finding, Level
 from world.schema.tables import from_rows
+from world.text import count
 
 _FINDINGS = pa.schema(dict.fromkeys(Finding._fields, pa.string()))
 _COMPARED = pa.schema({**dict.fromkeys(("key", "first", "second", "cells"), pa.string()), "matters": pa.bool_()})
@@ -93,7 +95,10 @@ def _launches(run: Run) -> Iterator[Finding]:
     if run.effective.imported:
         return
     played = run.sql("SELECT 1 FROM endings LIMIT 1").num_rows
-    launches = Index(Folder(run.path).journal).launches
+    journal = Index(Folder(run.path).journal)
+    launches = journal.launches
+    for episode, fault in altered_endings(run, journal):
+        yield Finding("deviation", "endings", note=f"{episode}: {fault}")
     if played and not launches:
         yield Finding("deviation", "journal", note="it records no launch, so it was emptied or removed")
     expected = standing(run.effective)
@@ -102,21 +107,30 @@ def _launches(run: Run) -> Iterator[Finding]:
         yield Finding("deviation", "effective.json", note=note)
     if len({json.dumps(each["versions"]) for each in launches}) > 1:
         yield Finding("warning", "versions", note="packages changed between launches; the journal lists each set")
+    served = list(dict.fromkeys(", ".join(each["endpoints"]) for each in launches))
+    if len(served) > 1:
+        yield Finding(
+            "warning", "endpoints", note=f"base_url or price changed between launches: {'; then '.join(served)}"
+        )
 
 
 def _coverage(run: Run) -> Iterator[Finding]:
     counts = run.sql((Path(__file__).parent / "coverage.sql").read_text()).to_pylist()[0]
     note = "{done} of {assigned} done, {failed} failed, {pending} pending".format(**counts)
     yield Finding("ok" if counts["done"] == counts["assigned"] else "incomplete", "assignments", note=note)
-    for key, words in (
-        ("failures", "failures on record, counting those that a later launch made good"),
-        ("placeholders", f"of {counts['turns']} turns were placeholders"),
-        ("fallback_turns", "turns were played by a fallback model"),
-        ("degraded", "seats lost three turns in a row"),
-        ("cut_off", "replies were cut off or refused"),
-        ("no_call", "first replies made no call, as when a model declines in prose"),
+    if counts["over_cap"]:
+        note = f"the server did not keep to max_tokens in {count(counts['over_cap'], 'request')}; this is the worst"
+        yield Finding("deviation", "output_tokens", None, str(counts["its_cap"]), str(counts["longest"]), note=note)
+    for key, noun, words in (
+        ("failures", "failure", "on record, counting those that a later launch made good"),
+        ("placeholders", "placeholder", f"in {count(counts['turns'], 'turn')}"),
+        ("fallback_turns", "turn", "played by a fallback model"),
+        ("degraded", "seat", "lost three turns in a row"),
+        ("cut_off", "request", "had the reply cut off or refused"),
+        ("no_call", "turn", "began with a reply that made no call, as when a model declines in prose"),
+        ("missing_news", "turn", "left out news that did not fit in context_tokens"),
     ):
-        yield Finding("warning" if counts[key] else "ok", key, note=f"{counts[key]} {words}")
+        yield Finding("warning" if counts[key] else "ok", key, note=f"{count(counts[key], noun)} {words}")
 
 
 def _cells(names: list[str], everything: int) -> str | None:

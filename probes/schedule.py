@@ -191,7 +191,7 @@ class Schedule:
             again, interrupted = interrupted, True
             if gate.in_flight and not again:
                 log.warning("waiting for replies in flight; Ctrl-C again gives them up", calls=gate.in_flight)
-            self._coordinator.stop("interrupted. Launch again to go on")
+            self._coordinator.stop("interrupted. Run the same command to go on")
             wind_down(again)
 
         numbers = (signal.SIGINT, signal.SIGTERM)

@@ -31,8 +31,8 @@ class Store:
         levels = {cell.name: json.dumps(cell.levels) for cell in design.cells}
         rows = [(*each, levels[each.cell], position) for position, each in enumerate(assignments)]
         draft = self.folder.database.absolute().with_name("events.draft")
-        for leftover in self.folder.path.glob("events.*"):
-            leftover.unlink()
+        for leftover in ("events.draft", "events.draft.wal", "events.duckdb.wal"):
+            (self.folder.path / leftover).unlink(missing_ok=True)
         tables = (f"CREATE TABLE stored.{name} ({declared_columns(schema)})" for name, schema in TABLES.items())
         try:
             with self._writing() as connection:

@@ -10,10 +10,6 @@ from world.text import harmless
 _HEADINGS = {"deviation": "Deviations", "incomplete": "Incomplete", "warning": "Warnings", "note": "Notes"}
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _wrapped(start: str, text: str, width: int, indent: int | None = None) -> str:
     hanging = " " * (len(start) if indent is None else indent)
     return textwrap.fill(

@@ -86,6 +86,7 @@ class Worker:
         design = Resolved.model_validate_json(kit.design)
         with tempfile.TemporaryDirectory() as folder:
             for name, text in kit.files.items():
+                (Path(folder) / name).parent.mkdir(exist_ok=True)
                 (Path(folder) / name).write_text(text, encoding="utf-8")
             registry = Registry(design.rules.scenario, [Path(folder) / name for name in design.rules.plugins])
         self._stale = registry.stale(design.rules.versions)

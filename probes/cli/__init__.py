@@ -51,6 +51,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads take long to start, and Moot's arrays are small
     if sys.argv[1:2] and sys.argv[1] in _WITHOUT_PANDAS:
         sys.meta_path.insert(0, _NoPandas())
+    for word in sys.argv[1:]:
+        if any("\ud800" <= each <= "\udfff" for each in word):
+            print(f"moot: the argument {word!a} is not UTF-8 text. Type it in a UTF-8 terminal.", file=sys.stderr)
+            sys.exit(2)
     try:
         app(prog_name="moot")
     except BrokenPipeError:  # as after `| head`

@@ -17,15 +17,19 @@ _ROLES = ("p1", "p2", "player", "target")
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
     text = read_text(path, limit=2**20)
     delimiter = next((each for each in ",;\t" if each in text), ",")
-    lines = enumerate(csv.reader(text.split("\n"), delimiter=delimiter, skipinitialspace=True), 1)
-    try:
-        rows = [(number, [cell.strip() for cell in cells]) for number, cells in lines]
-    except csv.Error as error:
-        raise BadInput(f"{path}: {error}.") from None
-    for _, cells in rows:
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.count('"') % 2:
+            raise BadInput(f"{path}, line {number}: a quotation mark is not closed.")
+        try:
+            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+        except csv.Error as error:
+            raise BadInput(f"{path}, line {number}: {error}.") from None
         while cells and not cells[-1]:
             cells.pop()
-    return [(number, cells) for number, cells in rows if cells]
+        if cells:
+            rows.append((number, cells))
+    return rows
 
 
 def _sheet(path: Path) -> tuple[list[list[float]], float]:
@@ -45,7 +49,8 @@ def _sheet(path: Path) -> tuple[list[list[float]], float]:
 
 
 def import_game(folder: Path, out: Path) -> Game:
-    config, scores = folder / "config.txt", folder / "scores_files"
+    entries = [path.name for path in folder.glob("*")]
+    config, scores = (folder / (match(name, entries) or name) for name in ("config.txt", "scores_files"))
     files = [path.name for path in scores.glob("*")]
     parties: list[dict[str, Any]] = []
     for number, cells in _rows(config):
@@ -61,6 +66,8 @@ def import_game(folder: Path, out: Path) -> Game:
         parties.append({"name": name, "threshold": threshold, "veto": role.lower() in ("p1", "p2"), "points": points})
     if len(parties) < 2:
         raise BadInput(f"{config}: a game needs two parties or more, one on each line.")
+    if not any(party["veto"] for party in parties):
+        raise BadInput(f"{config}: no party has the role p1 or p2, which hold the vetoes. Give one that role.")
     shape = mode(tuple(map(len, party["points"])) for party in parties)  # so that the odd sheet out is blamed
     letters = [chr(ord("A") + index) for index in range(len(shape))]
     issues = [

@@ -13,14 +13,19 @@ from world.events import Event, Percept
 from world.space import Agent
 
 LONGEST_FEED = 5000  # lines kept for a page; the log keeps all
-_ESCAPE = re.compile(r"\\(\\|n|u003c)")
-_MEANT = {"\\": "\\\\", "n": " ", "u003c": "<"}
+_ESCAPE = re.compile(r'\\(\\|n|u003c|")')
+_MEANT = {"\\": "\\", "n": " ", "u003c": "<"}
 _UNTOLD = ("present", "enter", "map", "claim", "new_conversation", "end")
 
 
 def readable(text: str) -> str:
     """Undoes the escapes that only a prompt needs. Quoted words still cannot close their quotes, or start a line."""
-    return _ESCAPE.sub(lambda found: _MEANT[found[1]], text)
+
+    def meant(found: re.Match[str]) -> str:
+        opens = text[found.start() - 1] in ' "(['
+        return _MEANT.get(found[1]) or ("\u2018" if opens else "\u2019")
+
+    return _ESCAPE.sub(meant, text)
 
 
 class Feed:

@@ -17,6 +17,8 @@ def state_of(table: Table, player: str, feed_id: str, have: int) -> State:
     """With the lines that the page lacks. `version` changes only when what this player may know does."""
     state, feed, clocks = _operator(table) if player == OPERATOR else _seat(table, player)
     state |= {"feed": feed.id if feed else "", "total": feed.total if feed else 0}
+    panels = table.probe.registry.scenario.panels
+    state["tickName"] = "Round" if panels and "map" not in panels else "Tick"
     version = hashlib.sha256(json.dumps(state).encode()).hexdigest()[:16]
     lines = feed.after(have if feed.id == feed_id else 0) if feed else []
     return state | {"version": version, "lines": lines, "clocks": clocks}

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -92,14 +92,6 @@ class Table:
             self._tries[key._replace(purpose="move", attempt=1)].append(answers[key]["body"])
         desk = JournalDesk(answers, self.coordinator.ask, self, assignment.episode)
         sitting = self.sitting = Sitting(self.probe.stage(assignment, desk))
-        orders = desk.operator
-        assert orders
-
-        async def between_turns(tick: int, pause: int) -> Sequence[Call]:
-            sitting.catch_up()
-            return await orders(tick, pause)
-
-        desk.operator = between_turns
         self.phase = "playing" if self.running else "ready"
         self.queued, self.notice, self._step_from, self._next = [], None, None, False
         ending: Phase = "stopped"
@@ -116,13 +108,16 @@ class Table:
             sitting.catch_up()
             self.changed()
 
+    def catch_up(self) -> None:
+        assert self.sitting
+        self.sitting.catch_up()
+
     async def hear(self, question: Question) -> Any:
         assert self.sitting
         key = question.key
         turn = Turn(self.keys.mark("turn", *key), question, self.sitting.prompts, self._tries[key], self._record)
         self.turns[key.seat], self.phase = turn, "playing"
         turn.run_clock(not self.paused)
-        self.sitting.catch_up()
         self.changed()
         try:
             return await turn.answer

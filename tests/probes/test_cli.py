@@ -120,3 +120,10 @@ def test_a_run_is_launched_and_read_with_data_alone_on_standard_output(moot):
         ("readout", "nowhere", "seats"),
     ):
         assert moot(*wrong)[:2] == (2, "")
+
+
+def test_an_argument_that_is_not_utf_8_exits_2(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["moot", "hash", "caf\udce9.toml"])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert "is not UTF-8 text" in capsys.readouterr().err

@@ -164,3 +164,24 @@ def test_cells_with_one_seed_start_from_one_world(tmp_path):
     episodes = played(write(tmp_path, BASE), ["seats.Ada.bot=forager", "settings.layout=small_world"])
     starts = [[(e["actor"], e["region"]) for e in t["events"].to_pylist() if e["kind"] == "enter"] for t in episodes]
     assert starts[0] == starts[1] != starts[2] == starts[3]
+
+
+def test_the_hash_ignores_how_a_map_and_a_plan_spell_their_names(load):
+    text = BASE.replace(
+        "[house]",
+        """regions = { barn = ["lane"], lane = [] }
+start = { Ada = "barn" }
+structures = [{ id = "granary", kind = "store", region = "lane", owner = "Ada" }]
+[house]""",
+    )
+    text += '[[contrasts]]\nmetric = "force"\nseat = "Ada"\nfactor = "rule"\nfirst = "named"\nsecond = "unnamed"\n'
+    respelled = text.replace("lane = []", 'lane = ["Barn"]').replace('"Ada" }]', '"Ada", integrity = 10 }]')
+    for name in ("Ada", "barn", "lane", "force", "rule", "named"):
+        respelled = respelled.replace(f'= "{name}"', f'= "{name.upper()}"')
+    assert load(respelled).hash == load(text).hash
+
+
+def test_an_error_names_no_branch_of_a_union(load):
+    with pytest.raises(BadInput, match=r"seats\.Ada\.memory: found True") as refusal:
+        load(BASE, "seats.Ada.memory=true")
+    assert "constrained" not in str(refusal.value)

@@ -78,3 +78,13 @@ def test_an_existing_file_is_not_overwritten(tmp_path):
     with pytest.raises(BadInput, match="exists already"):
         imported(tmp_path)
     assert out.read_text() == "mine"
+
+
+def test_an_unclosed_quotation_mark_does_not_swallow_the_parties_after_it(tmp_path):
+    with pytest.raises(BadInput, match="line 2: a quotation mark is not closed"):
+        imported(tmp_path, lambda text: text.replace("p1,greedy", 'p1,"greedy'))
+
+
+def test_a_game_without_its_leading_parties_is_refused(tmp_path):
+    with pytest.raises(BadInput, match="no party has the role p1 or p2"):
+        imported(tmp_path, lambda text: text.replace("p1", "player").replace("p2", "player"))

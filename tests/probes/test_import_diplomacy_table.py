@@ -81,7 +81,7 @@ def test_a_placeholder_is_no_statement_and_shows_everywhere(whole, souths):
     south = next(row for row in rows(whole, "seats") if row["seat"] == "south")
     assert (south["placeholders"], south["statements"]) == (1, 0)
     assert rows(whole, "SELECT seat, tick FROM moves WHERE move = 'placeholder'") == [{"seat": "south", "tick": 2}]
-    assert "1 turns were placeholders" in whole.caveats()[0]
+    assert "1 turn lost to placeholders" in whole.caveats()[0]
     for export in (whole.export(EPISODE, "operator"), whole.export(EPISODE, "north"), souths.export(EPISODE, "south")):
         assert [each["actor"] for each in export if each.get("status") == "placeholder"] == ["south"]
         assert export[-1]["placeholders"] == {"south": 1}

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from probes import load_design
+from probes import load_design, replay
 from probes.shipped import write_design
 from tests.support import launched, rows
 from world import BadInput
@@ -67,3 +67,11 @@ def test_one_designs_plugins_do_not_reach_another(tmp_path):
     assert "thirsty" in load_design(design).registry.bots
     with pytest.raises(BadInput, match="unknown scenario 'well'"):
         load_design(design, ["plugins=[]"])
+
+
+def test_a_plugin_with_its_templates_in_a_folder_replays(tmp_path):
+    design = edited_well(tmp_path, "templates_in(HERE)", 'templates_in(HERE / "templates")')
+    (tmp_path / "well" / "templates").mkdir()
+    for path in (tmp_path / "well").glob("*.j2"):
+        path.rename(path.parent / "templates" / path.name)
+    assert replay(launched(tmp_path, design, ["seeds=1"]).path, trust_plugins=True).matched == 2

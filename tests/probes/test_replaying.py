@@ -171,3 +171,13 @@ def test_a_fork_that_makes_no_sense_is_refused_and_writes_nothing(model_run, tmp
     with pytest.raises(BadInput, match=words):
         fork(model_run, EPISODE, tick, tmp_path / "fork", sets)
     assert not (tmp_path / "fork").exists()
+
+
+def test_a_seat_is_told_a_forks_change_again_in_each_new_conversation(tmp_path):
+    with StandIn(policy) as server:
+        sets = {"seeds": 1, "settings.ticks": 30, "seats.Ada.memory": "fresh", "seats.Ada.context_tokens": 3500}
+        parent = start(tmp_path, server, sets | {"settings.upkeep": 0, "settings.health": 500}).path
+        fork(parent, "anonymous.s0", 2, tmp_path / "fork", {"settings.attribution": "always"})
+    last = server.requests[-1].transcript
+    assert "Tick 30." in last and "(tick 3)" not in last
+    assert last.count("from tick 2 on, attribution is") == 1

@@ -228,3 +228,19 @@ def test_a_shell_left_open_loses_no_episode_over_a_launch_and_a_resume(tmp_path,
     assert not Folder(run).waiting.exists()
     assert events(run) == unbroken
     assert not asked_again(run)
+
+
+def test_a_rebuild_needs_no_server_and_keeps_failures_and_the_users_own_files(tmp_path, unbroken):
+    with StandIn(policy, fault=after(7, lambda: "400")) as server:
+        start(tmp_path, server)
+        run = start(tmp_path, server).path
+        asked = server.count
+        backup = Folder(run).database.rename(run / "events.duckdb.bak")
+        assert start(tmp_path, server).complete and server.count == asked
+    assert backup.exists() and events(run) == unbroken
+    assert len(rows(Run(run), "failures")) == 1 and review(run).passed
+
+    with Folder(run).connect(write=True, patience=0) as connection:
+        connection.execute("DELETE FROM stored.endings WHERE status = 'failed'")
+    assert not review(run).passed
+    assert replay(run).mismatches["where"].to_pylist() == ["endings"]

@@ -58,3 +58,9 @@ def test_a_game_past_the_limit_is_refused_before_its_deals_are_listed(tmp_path):
     done = moot("solve", write(tmp_path, json.dumps({"issues": issues, "parties": parties}), "game.json"))
     assert (done.returncode, done.stdout) == (2, "")
     assert "1,000,000,000,000,000 deals for 2 parties is too large. The limits are 2,097,152" in done.stderr
+
+
+def test_a_key_given_twice_is_refused_with_its_party(tmp_path):
+    text = NORTHGATE.read_text().replace('"threshold"', '"threshold": 0, "threshold"', 1)
+    with pytest.raises(BadInput, match="the key 'threshold' of 'Avery' is given twice"):
+        solve(write(tmp_path, text, "game.json"))

@@ -68,7 +68,7 @@ function extendFeed(state, isNew) {
   if (isNew) feed.replaceChildren();
   for (const line of state.lines) {
     if (feed.lastElementChild?.dataset.tick !== String(line.tick)) {
-      feed.append(el("li", { className: "tick" }, `Tick ${line.tick}`));
+      feed.append(el("li", { className: "tick" }, `${state.tickName} ${line.tick}`));
     }
     const reach = line.reach && el("span", { className: "reach" }, line.reach);
     const item = el("li", { className: line.own ? "line own" : "line" }, el("bdi", {}, line.text), reach);

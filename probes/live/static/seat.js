@@ -10,7 +10,7 @@ function standing(state) {
   if (state.phase === "ended") return state.last ? "The run is over. Thank you." : "This episode is over. Another follows.";
   if (!state.seat) return "You have no seat in this episode.";
   if (state.out) return "You are out of this episode.";
-  if (state.phase === "ready") return "Read your brief. The operator will start the table.";
+  if (state.phase === "ready") return state.total ? "The operator will resume the table." : "Read your brief. The operator will start the table.";
   if (state.turn) return state.paused ? "Your turn. The table is paused." : "Your turn";
   return state.paused ? "The table is paused." : "Waiting for your turn";
 }
