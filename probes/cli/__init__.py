@@ -1,5 +1,6 @@
 """The `moot` command. Each command imports what it needs when it runs, so that the command starts fast."""
 
+import io
 import os
 import sys
 
@@ -49,6 +50,8 @@ class _NoPandas:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads take long to start, and Moot's arrays are small
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a saved table must not depend on the locale
     if sys.argv[1:2] and sys.argv[1] in _WITHOUT_PANDAS:
         sys.meta_path.insert(0, _NoPandas())
     for word in sys.argv[1:]:

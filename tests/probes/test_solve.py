@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -58,6 +59,13 @@ def test_a_game_past_the_limit_is_refused_before_its_deals_are_listed(tmp_path):
     done = moot("solve", write(tmp_path, json.dumps({"issues": issues, "parties": parties}), "game.json"))
     assert (done.returncode, done.stdout) == (2, "")
     assert "1,000,000,000,000,000 deals for 2 parties is too large. The limits are 2,097,152" in done.stderr
+
+
+def test_output_is_utf8_in_a_locale_that_is_not(tmp_path):
+    game = write(tmp_path, json.dumps({**trio(), "name": "Тату"}), "game.json")
+    done = moot("solve", game, "--format", "csv", env={**os.environ, "PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
+    assert done.returncode == 0
+    assert "Тату" in done.stdout
 
 
 def test_a_key_given_twice_is_refused_with_its_party(tmp_path):
