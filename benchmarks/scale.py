@@ -7,7 +7,7 @@ from benchmarks.table import Row, number
 from benchmarks.timing import Spent, command
 from probes.shipped import FOLDER
 
-EPISODES = 400
+EPISODES = 1000  # enough for DuckDB to merge row groups, which is when a launch takes the most memory
 
 
 def unwatched(out: Path, episodes: int, *options: object) -> Spent:
@@ -20,7 +20,7 @@ def rows(folder: Path) -> Iterator[Row]:
     small, large = (unwatched(folder / str(each), each) for each in (EPISODES, 10 * EPISODES))
     if small.cpu < 1.25 * least.cpu:
         raise SystemExit(f"{EPISODES} episodes cannot be told from start-up. Raise EPISODES in {__file__}.")
-    work = f"{10 * EPISODES:,} episodes against {EPISODES}"
+    work = f"{10 * EPISODES:,} episodes against {EPISODES:,}"
     figures = f"{number(large.megabytes)} MB against {number(small.megabytes)} MB"
     yield Row(f"{work}: peak memory", figures, large.megabytes / small.megabytes, "times", at_most=1.25)
     # Start-up would flatter the ratio.
