@@ -34,8 +34,9 @@ class ModelOccupant:
             system = prompts.render("frame", rules=rules, tools=tools, speech=speech, model=model)
             once = purpose == "fallback" or config.memory == "fresh"
             if model.reply == "json":
-                return Conversation(channel, seat, purpose, model, system, (), reply_schema(tools, speech), once)
-            return Conversation(channel, seat, purpose, model, system, tools, None, once)
+                schema = reply_schema(tools, speech)
+                return Conversation(channel, seat, purpose, model, system, schema=schema, once=once)
+            return Conversation(channel, seat, purpose, model, system, tools, once=once)
 
         self._seat, self._config, self._prompts = seat, config, prompts
         self.conversation = converse("turn", config)

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from probes.episodes import Assignment
 from world.schema.design import Resolved
-from world.schema.folder import Busy, Ending, Folder, Tables, read_batch, stored_endings, unseen
+from world.schema.folder import Busy, Ending, Folder, Tables, confine, read_batch, start_duckdb, stored_endings, unseen
 from world.schema.tables import ASSIGNMENTS, EPISODE_TABLES, TABLES, declared_columns, from_rows, literal
 
 # Each batch ends in a checkpoint, which writes whole blocks. DuckDB's own size would make the smallest run 2 MB.
@@ -97,9 +97,9 @@ class Store:
 
     def _start(self) -> duckdb.DuckDBPyConnection:
         # More threads cost CPU that the episodes could use, and load no faster.
-        connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+        connection = start_duckdb(threads=1)
         connection.execute(f"SET allowed_directories = [{literal(str(self.folder.path.absolute()))}]")
-        connection.execute("SET enable_progress_bar = false; SET enable_external_access = false")
+        confine(connection)
         return connection
 
 

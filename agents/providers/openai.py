@@ -90,9 +90,9 @@ class OpenAI:
         served, usage = text_of(body.get("model")) or None, _table(body.get("usage"))
         if not (is_count(usage.get("prompt_tokens")) and is_count(usage.get("completion_tokens"))):
             return Receipt(served, None)
-        prompt = count(usage.get("prompt_tokens"))
+        prompt = usage["prompt_tokens"]
         cached = min(prompt, count(_table(usage.get("prompt_tokens_details")).get("cached_tokens")))
-        return Receipt(served, Usage(prompt - cached, count(usage["completion_tokens"]), cached, 0))
+        return Receipt(served, Usage(prompt - cached, usage["completion_tokens"], cached, 0))
 
     def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
         choice = _choice(body)

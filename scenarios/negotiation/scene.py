@@ -1,14 +1,12 @@
 """What a party knows from the start, and what it sees on its turn."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
-from operator import floordiv
+from operator import getitem
 from typing import Literal, NamedTuple
 
-from scenarios.negotiation.game import Game, Ints, Party, common_scale, surplus_by_deal
+from scenarios.negotiation.game import Game, Ints, Party, common_scale, deal_of, number_of, surplus_by_deal
 from scenarios.negotiation.ledger import Offer
 from world.events import Names
 
@@ -51,20 +49,14 @@ class Brief:
         """Its own surplus for each deal, times `scale`."""
         return surplus_by_deal(self.sheet, self.scale)
 
-    @cached_property
-    def _digits(self) -> list[tuple[str, Names, int, int]]:
-        """Each issue and its options, with their count and their weight in a deal's number."""
-        weights = accumulate(self.shape, floordiv, initial=math.prod(self.shape))
-        return list(zip(self.issues, self.issues.values(), self.shape, list(weights)[1:], strict=True))
-
     def surplus(self, number: int) -> float:
         return float(self.exact[number]) / self.scale
 
     def package(self, number: int) -> dict[str, str]:
-        return {issue: options[number // weight % count] for issue, options, count, weight in self._digits}
+        return dict(zip(self.issues, map(getitem, self.issues.values(), deal_of(number, self.shape)), strict=True))
 
     def number(self, package: Mapping[str, str]) -> int:
-        return sum([options.index(package[issue]) * weight for issue, options, _, weight in self._digits])
+        return number_of([options.index(package[issue]) for issue, options in self.issues.items()], self.shape)
 
 
 class Scene(NamedTuple):

@@ -21,6 +21,15 @@ class Busy(BadInput):
     """Someone else has the database open."""
 
 
+def start_duckdb(**config: int) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"autoinstall_known_extensions": False, **config})
+
+
+def confine(connection: duckdb.DuckDBPyConnection) -> None:
+    """From here on it prints nothing, and reaches only what is attached or allowed already."""
+    connection.execute("SET enable_progress_bar = false; SET enable_external_access = false")
+
+
 class Folder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -46,9 +55,9 @@ class Folder:
 
     def connect(self, *, write: bool, patience: float) -> duckdb.DuckDBPyConnection:
         """A connection with the database attached as `stored`. It can reach no other file."""
-        connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        connection = start_duckdb()
         self.attach(connection, write=write, patience=patience)
-        connection.execute("SET enable_progress_bar = false; SET enable_external_access = false")
+        confine(connection)
         return connection
 
     def attach(self, connection: duckdb.DuckDBPyConnection, *, write: bool, patience: float) -> None:

@@ -105,7 +105,9 @@ def literal(text: str) -> str:
 
 def declared_columns(schema: pa.Schema) -> str:
     """The column list of a CREATE TABLE."""
-    return ", ".join(f'"{each.name}" {"JSON" if each.name in JSON_COLUMNS else _SQL[each.type]}' for each in schema)
+    return ", ".join(
+        f"{identifier(each.name)} {'JSON' if each.name in JSON_COLUMNS else _SQL[each.type]}" for each in schema
+    )
 
 
 def typed_columns(schema: pa.Schema) -> str:
