@@ -88,8 +88,8 @@ def test_a_reply_depends_on_the_request_alone(server, ask):
 
 def test_a_preflight_skips_the_policy_and_names_the_served_model(server, claude):
     server.policy, server.serve_as = None, "other"
-    reply = claude(tools=anthropic.omit, max_tokens=16)
-    assert (reply.content[0].text, reply.model, server.requests[0].preflight) == ("ok", "other", True)
+    reply = claude(system="This is a connection test. Call a tool.")
+    assert (reply.content[-1].name, reply.model, server.requests[0].preflight) == ("say", "other", True)
 
 
 def test_output_tokens_stay_within_the_cap(server, claude, gpt):

@@ -6,7 +6,7 @@ import random
 from dataclasses import dataclass, field
 from functools import cached_property
 
-PREFLIGHT_TOKENS = 16
+PREFLIGHT_OPENING = "This is a connection test."
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Request:
 
     @property
     def preflight(self):
-        return not self.tools and self.max_tokens is not None and self.max_tokens <= PREFLIGHT_TOKENS
+        return self.system.startswith(PREFLIGHT_OPENING)
 
     @cached_property
     def tools(self):

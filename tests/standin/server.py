@@ -110,7 +110,7 @@ class StandIn:
     def _reply(self, request, prefixes):
         # Draws made by `fault` or `latency` must not change what the policy plays.
         request.rewind_rng()
-        reply = Reply(text="ok") if request.preflight else self.policy(request)
+        reply = _preflight_reply(request) if request.preflight else self.policy(request)
         if request.fault in FAULTS["bad_call"]:
             reply = spoil(request, reply)
         render = anthropic_message if request.api == "anthropic" else openai_completion
@@ -118,6 +118,12 @@ class StandIn:
         if request.fault == "no_usage":
             del body["usage"]
         return body
+
+
+def _preflight_reply(request):
+    if not request.tools:
+        return Reply(text='{"ok": true}')
+    return Reply([("wait" if "wait" in request.tools else request.tools[0], {})])
 
 
 def _parse(raw):
