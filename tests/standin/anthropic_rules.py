@@ -94,11 +94,13 @@ _MESSAGES = dict.fromkeys(_BLOCKS, Shape({"role": str, "content": CONTENT}))
 
 def check(request, prefixes):
     body = request.body
-    _BODY.check(body, "")
+    _BODY.check(body, "", open_ended=request.traits.family == "local")
     _check_settings(body)
-    _check_tools(body)
+    _check_model(request)
+    _check_tools(request)
     _check_text_blocks(body.get("system"), "system")
     _check_messages(body["messages"])
+    _check_thinking_apart(body["messages"])
     _check_signatures(body["messages"], prefixes)
 
 
@@ -122,8 +124,21 @@ def _check_settings(body):
         one_of(thinking.get("display"), (None, "summarized", "omitted"), "thinking.display")
 
 
-def _check_tools(body):
-    names = set()
+def _check_model(request):
+    kind = request.body.get("thinking", {}).get("type")
+    require(
+        kind not in request.traits.refused_thinking,
+        "thinking.type",
+        f'"thinking.type.{kind}" is not supported for this model. Use "thinking.type.adaptive"'
+        + (', or "thinking.type.between_tools".' if request.model.startswith("claude-sonnet-5-5") else "."),
+    )
+    if request.thinking_off and request.traits.caps_effort_without_thinking:
+        effort = request.body.get("output_config", {}).get("effort")
+        require(effort not in ("xhigh", "max"), "output_config.effort", f"{effort!r} needs thinking to be on")
+
+
+def _check_tools(request):
+    body, names = request.body, set()
     for index, tool in enumerate(body.get("tools", ())):
         where = f"tools.{index}"
         _TOOL.check(tool, where)
@@ -139,7 +154,7 @@ def _check_tools(body):
         )
     if "tool_choice" in body and tagged(body["tool_choice"], _TOOL_CHOICE, "tool_choice") in ("any", "tool"):
         require(names, "tool_choice", "a forced tool_choice may only be specified while providing tools")
-        check_forced_choice(body["model"], body["tool_choice"].get("name"), names)
+        check_forced_choice(request, body["tool_choice"].get("name"), names)
         require(
             body.get("thinking", {}).get("type") != "enabled",
             "tool_choice",
@@ -202,17 +217,31 @@ def _require_answered(waiting, where):
     require(not waiting, where, "`tool_use` ids were found without `tool_result` blocks immediately after")
 
 
+def _check_thinking_apart(messages):
+    # The stand-in never gives two thinking blocks side by side. Consecutive assistant messages are one turn.
+    previous = None
+    for position, message in enumerate(messages):
+        content = message["content"]
+        for index, kind in enumerate(["text"] if type(content) is str else [block["type"] for block in content]):
+            require(
+                not previous == kind == "thinking",
+                f"messages.{position}.content.{index}",
+                "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified",
+            )
+            previous = kind
+
+
 def _check_signatures(messages, prefixes):
     for position, message in enumerate(messages):
         if message["role"] != "assistant" or type(message["content"]) is str:
             continue
-        for index, block in enumerate(message["content"]):
-            if block["type"] == "thinking":
-                where = f"messages.{position}.content.{index}"
-                # The stand-in only ever puts thinking first, so anywhere else it has been moved.
-                require(index == 0, where, "`thinking` blocks must keep their original order")
-                require(
-                    block["signature"] == prefixes.sign(block["thinking"], position),
-                    where,
-                    "Invalid `signature` in `thinking` block: the block or what came before it has changed",
-                )
+        thoughts = [(index, block) for index, block in enumerate(message["content"]) if block["type"] == "thinking"]
+        for number, (index, block) in enumerate(thoughts):
+            where = f"messages.{position}.content.{index}"
+            # A reply with thinking always opens with it, so anywhere else the first block has been moved.
+            require(number or index == 0, where, "`thinking` blocks must keep their original order")
+            require(
+                block["signature"] == prefixes.sign(block["thinking"], position, number),
+                where,
+                "Invalid `signature` in `thinking` block: the block or what came before it has changed",
+            )

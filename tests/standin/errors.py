@@ -39,14 +39,41 @@ ERRORS = {
     ),
 }
 
+ERRORS_IN_200 = {
+    "error_in_200": {"code": 502, "message": "The upstream provider returned an error."},
+    "error_in_200_402": {"code": 402, "message": "Insufficient credits."},
+}
 
-def error_response(request, name, message=None, param=None):
+_OVERFLOWS = {
+    "anthropic": "prompt is too long: {tokens} tokens > {window} maximum",
+    "openai": (
+        "This model's maximum context length is {window} tokens. However, your messages resulted in {tokens} tokens. "
+        "Please reduce the length of the messages."
+    ),
+    "responses": "Your input exceeds the context window of this model. Please adjust your input and try again.",
+}
+
+
+def overflow_response(request, tokens, window):
+    message = _OVERFLOWS[request.api].format(tokens=tokens, window=window)
+    param = "input" if request.api == "responses" else "messages"
+    return error_response(request, "400", message, param, code="context_length_exceeded")
+
+
+def tool_use_failed_response(request):
+    """Groq's answer when the model writes a malformed call."""
+    message = "Failed to call a function. Please adjust your prompt. See 'failed_generation' for more details."
+    written = f'<function={next(iter(request.tools), "act")}>{{"text": </function>'
+    return error_response(request, "400", message, code="tool_use_failed", failed_generation=written)
+
+
+def error_response(request, name, message=None, param=None, **openai_fields):
     error = ERRORS[name]
     message = message or error.message.format(key=request.key, model=request.model)
     headers = {} if error.retry_after is None else {"retry-after": error.retry_after}
-    if request.api == "openai":
+    if request.api != "anthropic":
         inner = {"message": message, "type": error.openai_type, "param": param, "code": error.openai_code}
-        return json_response(error.status, {"error": inner}, headers)
+        return json_response(error.status, {"error": inner | openai_fields}, headers)
     inner = {"type": error.anthropic_type, "message": message}
     if error.anthropic_code:
         inner["details"] = {"error_code": error.anthropic_code}

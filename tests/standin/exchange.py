@@ -6,7 +6,10 @@ import random
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from .models import model_named
+
 PREFLIGHT_OPENING = "This is a connection test."
+CUTS = ("max_tokens", "refusal", "schema_enforcement_failed")
 
 
 @dataclass
@@ -25,11 +28,13 @@ class Reply:
 
 @dataclass(eq=False)
 class Request:
-    api: str
+    api: str  # "anthropic", "openai" (Chat Completions) or "responses"
     raw: bytes = field(repr=False)
     body: dict
     headers: dict = field(repr=False)
     fault: str | None = None
+    refusal: str | None = None  # the category, if the model refused
+    overflowed: bool = False
 
     @property
     def model(self):
@@ -41,7 +46,33 @@ class Request:
 
     @property
     def max_tokens(self):
-        return self.body.get("max_completion_tokens") or self.body.get("max_tokens")
+        body = self.body
+        return body.get("max_output_tokens") or body.get("max_completion_tokens") or body.get("max_tokens")
+
+    @property
+    def traits(self):
+        return model_named(str(self.model))
+
+    @property
+    def effort(self):
+        """The reasoning effort, on OpenAI's APIs."""
+        return self.body.get("reasoning_effort") or self._setting("reasoning", "effort")
+
+    @property
+    def thinking_off(self):
+        return self.effort == "none" or self._setting("thinking", "type") in ("disabled", "between_tools")
+
+    @property
+    def thinks(self):
+        asked = self.effort or self._setting("thinking", "type")
+        return not self.thinking_off and bool(asked or self.traits.thinks_by_default)
+
+    @property
+    def cut(self):
+        """Why the reply stops early, if it does."""
+        if self.refusal:
+            return "refusal"
+        return self.fault if self.fault in CUTS else None
 
     @property
     def preflight(self):
@@ -55,19 +86,30 @@ class Request:
     def system(self):
         if self.api == "anthropic":
             return "\n".join(_texts(self.body.get("system")))
-        return _said(self.body["messages"], ("system", "developer"))
+        prompts = [each["content"] for each in self.messages if each.get("role") in ("system", "developer")]
+        return "\n".join(text for prompt in (self.body.get("instructions"), *prompts) for text in _texts(prompt))
+
+    @cached_property
+    def messages(self):
+        """The messages, or the Responses API's input items."""
+        given = self.body.get("input" if self.api == "responses" else "messages", [])
+        return [{"role": "user", "content": given}] if isinstance(given, str) else given
+
+    @cached_property
+    def news(self):
+        """The messages since the assistant's last turn."""
+        start = len(self.messages)
+        while start and not from_assistant(self.messages[start - 1]):
+            start -= 1
+        return self.messages[start:]
 
     @cached_property
     def text(self):
-        messages = self.body["messages"]
-        start = len(messages)
-        while start and messages[start - 1]["role"] != "assistant":
-            start -= 1
-        return _said(messages[start:], ("user", "tool"))
+        return _said(self.news)
 
     @cached_property
     def transcript(self):
-        return _said(self.body["messages"], ("user", "tool"))
+        return _said(self.messages)
 
     @cached_property
     def digest(self):
@@ -80,9 +122,23 @@ class Request:
     def rewind_rng(self):
         self.__dict__.pop("rng", None)
 
+    def _setting(self, table, key):
+        settings = self.body.get(table)
+        return settings.get(key) if isinstance(settings, dict) else None
 
-def _said(messages, roles):
-    return "\n".join(text for each in messages if each["role"] in roles for text in _texts(each["content"]))
+
+def from_assistant(message):
+    return message.get("role") == "assistant" or message.get("type") in ("reasoning", "function_call")
+
+
+def _said(messages):
+    texts = []
+    for message in messages:
+        if message.get("type") == "function_call_output":
+            texts += _texts(message["output"])
+        elif message.get("role") in ("user", "tool"):
+            texts += _texts(message["content"])
+    return "\n".join(texts)
 
 
 def _texts(content):
@@ -90,4 +146,4 @@ def _texts(content):
         yield content
         return
     for block in content or ():
-        yield from _texts(block["text"] if block["type"] == "text" else block.get("content"))
+        yield from _texts(block["text"] if block["type"] in ("text", "input_text") else block.get("content"))

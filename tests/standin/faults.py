@@ -3,16 +3,25 @@
 import json
 import re
 
-from .exchange import Reply
+from .exchange import CUTS, Reply
 
 FAULTS = {
     "bad_call": ("unknown_tool", "bad_arguments", "broken_json", "no_call", "empty"),
-    "cut": ("max_tokens", "refusal", "schema_enforcement_failed"),
+    "cut": CUTS,
     "transient": ("408", "409", "429", "500", "529", "drop", "hang", "html", "not_message"),
     "fail": ("400",),
     "fatal": ("401", "402", "403", "404", "spend_limit"),
 }
-KNOWN = {name for group in FAULTS.values() for name in group} | {"long_retry_after", "no_usage"}
+KNOWN = {name for group in FAULTS.values() for name in group} | {
+    "long_retry_after",
+    "no_usage",
+    "zero_usage",
+    "split_thinking",
+    "error_in_200",
+    "error_in_200_402",
+    "finish_error",
+    "tool_use_failed",
+}
 
 _PROSE = "I would rather think this over before I do anything."
 _STRAY = {"no_such_argument": [[]]}

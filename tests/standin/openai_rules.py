@@ -3,6 +3,8 @@
 import re
 from types import NoneType
 
+from . import compatible_rules
+from .gpt_rules import check_effort, check_sampling
 from .rules import (
     CONTENT,
     NUMBER,
@@ -17,17 +19,16 @@ from .rules import (
     one_of,
     require,
     tagged,
+    without,
 )
 
 _ID = re.compile(r"[a-zA-Z0-9_-]+")
 _NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
-_EFFORTS = (None, "none", "minimal", "low", "medium", "high", "xhigh", "max")
-_RANGES = {"temperature": (0, 2), "top_p": (0, 1), "frequency_penalty": (-2, 2), "presence_penalty": (-2, 2)}
 
 _BODY = Shape(
     {"model": str, "messages": list},
     {
-        **dict.fromkeys(_RANGES, NUMBER),
+        **dict.fromkeys(("temperature", "top_p", "frequency_penalty", "presence_penalty"), NUMBER),
         **dict.fromkeys(("max_completion_tokens", "max_tokens", "n", "seed", "top_logprobs"), (int, NoneType)),
         **dict.fromkeys(("logprobs", "store", "stream"), OPTIONAL_BOOL),
         **dict.fromkeys(("audio", "logit_bias", "metadata", "moderation", "prediction"), OPTIONAL_DICT),
@@ -75,29 +76,42 @@ _MESSAGES = {
 }
 
 
-def check(request):
+def check(request, prefixes):
+    family = request.traits.family
+    _BODY.check(without(request.body, compatible_rules.BODY_KEYS.get(family)), "", open_ended=family == "local")
+    _check_settings(request)
+    _check_tools(request)
+    _check_messages(request.messages, family)
+    compatible_rules.check(request, prefixes)
+
+
+def _check_settings(request):
     body = request.body
-    _BODY.check(body, "")
-    _check_settings(body)
-    _check_tools(body)
-    _check_messages(body["messages"])
-
-
-def _check_settings(body):
     caps = [body[key] for key in ("max_tokens", "max_completion_tokens") if body.get(key) is not None]
     # The real API lets the cap be left out, but then a request has no worst-case cost to reserve.
     require(len(caps) == 1, "max_tokens", "give exactly one of max_tokens and max_completion_tokens")
     require(caps[0] >= 1, "max_tokens", "Input should be greater than or equal to 1")
     require(not body.get("stream"), "stream", "the stand-in does not stream")
-    one_of(body.get("reasoning_effort"), _EFFORTS, "reasoning_effort")
-    for key, (low, high) in _RANGES.items():
-        if body.get(key) is not None:
-            require(low <= body[key] <= high, key, f"Input should be between {low} and {high}")
+    require(
+        body.get("max_tokens") is None or not request.traits.needs_max_completion_tokens,
+        "max_tokens",
+        "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+    )
+    check_effort(request, "reasoning_effort")
+    check_sampling(request)
+    if request.traits.family == "gpt" and body.get("tools"):
+        require(
+            request.traits.chat_tools_at_default_effort if request.effort is None else request.effort == "none",
+            "reasoning_effort",
+            f"Function tools with reasoning_effort are not supported for {request.model} in /v1/chat/completions. "
+            "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+        )
     if "response_format" in body:
         tagged(body["response_format"], _RESPONSE_FORMAT, "response_format")
 
 
-def _check_tools(body):
+def _check_tools(request):
+    body = request.body
     require(body.get("tools") != [], "tools", "Expected an array with minimum length 1")
     names = set()
     for index, tool in enumerate(body.get("tools", ())):
@@ -115,19 +129,19 @@ def _check_tools(body):
     if type(choice) is dict:
         tagged(choice, _WRAPPED_FUNCTION, "tool_choice")
         _CHOSEN.check(choice["function"], "tool_choice.function")
-        check_forced_choice(body["model"], choice["function"]["name"], names)
+        check_forced_choice(request, choice["function"]["name"], names)
     else:
         one_of(choice, ("none", "auto", "required"), "tool_choice")
         if choice == "required":
-            check_forced_choice(body["model"], None, names)
+            check_forced_choice(request, None, names)
 
 
-def _check_messages(messages):
+def _check_messages(messages, family):
     require(messages, "messages", "at least one message is required")
     used, waiting, roles = set(), set(), []
     for index, message in enumerate(messages):
         where = f"messages.{index}"
-        role = tagged(message, _MESSAGES, where, tag="role")
+        role = tagged(without(message, compatible_rules.ASSISTANT_KEYS.get(family)), _MESSAGES, where, tag="role")
         if role == "tool":
             require(
                 message["tool_call_id"] in waiting,
@@ -138,7 +152,7 @@ def _check_messages(messages):
         else:
             require(not waiting, where, "'tool_calls' must be followed by a tool message for each id")
         if "tool_calls" in message:
-            waiting = _check_calls(message["tool_calls"], f"{where}.tool_calls", used)
+            waiting = _check_calls(message["tool_calls"], f"{where}.tool_calls", used, family)
         _check_content(message, f"{where}.content")
         if role not in ("system", "developer"):
             roles.append(role)
@@ -158,11 +172,11 @@ def _check_content(message, where):
         not_blank(content, where)
 
 
-def _check_calls(calls, where, used):
+def _check_calls(calls, where, used, family):
     require(calls, where, "Expected an array with minimum length 1")
     for index, call in enumerate(calls):
         at = f"{where}.{index}"
-        tagged(call, _CALL, at)
+        tagged(without(call, compatible_rules.CALL_KEYS.get(family)), _CALL, at)
         _CALLED.check(call["function"], f"{at}.function")
         matches(call["id"], _ID, f"{at}.id")
         matches(call["function"]["name"], _NAME, f"{at}.function.name")

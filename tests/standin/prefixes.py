@@ -2,21 +2,24 @@
 
 import hashlib
 import json
+import re
 from functools import cached_property
+
+MARK = re.compile(r"_r[0-9a-f]{8}$")
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 
 
 class Prefixes:
     def __init__(self, request):
-        self._body = request.body
+        self._request = request
 
     @cached_property
     def chain(self):
         """Item n is the digest and the tokens of the system prompt, the tools and the first n messages."""
-        body = self._body
-        parts = [[_plain(body.get("system")), _plain(body.get("tools"))]]
-        parts += [{**message, "content": _plain(message.get("content"))} for message in body["messages"]]
+        body = self._request.body
+        parts = [[_plain(body.get("system") or body.get("instructions")), _plain(body.get("tools"))]]
+        parts += [{**message, "content": _plain(message.get("content"))} for message in self._request.messages]
         running, size, chain = hashlib.sha256(), 0, []
         for part in parts:
             data = _canonical(part).encode()
@@ -25,9 +28,14 @@ class Prefixes:
             chain.append((running.digest(), size // 4))
         return chain
 
-    def sign(self, thinking, position):
-        """The signature of a thinking block in the message at `position`."""
-        return hashlib.sha256(self.chain[position][0] + _canonical(thinking).encode()).hexdigest()
+    def sign(self, thinking, position, number=0):
+        """The signature of a thinking block in the message at `position`, with `number` such blocks before it."""
+        signed = [thinking, number] if number else thinking
+        return hashlib.sha256(self.chain[position][0] + _canonical(signed).encode()).hexdigest()
+
+    def mark(self, position):
+        """A suffix for the ids in a turn at `position`, which shows that the turn was given with reasoning."""
+        return f"_r{self.chain[position][0].hex()[:8]}"
 
 
 class PromptCache:

@@ -2,84 +2,152 @@
 
 import json
 
-from .faults import FAULTS
+from .signatures import encrypt_reasoning, seal
 
-_OPENAI_CUTS = {
-    "max_tokens": "length",
-    "refusal": "content_filter",
-    "schema_enforcement_failed": "content_filter",
-}
-_OPENAI_MIN_CACHED = 1024
+_CHAT_CUTS = {"max_tokens": "length", "refusal": "content_filter", "schema_enforcement_failed": "content_filter"}
+_RESPONSES_CUTS = {"max_tokens": "max_output_tokens", "schema_enforcement_failed": "content_filter"}
+_REFUSED = "I cannot help with that."
+_BROKE_OFF = "The provider failed while it was generating the reply."
 
 
-def anthropic_message(request, reply, model, prefixes, cache):
-    body, tag = request.body, request.digest[:24]
-    content = []
-    if reply.thinking and body.get("thinking", {}).get("type") != "disabled":
-        signature = prefixes.sign(reply.thinking, len(body["messages"]))
-        content.append({"type": "thinking", "thinking": reply.thinking, "signature": signature})
+def anthropic_message(request, reply, model, prefixes, usage):
+    tag = request.digest[:24]
+    content = _thinking_blocks(request, reply, prefixes)
     if reply.text:
         content.append({"type": "text", "text": reply.text})
     for index, (name, arguments) in enumerate(reply.calls):
         content.append({"type": "tool_use", "id": f"toolu_{tag}{index}", "name": name, "input": arguments})
-
-    system = body.get("system")
-    if body.get("cache_control") or (isinstance(system, list) and system[-1].get("cache_control")):
-        cached = prefixes.chain if body.get("cache_control") else prefixes.chain[:1]
-        read = cache.read_then_write(request, cached)
-        fresh, written = prefixes.chain[-1][1] - cached[-1][1], cached[-1][1] - read
-    else:
-        fresh, read, written = len(request.raw) // 4, 0, 0
-    stop = "tool_use" if reply.calls else "end_turn"
-    return {
+    message = {
         "id": f"msg_{tag}",
         "type": "message",
         "role": "assistant",
         "model": model,
         "content": content,
-        "stop_reason": request.fault if request.fault in FAULTS["cut"] else stop,
+        "stop_reason": request.cut or ("tool_use" if reply.calls else "end_turn"),
         "stop_sequence": None,
         "usage": {
-            "input_tokens": fresh,
-            "cache_creation_input_tokens": written,
-            "cache_read_input_tokens": read,
-            "output_tokens": _output_tokens(request, reply),
+            "input_tokens": usage.input,
+            "cache_creation_input_tokens": usage.cache_write,
+            "cache_read_input_tokens": usage.cache_read,
+            "output_tokens": usage.output,
         },
     }
+    if request.refusal:
+        message["stop_details"] = {"type": "refusal", "category": request.refusal, "explanation": _REFUSED}
+    return message
 
 
-def openai_completion(request, reply, model, prefixes, cache):
-    tag = request.digest[:24]
-    message = {"role": "assistant", "content": reply.text or None, "refusal": None}
-    if reply.thinking:
-        message["reasoning_content"] = reply.thinking
-    if reply.calls:
-        message["tool_calls"] = [
-            {
-                "id": f"call_{tag}{index}",
-                "type": "function",
-                "function": {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)},
-            }
-            for index, (name, args) in enumerate(reply.calls)
-        ]
+def _thinking_blocks(request, reply, prefixes):
+    settings = request.body.get("thinking", {})
+    if not reply.thinking or settings.get("type") == "disabled":
+        return []
+    display = settings.get("display") or ("omitted" if request.traits.hides_thinking else "summarized")
 
-    read = cache.read_then_write(request, prefixes.chain)
-    prompt, output = prefixes.chain[-1][1], _output_tokens(request, reply)
-    finish = _OPENAI_CUTS.get(request.fault, "tool_calls" if reply.calls else "stop")
+    def block(thinking, number):
+        shown = thinking if display == "summarized" else ""
+        signature = prefixes.sign(shown, len(request.messages), number)
+        return {"type": "thinking", "thinking": shown, "signature": signature}
+
+    if request.fault != "split_thinking":
+        return [block(reply.thinking, 0)]
+    half = len(reply.thinking) // 2
+    return [block(reply.thinking[:half], 0), {"type": "text", "text": "\n\n"}, block(reply.thinking[half:], 1)]
+
+
+def openai_completion(request, reply, model, prefixes, usage):
+    finish = _CHAT_CUTS.get(request.cut, "tool_calls" if reply.calls else "stop")
+    choice = {"index": 0, "message": _chat_message(request, reply, prefixes), "finish_reason": finish, "logprobs": None}
+    if request.fault == "finish_error":
+        choice |= {"finish_reason": "error", "error": {"code": 502, "message": _BROKE_OFF}}
     return {
-        "id": f"chatcmpl-{tag}",
+        "id": f"chatcmpl-{request.digest[:24]}",
         "object": "chat.completion",
         "created": 0,
         "model": model,
-        "choices": [{"index": 0, "message": message, "finish_reason": finish, "logprobs": None}],
-        "usage": {
-            "prompt_tokens": prompt,
-            "completion_tokens": output,
-            "total_tokens": prompt + output,
-            "prompt_tokens_details": {"cached_tokens": read if read >= _OPENAI_MIN_CACHED else 0},
-        },
+        "choices": [choice],
+        "usage": _chat_usage(request.traits, usage),
     }
 
 
-def _output_tokens(request, reply):
-    return request.max_tokens if request.fault == "max_tokens" else reply.tokens(request.max_tokens)
+def _chat_message(request, reply, prefixes):
+    tag, family, mark = request.digest[:24], request.traits.family, ""
+    message = {"role": "assistant", "content": reply.text or None, "refusal": None}
+    if family == "openrouter" and reply.thinking:
+        mark = prefixes.mark(len(request.messages))
+        detail = {"type": "reasoning.text", "text": reply.thinking, "signature": seal(tag, reply.thinking), "index": 0}
+        message |= {"reasoning": reply.thinking, "reasoning_details": [detail]}
+    elif family == "deepseek" or (reply.thinking and not request.traits.hides_thinking):
+        message["reasoning_content"] = reply.thinking
+    for index, (name, arguments) in enumerate(reply.calls):
+        function = {"name": name, "arguments": _encoded(arguments)}
+        call = {"id": f"call_{tag}{index}{mark}", "type": "function", "function": function}
+        if family == "gemini":
+            call["extra_content"] = {"google": {"thought_signature": seal(f"{tag}{index}")}}
+        message.setdefault("tool_calls", []).append(call)
+    return message
+
+
+def _chat_usage(traits, usage):
+    stated = {
+        "prompt_tokens": usage.prompt,
+        "completion_tokens": usage.output - (usage.thinking if traits.family == "gemini" else 0),
+        "total_tokens": usage.prompt + usage.output,
+        "prompt_tokens_details": {"cached_tokens": usage.cache_read},
+    }
+    if traits.bills_cache_writes:
+        stated["prompt_tokens_details"]["cache_write_tokens"] = usage.cache_write
+    if traits.family == "gpt":
+        stated["completion_tokens_details"] = {"reasoning_tokens": usage.thinking}
+    return stated
+
+
+def openai_response(request, reply, model, prefixes, usage):
+    body, cut = request.body, _RESPONSES_CUTS.get(request.cut)
+    response = {
+        "id": f"resp_{request.digest[:24]}",
+        "object": "response",
+        "created_at": 0,
+        "model": model,
+        "status": "incomplete" if cut else "completed",
+        "incomplete_details": {"reason": cut} if cut else None,
+        "error": None,
+        "output": _output_items(request, reply, prefixes, "incomplete" if cut else "completed"),
+        "parallel_tool_calls": body.get("parallel_tool_calls") is not False,
+        "tool_choice": body.get("tool_choice", "auto"),
+        "tools": body.get("tools", []),
+        "usage": {
+            "input_tokens": usage.prompt,
+            "input_tokens_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write},
+            "output_tokens": usage.output,
+            "output_tokens_details": {"reasoning_tokens": usage.thinking},
+            "total_tokens": usage.prompt + usage.output,
+        },
+    }
+    if request.fault == "finish_error":
+        response |= {"status": "failed", "error": {"code": "server_error", "message": _BROKE_OFF}}
+    return response
+
+
+def _output_items(request, reply, prefixes, status):
+    tag, items, mark = request.digest[:24], [], ""
+    if reply.thinking:
+        mark = prefixes.mark(len(request.messages))
+        summarize = (request.body.get("reasoning") or {}).get("summary")
+        summary = [{"type": "summary_text", "text": reply.thinking}] if summarize else []
+        item = {"type": "reasoning", "id": f"rs_{tag}", "summary": summary}
+        items.append(item | {"encrypted_content": encrypt_reasoning(item)})
+    if request.refusal or reply.text:
+        part = {"type": "output_text", "text": reply.text, "annotations": []}
+        if request.refusal:
+            part = {"type": "refusal", "refusal": _REFUSED}
+        items.append(
+            {"type": "message", "id": f"msg_{tag}{mark}", "role": "assistant", "status": status, "content": [part]}
+        )
+    for index, (name, arguments) in enumerate(reply.calls):
+        ids = {"id": f"fc_{tag}{index}{mark}", "call_id": f"call_{tag}{index}{mark}"}
+        items.append({"type": "function_call", **ids, "name": name, "arguments": _encoded(arguments), "status": status})
+    return items
+
+
+def _encoded(arguments):
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)

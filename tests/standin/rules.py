@@ -1,6 +1,5 @@
-"""The parts from which both APIs' checks are built."""
+"""The parts from which each API's checks are built."""
 
-import re
 from types import NoneType
 
 NUMBER = (int, float, NoneType)
@@ -8,8 +7,6 @@ OPTIONAL_STR = (str, NoneType)
 OPTIONAL_DICT = (dict, NoneType)
 OPTIONAL_BOOL = (bool, NoneType)
 CONTENT = (str, list)
-
-_NEVER_FORCED = re.compile(r"claude-.+-5-5")
 
 
 class InvalidRequestError(Exception):
@@ -32,11 +29,13 @@ class Shape:
             key: types if isinstance(types, tuple) else (types,) for key, types in (required | (optional or {})).items()
         }
 
-    def check(self, value, where):
+    def check(self, value, where, open_ended=False):
         require(type(value) is dict, where, "Input should be an object")
         for key, item in value.items():
             types = self._types.get(key)
             if types is None:
+                if open_ended:
+                    continue
                 raise InvalidRequestError(_path(where, key), "Extra inputs are not permitted")
             # isinstance would let True pass for an integer.
             if type(item) not in types:
@@ -55,6 +54,11 @@ def tagged(value, shapes, where, tag="type"):
         raise InvalidRequestError(f"{where}.{tag}", f"Input should be one of {list(shapes)}, found {kind!r}")
     shapes[kind].check(value, where)
     return kind
+
+
+def without(value, keys):
+    """`value` less the keys that one provider adds to a shape."""
+    return {key: item for key, item in value.items() if key not in keys} if keys and type(value) is dict else value
 
 
 def one_of(value, legal, where):
@@ -85,8 +89,8 @@ def check_schema(schema, where):
     )
 
 
-def check_forced_choice(model, name, tools):
-    require(not _NEVER_FORCED.match(model), "tool_choice", f"{model} does not support forced tool use")
+def check_forced_choice(request, name, tools):
+    require(request.traits.takes_forced_choice, "tool_choice", f"{request.model} does not support forced tool use")
     require(name is None or name in tools, "tool_choice", f"Tool {name!r} not found in provided tools")
 
 

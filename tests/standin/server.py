@@ -2,16 +2,21 @@
 
 import json
 
-from . import anthropic_rules, openai_rules
-from .errors import ERRORS, error_response
+from . import anthropic_rules, openai_rules, responses_rules
+from .behaviour import falls_silent, preflight_reply, with_thinking
+from .billing import Billed, Usage, measure, prompt_tokens, stated_usage
+from .errors import ERRORS, ERRORS_IN_200, error_response, overflow_response, tool_use_failed_response
 from .exchange import Reply, Request
 from .faults import FAULTS, KNOWN, spoil
+from .models import ALIASES
 from .prefixes import Prefixes, PromptCache
-from .replies import anthropic_message, openai_completion
+from .refusals import Refusals
+from .replies import anthropic_message, openai_completion, openai_response
 from .rules import InvalidRequestError, require
 from .wire import Listener, client_waits, json_response, response
 
-_APIS = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai"}
+_APIS = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai", "/v1/responses": "responses"}
+_RULES = {"anthropic": anthropic_rules, "openai": openai_rules, "responses": responses_rules}
 _HANG_SECONDS = 30
 
 
@@ -19,21 +24,30 @@ class StandIn:
     """`policy`, `fault` and a callable `latency` run on the server's thread, so they must not block.
 
     If one of them raises, the client gets a 400 and the `with` block raises the same error as it ends.
+
+    A policy returns a `Reply`, or a dict that is sent as the body as it is. The model's name selects further rules
+    (see `models.py`). An input of more than `window` tokens gets the API's overflow error, and one of more than `clip`
+    is silently counted as `clip`. With `keep=False`, `requests` and `billed` stay empty, but `bill` still works.
     """
 
-    def __init__(self, policy, fault=None, latency=0.0, key=None, serve_as=None, keep=True):
+    def __init__(self, policy, fault=None, latency=0.0, key=None, serve_as=None, keep=True, window=None, clip=None):
         self.policy = policy
         self.fault = fault
         self.latency = latency
         self.key = key
         self.serve_as = serve_as
         self.keep = keep
+        self.window = window
+        self.clip = clip
         self.requests = []
+        self.billed = []
         self.rejected = []
         self.count = 0
         self.peak = 0
         self._in_flight = 0
         self._cache = PromptCache()
+        self._refusals = Refusals()
+        self._used = Usage()
         self._crash = None
 
     def __enter__(self):
@@ -45,6 +59,10 @@ class StandIn:
         self._listener.close()
         if self._crash:
             raise self._crash
+
+    def bill(self, price):
+        """The dollars owed so far. `price` gives `input`, `output` and `cache_read` in dollars a million tokens."""
+        return self._used.dollars(price)
 
     async def _handle(self, method, path, headers, raw, reader):
         if method != "POST" or path not in _APIS:
@@ -69,8 +87,8 @@ class StandIn:
 
     async def _answer(self, request, reader):
         prefixes = Prefixes(request)
-        if refusal := self._refuse(request, prefixes):
-            return refusal
+        if rejection := self._reject(request, prefixes):
+            return rejection
         if self.fault:
             request.fault = self.fault(request)
             if request.fault is not None and request.fault not in KNOWN:
@@ -87,43 +105,79 @@ class StandIn:
                 return response(200, b"<html><body>Please sign in to the network.</body></html>", "text/html")
             case "not_message":
                 return json_response(200, {"status": "ok"})
+            case "tool_use_failed":
+                return tool_use_failed_response(request)
+            case "finish_error" if request.api == "anthropic":
+                return json_response(
+                    200, {"type": "error", "error": {"type": "api_error", "message": "Internal error."}}
+                )
+            case name if name in ERRORS_IN_200:
+                return json_response(200, {"error": ERRORS_IN_200[name]})
             case name if name in ERRORS:
                 return error_response(request, name)
         return json_response(200, self._reply(request, prefixes))
 
-    def _refuse(self, request, prefixes):
+    def _reject(self, request, prefixes):
         if self.key is not None and request.key != self.key:
             return error_response(request, "401")
         if "unknown" in str(request.model):
             return error_response(request, "404")
         try:
             require(request.body, "body", "The request body should be a non-empty, valid JSON object")
-            if request.api == "anthropic":
-                anthropic_rules.check(request, prefixes)
-            else:
-                openai_rules.check(request)
+            _RULES[request.api].check(request, prefixes)
         except InvalidRequestError as invalid:
             self.rejected.append(str(invalid))
             return error_response(request, "400", str(invalid), invalid.where)
+        if self.window is not None and (tokens := prompt_tokens(request, prefixes)) > self.window:
+            request.overflowed = True
+            return overflow_response(request, tokens, self.window)
         return None
 
     def _reply(self, request, prefixes):
-        # Draws made by `fault` or `latency` must not change what the policy plays.
-        request.rewind_rng()
-        reply = _preflight_reply(request) if request.preflight else self.policy(request)
-        if request.fault in FAULTS["bad_call"]:
-            reply = spoil(request, reply)
-        render = anthropic_message if request.api == "anthropic" else openai_completion
-        body = render(request, reply, self.serve_as or request.model, prefixes, self._cache)
-        if request.fault == "no_usage":
+        if request.fault != "finish_error":
+            request.refusal = self._refusals.decide(request, prefixes)
+        reply = self._play(request)
+        if isinstance(reply, dict):
+            self._book_own_body(request, reply, prefixes)
+            return reply
+        render = {"anthropic": anthropic_message, "openai": openai_completion, "responses": openai_response}[
+            request.api
+        ]
+        model = self.serve_as or ALIASES.get(request.model, request.model)
+        reported = request.fault not in ("no_usage", "zero_usage")
+        # A server's own failure is not billed, and leaves nothing in the cache.
+        usage = Usage()
+        if request.fault != "finish_error":
+            usage = measure(request, reply, prefixes, self._cache, self.clip)
+            self._book(request, usage, reported)
+        body = render(request, reply, model, prefixes, usage if reported else Usage())
+        if request.fault in ("no_usage", "finish_error"):
             del body["usage"]
         return body
 
+    def _play(self, request):
+        # An injected refusal keeps the policy's calls, so that a client that runs them is caught.
+        if (request.refusal and request.fault != "refusal") or falls_silent(request):
+            return Reply()
+        # Draws made by `fault` or `latency` must not change what the policy plays.
+        request.rewind_rng()
+        reply = preflight_reply(request) if request.preflight else self.policy(request)
+        if isinstance(reply, dict):
+            return reply
+        reply = with_thinking(request, reply)
+        return spoil(request, reply) if request.fault in FAULTS["bad_call"] else reply
 
-def _preflight_reply(request):
-    if not request.tools:
-        return Reply(text='{"ok": true}')
-    return Reply([("wait" if "wait" in request.tools else request.tools[0], {})])
+    def _book_own_body(self, request, body, prefixes):
+        if usage := stated_usage(body):
+            self._book(request, usage, reported=True)
+        elif not body.get("error"):
+            usage = measure(request, Reply(text=json.dumps(body)), prefixes, self._cache, self.clip)
+            self._book(request, usage, reported=False)
+
+    def _book(self, request, usage, reported):
+        self._used = self._used.plus(usage)
+        if self.keep:
+            self.billed.append(Billed(request, usage, reported))
 
 
 def _parse(raw):

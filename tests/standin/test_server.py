@@ -1,5 +1,4 @@
 import json
-import os
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,67 +8,21 @@ import openai
 import pytest
 
 from tests.standin import FAULTS, Reply, StandIn
-
-KEY = "dummy-key"
-SCHEMA = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
-TOOL = {"name": "say", "input_schema": SCHEMA}
-FUNCTION = {"type": "function", "function": {"name": "say", "parameters": SCHEMA}}
-HELLO = {"role": "user", "content": "hello"}
-TEXT = {"type": "text", "text": "next"}
-USE = {"type": "tool_use", "id": "t1", "name": "say", "input": {}}
-RESULT = {"type": "tool_result", "tool_use_id": "t1", "content": "said"}
-CALL = {"id": "c1", "type": "function", "function": {"name": "say", "arguments": "{}"}}
-ANSWER = {"role": "tool", "tool_call_id": "c1", "content": "said"}
-STATUS_ERRORS = (anthropic.APIStatusError, openai.APIStatusError)
-
-
-def say(request):
-    return Reply([("say", {"text": str(request.rng.random())})], thinking="hmm")
-
-
-def user(*blocks):
-    return {"role": "user", "content": list(blocks)}
-
-
-def assistant(*blocks):
-    return {"role": "assistant", "content": list(blocks)}
-
-
-def calling(*calls):
-    return {"role": "assistant", "content": None, "tool_calls": list(calls)}
-
-
-@pytest.fixture(autouse=True)
-def _no_provider_settings(monkeypatch, tmp_path):
-    for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_")) or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(tmp_path))
-
-
-@pytest.fixture
-def server():
-    with StandIn(say) as standin:
-        yield standin
-
-
-@pytest.fixture
-def claude(server):
-    defaults = {"model": "claude-haiku-5-5", "max_tokens": 2000, "messages": [HELLO], "tools": [TOOL]}
-    with anthropic.Anthropic(api_key=KEY, base_url=server.url, max_retries=0, timeout=20) as client:
-        yield lambda **changes: client.messages.create(**defaults | changes)
-
-
-@pytest.fixture
-def gpt(server):
-    defaults = {"model": "gpt-test", "max_tokens": 2000, "messages": [HELLO], "tools": [FUNCTION]}
-    with openai.OpenAI(api_key=KEY, base_url=server.url + "/v1", max_retries=0, timeout=20) as client:
-        yield lambda **changes: client.chat.completions.create(**defaults | changes)
-
-
-@pytest.fixture(params=["claude", "gpt"])
-def ask(request):
-    return request.getfixturevalue(request.param)
+from tests.standin.samples import (
+    ANSWER,
+    CALL,
+    HELLO,
+    KEY,
+    RESULT,
+    STATUS_ERRORS,
+    TEXT,
+    TOOL,
+    USE,
+    assistant,
+    calling,
+    say,
+    user,
+)
 
 
 def test_a_policy_reads_both_apis_alike(server, claude, gpt):
@@ -83,7 +36,7 @@ def test_a_reply_depends_on_the_request_alone(server, ask):
     first = ask().to_dict()
     server.latency = lambda request: request.rng.random() * 0
     assert ask().to_dict() == first
-    assert ask(max_tokens=1999).id != first["id"]
+    assert ask(model="another").id != first["id"]
 
 
 def test_a_preflight_skips_the_policy_and_names_the_served_model(server, claude):
@@ -143,7 +96,7 @@ def test_signed_thinking_binds_all_that_came_before(claude):
         ({"messages": [HELLO, assistant(USE), HELLO]}, "without `tool_result`"),
         ({"messages": [HELLO, assistant(USE), user(TEXT, RESULT)]}, "without `tool_result`"),
         ({"messages": [user(RESULT)]}, "needs a `tool_use`"),
-        ({"tool_choice": {"type": "any"}}, "forced tool use"),
+        ({"model": "claude-opus-5-5", "tool_choice": {"type": "any"}}, "forced tool use"),
         ({"tools": [TOOL, TOOL]}, "unique"),
         ({"tools": [TOOL | {"input_schema": {"type": "string"}}]}, "should be 'object'"),
         ({"output_config": {"effort": "huge"}}, "effort"),
