@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import create_model
 
 from agents.bots.base import Bot
-from agents.config import AdvisedSeat, HumanSeat, ModelSeat
+from agents.config import AdvisedSeat, HumanSeat, Model, ModelSeat
 from agents.conversation import Channel
 from agents.model_seat import ModelOccupant
 from agents.person import Person
@@ -63,6 +63,20 @@ def parse_seat(
     if bots[name].needs_advisor and not table.get(match("advisor", table) or ""):
         raise BadInput(f'{where}: the bot {name} plays its advice. Add advisor = {{ interpreter = "rules" }}.')
     return parse(_combined(BotSeat, bots[name].Options, *shared), {**table, key: name}, where)
+
+
+def templates_for(config: Strict) -> set[str]:
+    """The templates that this occupant needs, besides the scenario's."""
+    needed = set()
+    if isinstance(config, ModelSeat):
+        needed |= {"frame", "turn", "retry"}
+        if config.examples or (config.fallback and config.fallback.examples):
+            needed.add("example")
+    if isinstance(config, AdvisedSeat) and config.advisor:
+        needed.add("advice")
+        if isinstance(config.advisor.interpreter, Model):
+            needed |= {"interpreter", "interpret", "interpret_again"}
+    return needed
 
 
 def describe(config: Strict) -> tuple[str, str]:

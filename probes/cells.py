@@ -1,6 +1,6 @@
 """One cell of a design: its settings, seats and house, validated and with defaults filled in."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -8,11 +8,13 @@ from pydantic import Field
 
 from agents.config import Model, ModelSeat
 from agents.seating import kinds_in, parse_seat
-from probes.layers import DEFAULT, SET, Sourced, Tree, origins, plain
+from probes.hashed_keys import recorded
+from probes.layers import DEFAULT, SET, Tree, origins, plain, sourced
+from probes.pins import is_recorded, with_recorded_defaults
 from probes.registry import Registry
 from world import BadInput, Strict
 from world.errors import choose, listing, match
-from world.schema.design import leaves
+from world.schema.design import INNER_MODELS, Resolved, leaves
 from world.strict import Name, distinct, parse
 
 EVERY_SEAT = "*"
@@ -58,9 +60,9 @@ class CellConfig:
 
     def dump(self) -> dict[str, Any]:
         return {
-            "settings": self.settings.model_dump(mode="json"),
-            "seats": {name: config.model_dump(mode="json") for name, config in self.seats.items()},
-            "roles": {FOCAL: self.focal.model_dump(mode="json")} if self.focal else {},
+            "settings": recorded(self.settings),
+            "seats": {name: recorded(config) for name, config in self.seats.items()},
+            "roles": {FOCAL: recorded(self.focal)} if self.focal else {},
             "house": {name: count for name, (_, count) in self.house.items()},
         }
 
@@ -101,18 +103,25 @@ def _inner_keys(key: str) -> set[str]:
     return set(Model.model_fields) - ({"instructions", "examples"} if key.lower() == "interpreter" else set())
 
 
-def _with_defaults(table: Tree, shared: Tree, max_tokens: int, fields: Collection[str]) -> Tree:
-    """Fill each model's table, however deep, from `[models]` and the scenario's cap."""
-    table = {
-        key: _with_defaults(value, shared, max_tokens, _inner_keys(key)) if isinstance(value, dict) else value
+def _for_each_model(table: Tree, change: Callable[[Tree, Collection[str]], Tree], keys: Collection[str]) -> Tree:
+    """A seat's table, with each model's table in it changed. `change` is also told which keys that model takes."""
+    changed = change(table, keys) if match("model", table) else table
+    return changed | {
+        key: _for_each_model(value, change, _inner_keys(key))
         for key, value in table.items()
+        if isinstance(value, dict) and match(key, [name for path in INNER_MODELS for name in path])
     }
-    if not match("model", table):
-        return table
-    defaults = {"max_tokens": Sourced(max_tokens, DEFAULT)} | {
-        name: value for key, value in shared.items() if (name := match(key, fields))
-    }
+
+
+def _fill_in(table: Tree, defaults: Tree) -> Tree:
     return {key: value for key, value in defaults.items() if not match(key, table)} | table
+
+
+def _each_seat(tree: Tree, change: Callable[[Tree, Collection[str]], Tree]) -> Tree:
+    return dict(tree) | {
+        section: {name: _for_each_model(table, change, ModelSeat.model_fields) for name, table in tree[section].items()}
+        for section in ("seats", "roles")
+    }
 
 
 def _for_models_alone(table: Tree) -> Tree:
@@ -126,8 +135,8 @@ def _for_models_alone(table: Tree) -> Tree:
     }
 
 
-def resolve_cell(tree: Tree, registry: Registry) -> tuple[CellConfig, dict[str, str]]:
-    """A cell's config from its merged layers, and each value's origin by dotted path."""
+def resolve_cell(tree: Tree, registry: Registry, name: str, pin: Resolved | None) -> tuple[CellConfig, dict[str, str]]:
+    """A cell's config from its merged layers, and each value's origin by dotted path. `pin` gives the defaults."""
     parse(Layer, plain(tree))
     shared = _section(tree, "models")
     for key in shared:
@@ -138,16 +147,24 @@ def resolve_cell(tree: Tree, registry: Registry) -> tuple[CellConfig, dict[str, 
             distinct(map(str.strip, _section(tree, section)), what)
         except ValueError as error:
             raise BadInput(f"{section}: {error}.") from None
-    if any(name.strip().casefold() == "operator" or name.startswith("@") for name in seats):
+    if any(seat.strip().casefold() == "operator" or seat.startswith("@") for seat in seats):
         raise BadInput(f"seats: no seat may be named operator or start with @. Found: {listing(seats)}.")
     filler = seats.get(EVERY_SEAT, {})
-    seats = {name: table if kinds_in(table) else filler | table for name, table in seats.items()}
+    seats = {seat: table if kinds_in(table) else filler | table for seat, table in seats.items()}
     filled = {"settings": _section(tree, "settings"), "house": _section(tree, "house")}
     for section, tables in (("seats", seats), ("roles", _section(tree, "roles"))):
-        filled[section] = {
-            name: _with_defaults(_for_models_alone(table), shared, registry.scenario.max_tokens, ModelSeat.model_fields)
-            for name, table in tables.items()
-        }
+        filled[section] = {seat: _for_models_alone(table) for seat, table in tables.items()}
+
+    def with_shared(model: Tree, keys: Collection[str]) -> Tree:
+        return _fill_in(model, {known: value for key, value in shared.items() if (known := match(key, keys))})
+
+    def with_present_defaults(model: Tree, _: Collection[str]) -> Tree:
+        if is_recorded(model):
+            return model
+        return _fill_in(model, sourced({"max_tokens": registry.scenario.max_tokens}, DEFAULT))
+
+    filled = _each_seat(filled, with_shared)
+    filled = _each_seat(with_recorded_defaults(filled, name, pin) if pin else filled, with_present_defaults)
     config = CellConfig.parse(plain(filled), registry)
     given = {path.casefold(): origin for path, origin in origins(filled)}
     return config, {path: given.get(path.casefold(), DEFAULT) for path, _ in leaves(config.dump())}

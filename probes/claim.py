@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from probes.locks import what_changed
+from probes.differences import what_changed
 from world import BadInput
 from world.schema.design import Effective, Resolved
 from world.schema.folder import Folder

@@ -10,19 +10,24 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from agents.seating import BotSeat, describe
+from agents.seating import BotSeat, describe, templates_for
 from probes.cells import EVERY_SEAT, CellConfig, Layer, resolve_cell
+from probes.differences import differences
+from probes.hashed_keys import recorded
 from probes.instances import read_toml, resolve_instances
 from probes.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
-from probes.registry import Registry
+from probes.lock_file import read_lock
+from probes.pins import pinned_rules
+from probes.registry import Registry, templates_reached
 from world import BadInput
 from world.errors import match
-from world.schema.design import Cell, Instance, Resolved, Rules, StoredReadout, digest, without_operation
+from world.schema.design import HASH_VERSION, Cell, Instance, Resolved, Rules, StoredReadout, digest, without_operation
 from world.schema.plan import Plan
 from world.strict import Name, distinct, parse
 
 MOST_CELLS = 1000
 MOST_EPISODES = 1_000_000
+_SCENARIO_TEMPLATES = ("engine", "events", "system", "scene")
 
 
 class DesignFile(Layer, Plan):
@@ -69,6 +74,12 @@ class Design:
     path: Path
     resolved: Resolved
     registry: Registry
+    source: tuple[Mapping[str, Any], Tree]  # the file's tables, and the overrides
+    pin: Resolved | None  # the record whose prompts and defaults it has
+
+    def pinned_to(self, pin: Resolved | None) -> "Design":
+        """The same file with a record's prompts and defaults, or with None, the present release's."""
+        return self if pin in (self.pin, self.resolved) else _resolved(self.path, *self.source, pin)
 
     @cached_property
     def hash(self) -> str:
@@ -85,11 +96,18 @@ class Design:
 
 
 def load_design(path: str | Path, overrides: Mapping[str, Any] | Sequence[str] = ()) -> Design:
-    """Read and validate a design. `overrides` maps dotted paths to values, or lists `PATH=VALUE`."""
+    """Read and validate a design. `overrides` maps dotted paths to values, or lists `PATH=VALUE`.
+
+    A frozen design gets the prompts and defaults that its lock recorded.
+    """
     path = Path(path)
-    raw, sets = read_toml(path), parse_sets(overrides)
+    raw, sets, lock = read_toml(path), parse_sets(overrides), read_lock(path)
+    return _resolved(path, raw, sets, lock.design if lock else None)
+
+
+def _resolved(path: Path, raw: Mapping[str, Any], sets: Tree, pin: Resolved | None) -> Design:
     try:
-        return Design(path, *resolve(raw, sets, path.parent))
+        return Design(path, *resolve(raw, sets, path.parent, pin), (raw, sets), pin)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 
@@ -102,7 +120,7 @@ def _layer(table: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for key, value in table.items() if (name := match(key, Layer.model_fields))}
 
 
-def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path) -> tuple[Resolved, Registry]:
+def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path, pin: Resolved | None) -> tuple[Resolved, Registry]:
     last = _layer(sets)  # these apply after the factors
     whole = {key: value for key, value in sets.items() if not match(key, Layer.model_fields)}
     file = parse(DesignFile, plain(overlay(sourced(raw, FILE), whole)))
@@ -125,19 +143,16 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path) -> tuple[Resolved,
         try:
             for factor, level in levels.items():
                 tree = overlay(tree, sourced(_layer(file.factors[factor][level]), f"factor {factor}"))
-            config, sources = resolve_cell(overlay(tree, last), registry)
+            config, sources = resolve_cell(overlay(tree, last), registry, cell_name(levels), pin)
             seats |= _check_fit(config, instances, registry)
         except BadInput as error:
             raise BadInput(f"{error} (in cell {cell_name(levels)})" if levels else str(error)) from None
         configs.append((levels, config, sources))
     _check_sets_apply(last, [sources for _, _, sources in configs])
 
-    rules = _rules(registry, [config for _, config, _ in configs])
-    cells = []
-    for levels, config, sources in configs:
-        dumped = config.dump()
-        own = digest([_rules(registry, [config]).model_dump(), without_operation(dumped)])
-        cells.append(Cell(name=cell_name(levels), levels=levels, hash=own, config=dumped, origins=sources))
+    rules = _rules(registry, [config for _, config, _ in configs], pin)
+    cells = [_cell(*each, _rules(registry, [each[1]], pin), pin) for each in configs]
+    plan = Plan.model_validate(_respelled(file.model_dump(include=set(Plan.model_fields)), file.factors, seats))
     resolved = Resolved(
         name=file.name,
         question=file.question,
@@ -147,13 +162,28 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path) -> tuple[Resolved,
         factors={factor: list(levels) for factor, levels in file.factors.items()},
         cells=cells,
         instances=[record for record, _ in instances],
-        plan=Plan.model_validate(_respelled(file.model_dump(include=set(Plan.model_fields)), file.factors, seats)),
+        plan=Plan.model_validate(recorded(plan)),
         readouts=[
             StoredReadout(name=each.name, about=each.about, sql=each.sql or "", extends=each.extends)
             for each in registry.readouts
         ],
+        hash_version=pin.hash_version if pin else HASH_VERSION,
     )
+    if pin and pin.hash_version == 1 and resolved.hash() == pin.hash() and any(differences(pin, resolved)):
+        # It has changed in a place that version 1 of the hash does not see.
+        resolved = resolved.model_copy(update={"hash_version": HASH_VERSION})
     return resolved, registry
+
+
+def _cell(
+    levels: dict[str, str], config: CellConfig, sources: dict[str, str], rules: Rules, pin: Resolved | None
+) -> Cell:
+    dumped, templates = config.dump(), _templates_used([config], rules.templates)
+    covered = rules.model_dump() if pin and pin.hash_version == 1 else rules.registered(templates)
+    own = digest([covered, without_operation(dumped)])
+    return Cell(
+        name=cell_name(levels), levels=levels, hash=own, config=dumped, origins=sources, templates=sorted(templates)
+    )
 
 
 def _respelled(plan: dict[str, Any], factors: Mapping[str, Collection[str]], seats: Collection[str]) -> dict[str, Any]:
@@ -213,14 +243,20 @@ def _check_sets_apply(sets: Tree, sources: Sequence[Mapping[str, str]]) -> None:
             raise BadInput(f"--set {path}: that key is for models, and no cell has one in that seat.")
 
 
-def _rules(registry: Registry, configs: Sequence[CellConfig]) -> Rules:
+def _templates_used(configs: Sequence[CellConfig], templates: Mapping[str, str]) -> set[str]:
+    needed = (name for config in configs for occupant in config.occupants() for name in templates_for(occupant))
+    return templates_reached([*_SCENARIO_TEMPLATES, *needed], templates)
+
+
+def _rules(registry: Registry, configs: Sequence[CellConfig], pin: Resolved | None) -> Rules:
     scenario = registry.scenario
-    used = {name for config in configs for kind, name in map(describe, config.occupants()) if kind == "bot"}
-    return Rules(
+    bots = {name for config in configs for kind, name in map(describe, config.occupants()) if kind == "bot"}
+    present = Rules(
         scenario=scenario.name,
         builtin=registry.builtin,
-        versions=registry.versions(sorted(used)),
+        versions=registry.versions(sorted(bots), has_models=any(config.models() for config in configs)),
         templates=registry.templates,
         tools={tool.name: tool.definition() for tool in scenario.tools},
         plugins=registry.digests,
     )
+    return pinned_rules(present, _templates_used(configs, present.templates), pin, registry) if pin else present

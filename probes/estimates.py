@@ -16,9 +16,10 @@ from agents.seating import describe, parse_seat
 from probes import prices
 from probes.design import Design, as_design
 from probes.desk import JournalDesk
+from probes.differences import what_changed
 from probes.episodes import Assignment, Probe, Stage
 from probes.launcher import run_to_end
-from probes.locks import read_lock, what_changed
+from probes.lock_file import read_lock
 from world import BadInput, View
 from world.text import count
 from world.turns import Decision, Occupant

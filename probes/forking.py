@@ -1,12 +1,14 @@
 """A fork: one episode's journal up to a tick, a change of settings there, and play from then on."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from probes.cells import CellConfig
 from probes.claim import existing_run
 from probes.episodes import Probe
+from probes.hashed_keys import recorded
 from probes.journal import Index
 from probes.launcher import Launch, Launched, Operation, run_to_end
 from probes.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
@@ -15,7 +17,7 @@ from probes.reopening import registry_of
 from readouts import Run
 from world import BadInput
 from world.errors import listing, match
-from world.schema.design import OPERATING_KEYS, Cell, Change, Effective, Fork, leaves, without_operation
+from world.schema.design import OPERATING_KEYS, Cell, Change, Effective, Fork, leaves, model_tables, without_operation
 from world.schema.folder import Folder
 from world.schema.plan import Plan
 from world.strict import parse
@@ -56,7 +58,7 @@ def fork(
             "factors": {factor: [level] for factor, level in cell.levels.items()},
             "cells": [_reoperated(cell, sets, registry)],
             "instances": [each for each in design.instances if each.id == found["instance"]],
-            "plan": Plan.model_validate(Plan().model_dump()),
+            "plan": Plan.model_validate(recorded(Plan())),
             "fork": origin,
         }
     )
@@ -90,6 +92,7 @@ def _changes(cell: Cell, earlier: list[Change], tick: int, wanted: Any, registry
     before = dict(cell.config["settings"])
     for when in sorted(by_tick):
         before |= by_tick[when] if when < tick else {}
+    before = parse(scenario.Settings, before).model_dump(mode="json")
     after = parse(scenario.Settings, before | by_tick.get(tick, {}) | values, "--set settings").model_dump(mode="json")
     by_tick[tick] = {key: value for key, value in after.items() if value != before[key]}
     return [Change(tick=when, settings=by_tick[when]) for when in sorted(by_tick) if by_tick[when]]
@@ -102,15 +105,10 @@ def _reoperated(cell: Cell, sets: Tree, registry: Registry) -> Cell:
             raise BadInput(
                 f"--set {path}: a fork may change settings, and a model's {listing(sorted(OPERATING_KEYS))}."
             )
-    shared = plain(sets.pop("models", {}))
-
-    def with_shared(table: Any) -> Any:
-        if not isinstance(table, dict):
-            return table
-        inner = {key: with_shared(value) for key, value in table.items()}
-        return inner | shared if isinstance(table.get("model"), str) else inner
-
-    config = CellConfig.parse(plain(overlay(sourced(with_shared(cell.config), FILE), sets)), registry).dump()
+    shared, tables = plain(sets.pop("models", {})), deepcopy(cell.config)
+    for model in model_tables(tables):
+        model |= shared
+    config = CellConfig.parse(plain(overlay(sourced(tables, FILE), sets)), registry).dump()
     assert without_operation(config) == without_operation(cell.config)
     before = dict(leaves(cell.config))
     changed = {path: SET for path, value in leaves(config) if before.get(path) != value}

@@ -29,7 +29,7 @@ from scenarios.diplomacy.labels import Passage
 from world import BadInput, Invalid, templates_in
 from world.errors import match
 from world.prompts import Prompts
-from world.schema.design import digest, without_operation
+from world.schema.design import OPERATING_KEYS, digest
 from world.schema.folder import Folder
 from world.strict import parse
 
@@ -91,7 +91,7 @@ class _Pass:
         templates = templates_in(labels.JUDGE)
         self._prompts = Prompts({"engine": "", **templates})
         self._system = self._prompts.render("system", instructions=model.instructions)
-        self._settings = without_operation(model.model_dump(mode="json", exclude_defaults=True))
+        self._settings = model.model_dump(mode="json", exclude_defaults=True, exclude=set(OPERATING_KEYS))
         # Other settings or prompts make another judge, whose labels stand beside this one's.
         self._id = digest([self._settings, templates, labels.MOST_STATEMENTS, labels.MOST_CHARACTERS])[:8]
 

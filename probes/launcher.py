@@ -25,7 +25,8 @@ from probes.design import Design, as_design
 from probes.episodes import Probe
 from probes.gate import Gate
 from probes.journal import Answers, Journal
-from probes.locks import amendments, read_lock, standing
+from probes.lock_file import read_lock
+from probes.locks import amendments, standing
 from probes.pool import Cluster, Pool, Process
 from probes.schedule import Host, Launched, Schedule
 from probes.store import Store
@@ -153,8 +154,16 @@ class Launch:
 
     @classmethod
     def of(cls, design: Design, folder: Folder, operation: Operation, amend: str | None = None) -> "Launch":
+        if folder.effective.exists():
+            design = design.pinned_to(folder.read_effective().design)
         design.check_plan()
         effective = existing_run(folder, design.resolved)
+        if stale := design.registry.stale(design.resolved.rules.versions):
+            fix = "The run can still be read" if effective else 'Move it to these with: moot freeze --amend "REASON"'
+            raise BadInput(
+                f"{design.path} is pinned to rules that have changed since: {stale}. "
+                f"{fix}. To play by the old rules, install the Moot that recorded them."
+            )
         if effective is None:
             lock = read_lock(design.path)
             history = amendments(lock, design, amend)

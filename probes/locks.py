@@ -1,37 +1,13 @@
 """Freezing a design, and holding a launch to what was frozen."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from pydantic import ValidationError
 
 from probes.design import Design, as_design
+from probes.differences import what_changed
+from probes.lock_file import lock_path, read_lock
 from world import BadInput
-from world.files import read_record, write_atomically
-from world.schema.design import FORMAT, Amendment, Effective, Lock, Resolved, digest, leaves, now
-from world.strict import explain
-
-ABSENT = "(absent)"
-
-
-def lock_path(design: Path) -> Path:
-    return design.with_suffix(".lock.json")
-
-
-def read_lock(design: Path) -> Lock | None:
-    path = lock_path(design)
-    if not path.exists():
-        return None
-    try:
-        lock = Lock.model_validate(read_record(path))
-    except ValidationError as error:
-        raise BadInput(f"{path}: not a lock file: {explain(error)}. Restore it from a copy.") from None
-    if lock.format != FORMAT:
-        raise BadInput(f"{path}: has format {lock.format}, and this Moot reads {FORMAT}. Upgrade Moot.")
-    if lock.design.hash() != lock.hash:
-        raise BadInput(f"{path}: its design does not match its hash, so it was edited. Restore it from a copy.")
-    return lock
+from world.files import write_atomically
+from world.schema.design import Amendment, Effective, Lock, digest, now
 
 
 def standing(effective: Effective) -> str:
@@ -39,35 +15,6 @@ def standing(effective: Effective) -> str:
     frozen = effective.frozen and [effective.frozen.hash, effective.frozen.frozen_at]
     amended = [[each.at, each.reason, each.hash_before, each.hash_after] for each in effective.amendments]
     return digest([effective.hash, frozen, amended])
-
-
-def flatten(design: Resolved) -> dict[tuple[str, str], Any]:
-    """Everything that the hash covers, by cell ("" outside any) and dotted path."""
-    covered = design.registered()
-    covered["instances"] = {each["id"]: each["digest"] for each in covered["instances"]}
-    covered["instance_order"] = list(covered["instances"])
-    found = {(cell, path): value for cell, config in covered.pop("cells").items() for path, value in leaves(config)} | {
-        ("", path): value for path, value in leaves(covered)
-    }
-    return {place: value for place, value in found.items() if value != {}}
-
-
-def differences(old: Resolved, new: Resolved) -> Iterator[tuple[str, str, Any, Any]]:
-    """Cell, path, and both values."""
-    before, after = flatten(old), flatten(new)
-    for place in sorted(before.keys() | after.keys()):
-        if before.get(place, ABSENT) != after.get(place, ABSENT):
-            yield *place, before.get(place, ABSENT), after.get(place, ABSENT)
-
-
-def what_changed(old: Resolved, new: Resolved) -> str:
-    def shown(value: Any) -> str:
-        return ABSENT if value is ABSENT else f"{value!r:.50}"
-
-    # Values that changed say more than the keys that came or went with them.
-    found = sorted(differences(old, new), key=lambda each: ABSENT in each[2:])
-    changes = list(dict.fromkeys(f"{path}: {shown(was)} -> {shown(now)}" for _, path, was, now in found))
-    return "; ".join(changes[:6]) + (f"; and {len(changes) - 6} more" if len(changes) > 6 else "")
 
 
 def amendments(lock: Lock | None, design: Design, reason: str | None) -> list[Amendment]:
@@ -87,8 +34,13 @@ def amendments(lock: Lock | None, design: Design, reason: str | None) -> list[Am
 
 
 def freeze(design: Design | str | Path, amend: str | None = None) -> Path:
-    """Write the lock file beside the design, and return its path. Freezing a changed design takes a reason."""
+    """Write the lock file beside the design, and return its path.
+
+    Freezing a changed design takes a reason, `amend`. That also moves it onto this release's prompts and defaults.
+    """
     design = as_design(design)
+    if amend is not None:
+        design = design.pinned_to(None)
     design.check_plan()
     earlier, path = read_lock(design.path), lock_path(design.path)
     history = amendments(earlier, design, amend)

@@ -3,17 +3,19 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from jinja2 import Environment, TemplateSyntaxError
+from jinja2 import Environment, TemplateSyntaxError, meta
 
 import scenarios
 from agents import Bot
 from agents.bots import bots_in, builtin_bots
+from agents.providers import MODEL_CALLS_VERSION
 from agents.seating import TEMPLATES
 from world import BadInput, Readout, Scenario, templates_in
 from world.errors import choose
@@ -54,8 +56,30 @@ def _check_complete(scenario: type[Scenario[Any, Any]]) -> None:
             raise BadInput(f"plugins: the template {name!r}, line {error.lineno}: {error.message}") from None
 
 
+@cache
+def _included_by(template: str) -> list[str | None]:
+    """The templates that this one includes or imports. None stands for a name that it works out as it runs."""
+    if not any(word in template for word in ("include", "import", "extends")):  # parsing takes milliseconds
+        return []
+    return list(meta.find_referenced_templates(Environment().parse(template)))
+
+
+def templates_reached(roots: Iterable[str], templates: Mapping[str, str]) -> set[str]:
+    """These templates, and all that they include or import."""
+    reached, waiting = set(), list(roots)
+    while waiting:
+        name = waiting.pop()
+        if name in templates and name not in reached:
+            reached.add(name)
+            for inner in _included_by(templates[name]):
+                waiting += [inner] if inner else templates
+    return reached
+
+
 class Registry:
     """Each design has its own, so that one design's plug-ins never reach another."""
+
+    MODEL_CALLS = "model calls"  # the part of the rules that shapes requests and reads replies
 
     def __init__(self, name: str, plugins: Sequence[Path] = ()) -> None:
         self.paths = plugins
@@ -101,16 +125,24 @@ class Registry:
                 "from a file beside the plug-in or in the folder templates beside it."
             )
 
-    def versions(self, bots: Sequence[str]) -> dict[str, int]:
-        """The rules versions of the engine, of each scenario in the lineage, and of these bots."""
+    def shipped_templates(self) -> dict[str, str]:
+        """Those that come with Moot, for this scenario or the built-in one that it derives from."""
+        return {**_ENGINE_TEMPLATES, **TEMPLATES, **(scenarios.builtin(self.builtin).templates if self.builtin else {})}
+
+    def versions(self, bots: Iterable[str], has_models: bool) -> dict[str, int]:
+        """The rules versions of the engine, of each scenario in the lineage, of these bots, and of model calls."""
         lineage = {f"scenario {base.name}": base.version for base in (*self._lineage, *self.scenario.hosts)}
-        return {"engine": ENGINE_VERSION, **lineage, **{f"bot {name}": self.bots[name].version for name in bots}}
+        versions = {"engine": ENGINE_VERSION, **lineage, **{f"bot {name}": self.bots[name].version for name in bots}}
+        return versions | ({self.MODEL_CALLS: MODEL_CALLS_VERSION} if has_models else {})
 
     def stale(self, versions: Mapping[str, int]) -> str:
-        """The parts whose rules versions here are not the given ones, in words; empty if there is none."""
-        current = self.versions(list(self.bots))
+        """The parts that can no longer play by the given rules versions, in words; empty if there is none."""
+        current = self.versions(self.bots, has_models=True)
+        oldest = current | {self.MODEL_CALLS: 1}
         return "; ".join(
-            f"{part} {was}, now {current.get(part)}" for part, was in versions.items() if current.get(part) != was
+            f"{part} {was}, now {current.get(part)}"
+            for part, was in versions.items()
+            if part not in current or not oldest[part] <= was <= current[part]
         )
 
     def _add(self, path: Path) -> ModuleType:

@@ -9,8 +9,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from probes.differences import ABSENT, differences, flatten
 from probes.journal import Index
-from probes.locks import ABSENT, differences, flatten, standing
+from probes.locks import standing
 from probes.reopening import altered_endings
 from probes.verdicts import review_text
 from probes.wire import Sent, prompt_findings, sent_values

@@ -7,7 +7,6 @@ from collections import Counter
 from readouts.perspective import OPERATOR, events_of, find_episode, find_perspective, scenario_summary
 from readouts.session import Session
 from world import BadInput
-from world.schema.design import FORMAT
 from world.schema.perspective import Row
 
 # A key's tail is long, unbroken, and mixes letters with digits; words joined by hyphens are not.
@@ -41,8 +40,8 @@ def export_episode(session: Session, episode: str, perspective: str) -> list[Row
     events = events_of(session, episode, who)
 
     design = session.design
-    header = {"kind": "header", "format": FORMAT, "perspective": who, "scenario": design.rules.scenario}
-    header |= {"design": design.name, "episode": episode}
+    header = {"kind": "header", "format": session.effective.format, "perspective": who}
+    header |= {"scenario": design.rules.scenario, "design": design.name, "episode": episode}
     if session.effective.imported:
         header["imported"] = {key: session.effective.imported[key] for key in ("source", "perspective")}
     if who == OPERATOR:

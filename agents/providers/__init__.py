@@ -5,3 +5,4 @@ from agents.providers.dialect import Dialect
 from agents.providers.openai import OpenAI
 
 DIALECTS: dict[str, Dialect] = {"anthropic": Anthropic(), "openai": OpenAI()}
+MODEL_CALLS_VERSION = 1

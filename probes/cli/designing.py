@@ -48,6 +48,11 @@ def hash(design: DesignPath, sets: Sets = None) -> None:
 
 def freeze(design: DesignPath, amend: Amend = None) -> None:
     """Write the hash and the resolved design to a lock file beside it."""
-    loaded = probes.load_design(design)
-    say(f"Frozen in {probes.freeze(loaded, amend)}")
-    write(loaded.hash)
+    from probes.differences import what_changed
+
+    before = probes.load_design(design)
+    say(f"Frozen in {probes.freeze(before, amend)}")
+    frozen = probes.load_design(design)
+    if moved := what_changed(before.resolved, frozen.resolved):
+        say(f"It now has this release's prompts and defaults: {moved}.")
+    write(frozen.hash)

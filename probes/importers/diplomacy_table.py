@@ -9,6 +9,7 @@ import duckdb
 
 from probes.claim import claim
 from probes.episodes import Assignment, episode_id
+from probes.hashed_keys import recorded
 from probes.importers.diplomacy_table_events import Transcriber
 from probes.importers.diplomacy_table_format import Described, Party, Recording, read_recording
 from probes.launcher import package_versions
@@ -76,7 +77,7 @@ def _design(recording: Recording) -> Resolved:
     rounds = max(1, header.rules.max_rounds or 0, *(line.round for line in recording.lines))
     config = {"settings": {"rounds": rounds}, "seats": {}, "roles": {}, "house": {}}
     cell = Cell(name="base", levels={}, hash=digest(config), config=config, origins={"settings.rounds": "recording"})
-    talks = _talks(recording).model_dump(mode="json")
+    talks = recorded(_talks(recording))
     return Resolved(
         name=SOURCE,
         question=header.title,
@@ -86,7 +87,7 @@ def _design(recording: Recording) -> Resolved:
         factors={},
         cells=[cell],
         instances=[Instance(id=header.session_id, position=0, attributes={}, data=talks)],
-        plan=Plan.model_validate(Plan().model_dump()),  # the hash covers only the keys that are set
+        plan=Plan.model_validate(recorded(Plan())),
         readouts=[],
     )
 

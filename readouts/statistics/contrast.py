@@ -151,7 +151,8 @@ def _differing(study: Study, stratum: Stratum) -> Iterator[str]:
     configs = []
     for _, index in stratum.arms:
         session, cell, _ = study.cells[index]
-        configs.append(dict(leaves({**without_operation(cell.config), "rules": session.design.rules.model_dump()})))
+        rules = session.design.rules.registered(session.design.hashed_templates())
+        configs.append(dict(leaves({**without_operation(cell.config), "rules": rules})))
     for key in set().union(*configs):
         values = [config[key] for config in configs if key in config]
         names_occupant = key.rpartition(".")[2] in ("bot", "model") or key.startswith(("house.", "settings."))

@@ -2,19 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_serializer
 
 from world.schema.plan import Plan
 
-FORMAT = 1
+FORMAT = 2  # of locks and runs. Every earlier one is still read.
+HASH_VERSION = 2
 NO_INSTANCE = "default"
 
 # Keys of a model's settings that say how a launch is operated. They cannot change a result.
 OPERATING_KEYS = frozenset({"price", "base_url", "api_key_env", "timeout", "retries"})
+# Where in a seat's table the settings of a further model can stand.
+INNER_MODELS = (("fallback",), ("advisor", "interpreter"))
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
@@ -26,11 +29,32 @@ def digest(value: Any) -> str:
     return hashlib.sha256(canonical(value)).hexdigest()
 
 
-def without_operation(config: Any) -> Any:
+def model_tables(config: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The table of each model in a cell's config. Anywhere else, a key named `model` is a plug-in's own."""
+    for seat in (*config["seats"].values(), *config["roles"].values()):
+        for path in ((), *INNER_MODELS):
+            table = seat
+            for key in path:
+                table = table.get(key) if isinstance(table, dict) else None
+            if isinstance(table, dict) and "model" in table:
+                yield table
+
+
+def without_operation(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of a cell's config, less its models' operating keys."""
+    copy: dict[str, Any] = json.loads(json.dumps(config))
+    for table in model_tables(copy):
+        for key in OPERATING_KEYS:
+            table.pop(key, None)
+    return copy
+
+
+def _without_operation_v1(config: Any) -> Any:
+    """Version 1 of the hash took any table with the key `model` for a model's, a plug-in's settings too."""
     if not isinstance(config, dict):
         return config
     dropped = OPERATING_KEYS if isinstance(config.get("model"), str) else frozenset()
-    return {key: without_operation(value) for key, value in config.items() if key not in dropped}
+    return {key: _without_operation_v1(value) for key, value in config.items() if key not in dropped}
 
 
 def now() -> str:
@@ -62,6 +86,11 @@ class Rules(Record):
     tools: dict[str, Any]
     plugins: dict[str, str]  # each file's SHA-256
 
+    def registered(self, templates: Collection[str]) -> dict[str, Any]:
+        """What a hash covers of the rules, when these templates are in use."""
+        covered = self.model_dump(include={"scenario", "builtin", "versions", "tools", "plugins"}, exclude_none=True)
+        return covered | {"templates": {name: text for name, text in self.templates.items() if name in templates}}
+
 
 class Cell(Record):
     name: str
@@ -69,6 +98,7 @@ class Cell(Record):
     hash: str
     config: dict[str, Any]  # settings, seats, roles and house, with defaults filled in
     origins: dict[str, str]  # by dotted path: default, file, factor NAME, or --set
+    templates: list[str] | None = None  # those that it uses. Format 1 does not say.
 
 
 class Instance(Record):
@@ -98,6 +128,9 @@ class Fork(Record):
     changes: list[Change]  # this fork's, after those that the parent inherited
 
 
+_REGISTERED = {"name", "question", "seeds", "seats", "factors", "readouts", "fork"}
+
+
 class Resolved(Record):
     """Everything that decides a run's results and their analysis."""
 
@@ -112,16 +145,32 @@ class Resolved(Record):
     plan: Plan
     readouts: list[StoredReadout]  # those of plug-ins
     fork: Fork | None = None
+    hash_version: int = 1  # format 1 does not say
+
+    @field_serializer("plan")
+    def _plan_as_recorded(self, plan: Plan) -> dict[str, Any]:
+        """Keys that the record lacks stay out of it when it is written again."""
+        return plan.model_dump(mode="json", exclude_unset=True)
+
+    def hashed_templates(self) -> set[str]:
+        if self.hash_version == 1:
+            return set(self.rules.templates)
+        return {name for cell in self.cells for name in cell.templates or ()}
 
     def registered(self) -> dict[str, Any]:
-        """What the hash covers. A key that a later Moot adds is unset in a stored design, whose hash so holds."""
-        covered = self.model_dump(mode="json", exclude={"cells", "instances"}, exclude_none=True, exclude_unset=True)
+        """What the hash covers. Nothing enters it unless it is named here."""
+        covered = self.model_dump(mode="json", include=_REGISTERED, exclude_none=True, exclude_unset=True)
+        covered["plan"] = self.plan.model_dump(mode="json", exclude_none=True, exclude_unset=True)
+        covered["rules"] = self.rules.registered(self.hashed_templates())
         covered["instances"] = [{"id": each.id, "digest": digest(each.data)} for each in self.instances]
         covered["cells"] = {cell.name: without_operation(cell.config) for cell in self.cells}
         return covered
 
     def hash(self) -> str:
-        return digest(self.registered())
+        covered = self.registered()
+        if self.hash_version == 1:
+            return digest(covered | {"cells": _without_operation_v1(covered["cells"])})
+        return digest({"hash_version": self.hash_version, **covered})
 
 
 class Amendment(Record):

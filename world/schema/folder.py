@@ -46,8 +46,8 @@ class Folder:
             raise BadInput(f"{self.path}: not a run, since it has no effective.json. Give the folder of a launch.")
         data = read_record(self.effective)
         found = data.get("format") if isinstance(data, dict) else None
-        if found != FORMAT:
-            raise BadInput(f"{self.effective}: has format {found!r}, and this Moot reads {FORMAT}. Upgrade Moot.")
+        if found not in range(1, FORMAT + 1):
+            raise BadInput(f"{self.effective}: has format {found!r}, and this Moot reads 1 to {FORMAT}. Upgrade Moot.")
         try:
             return Effective.model_validate(data)
         except ValidationError as error:
