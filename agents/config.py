@@ -9,11 +9,24 @@ from pydantic import Discriminator, Field, JsonValue, Tag, field_validator, mode
 
 from world import Strict
 from world.errors import match, suggest
+from world.schema.design import leaves
 from world.strict import BRANCH
 
 PROVIDERS = ("anthropic", "openai")
 LEAST_THINKING = 1024
+# Keys of a request's body that `extra` may not set, with the setting to use instead, if there is one.
+_NOT_EXTRA = {
+    **dict.fromkeys(("messages", "input", "system", "instructions", "tools", "stream", "n", "background"), None),
+    **dict.fromkeys(("store", "previous_response_id", "conversation", "cache_control"), None),
+    **dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), "max_tokens"),
+    **dict.fromkeys(("reasoning_effort", "reasoning.effort", "output_config.effort"), "effort"),
+    **dict.fromkeys(("thinking.type", "thinking.budget_tokens"), "thinking"),
+    **{key: key for key in ("model", "temperature", "tool_choice")},
+}
 _URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./~%:-]*)?", re.IGNORECASE | re.ASCII)
+
+
+ThinkingMode = Literal["adaptive", "disabled", "between_tools"]
 
 
 class Price(Strict):
@@ -22,7 +35,7 @@ class Price(Strict):
     input: float = Field(ge=0, le=1e6, description="For input that is not cached.")
     output: float = Field(ge=0, le=1e6, description="For output, thinking included.")
     cache_read: float | None = Field(None, ge=0, le=1e6, description="By default, the price of input.")
-    cache_write: float | None = Field(None, ge=0, le=1e6, description="By default input's, times 1.25 for Anthropic.")
+    cache_write: float | None = Field(None, ge=0, le=1e6, description="By default, 1.25 times input's.")
 
 
 class Example(Strict):
@@ -49,25 +62,36 @@ class Model(Strict):
     examples: list[Example] = Field(
         [], max_length=20, description="Worked turns, each `{ prompt, calls }`, that open every conversation."
     )
-    max_tokens: int = Field(4096, ge=1, le=1_000_000, description="Cap on a reply, thinking included.")
+    max_tokens: int = Field(
+        4096, ge=1, le=1_000_000, description="Cap on a reply, thinking included. 16,000 for models that think unasked."
+    )
     effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = Field(
         None, description="Reasoning effort. By default it is not sent."
     )
-    thinking: Literal["adaptive", "disabled"] | bool | Annotated[int, Field(ge=LEAST_THINKING)] | None = Field(
-        None, description="Anthropic only: `adaptive` (or true), `disabled` (or false), or a budget of tokens."
+    thinking: ThinkingMode | bool | Annotated[int, Field(ge=LEAST_THINKING)] | None = Field(
+        None, description="Anthropic only: `adaptive` (or true), `disabled` (or false), `between_tools`, or a budget."
     )
     temperature: float | None = Field(None, ge=0, le=2, description="OpenAI-compatible servers only.")
     reply: Literal["tools", "json"] = Field("tools", description="Native tool calls, or one fenced JSON object.")
     tool_choice: Literal["auto", "required"] = Field("auto", description="`required` forces a tool call.")
     constrain: bool = Field(
-        False, description="With JSON replies, have an OpenAI-compatible server enforce the schema."
+        False, description="With JSON replies, have an OpenAI-compatible server allow only the turn's legal calls."
     )
+    scratchpad: bool = Field(False, description="With JSON replies, ask for a private `scratchpad` before the calls.")
+    api: Literal["responses", "chat"] = Field(
+        "chat", description="For `openai/`: Chat Completions, or Responses, which is the default from GPT-5.6 on."
+    )
+    max_tokens_key: Literal["max_tokens", "max_completion_tokens"] | None = Field(
+        None, description="What Chat Completions calls the cap. By default it follows from the model's name."
+    )
+    served_as: list[str] = Field([], max_length=20, description="Other names under which this model may answer.")
+    extra: dict[str, JsonValue] = Field({}, description="Further keys for each request's body, such as `top_p`.")
 
     base_url: str | None = Field(None, description="Another endpoint. It gets only the key that `api_key_env` names.")
     api_key_env: str | None = Field(None, description="The environment variable that holds the key.")
     price: Price | None = Field(None, description="`{ input, output }` in dollars a million tokens.")
     timeout: float = Field(600.0, gt=0, le=86_400, description="Seconds to wait for one reply.")
-    retries: int = Field(6, ge=0, le=100, description="Further tries after a network or server fault.")
+    retries: int = Field(16, ge=0, le=100, description="Further tries after a fault. The default covers 10 minutes.")
 
     @property
     def provider(self) -> str:
@@ -93,6 +117,20 @@ class Model(Strict):
     def _one_spelling(cls, thinking: object) -> object:
         return ("adaptive" if thinking else "disabled") if isinstance(thinking, bool) else thinking
 
+    @field_validator("served_as", mode="before")
+    @classmethod
+    def _one_name_or_several(cls, names: object) -> object:
+        return [names] if isinstance(names, str) else names
+
+    @field_validator("extra")
+    @classmethod
+    def _leaves_the_request_intact(cls, extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for path in (*extra, *dict(leaves(extra))):
+            if path in _NOT_EXTRA:
+                instead = _NOT_EXTRA[path]
+                raise ValueError(f"Moot sets {path} itself; " + (f"use the key {instead}" if instead else "remove it"))
+        return extra
+
     # These two never repeat what they found: it may be a key.
 
     @field_validator("api_key_env")
@@ -116,14 +154,18 @@ class Model(Strict):
         if self.provider == "anthropic":
             if self.temperature is not None or self.constrain:
                 raise ValueError("anthropic/ models take neither temperature nor constrain; remove them")
+            if self.api != "chat" or self.max_tokens_key:
+                raise ValueError("api and max_tokens_key are for openai/ models; remove them")
             if self.effort in ("none", "minimal"):
                 raise ValueError(f"anthropic/ models have no effort {self.effort!r}; the lowest is 'low'")
         elif self.thinking is not None:
             raise ValueError("openai/ models take effort in place of thinking")
         if isinstance(self.thinking, int) and self.thinking >= self.max_tokens:
             raise ValueError(f"thinking ({self.thinking}) must be below max_tokens ({self.max_tokens})")
-        if self.constrain and self.reply != "json":
-            raise ValueError('constrain needs reply = "json"')
+        if (self.constrain or self.scratchpad) and self.reply != "json":
+            raise ValueError(f'{"constrain" if self.constrain else "scratchpad"} needs reply = "json"')
+        if self.max_tokens_key and self.api == "responses":
+            raise ValueError('max_tokens_key is for api = "chat"; remove it')
         return self
 
 

@@ -1,28 +1,41 @@
 """A seat played by a model: one message a turn, one retry, and then a flagged placeholder."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from pydantic_core import to_json
 
+from agents.calls import speech_tool
 from agents.config import Model, ModelSeat
-from agents.conversation import BYTES_A_TOKEN, Channel, Conversation
+from agents.conversation import ATTEMPTS, BYTES_A_TOKEN, Channel, Conversation
+from agents.legal_replies import legal_replies
 from agents.memory import Memory, newest
+from agents.providers import first_release
 from agents.providers.dialect import Reply, Result
-from agents.replies import NoObject, calls_in, reply_schema
-from world import Call, Invalid, Menu, Percept, Tool, View
-from world.errors import match
-from world.turns import Decision, Rejected, lacks_act, vet
+from agents.providers.faults import OVERFLOW
+from agents.verdict import Verdict, judge_reply
+from world import Menu, Percept, View
+from world.turns import Decision
 
-ATTEMPTS = 2
 _RETRY_ROOM = 400  # tokens kept free for the message that explains a fault
 _LEAST_NEWS = 1500  # bytes. A seat that hears nothing is worse than a request over `context_tokens`.
 _STRAY_CALL = "Not run: only the calls in the JSON object count."
+Told = tuple[Percept, str]  # an event, and its line
 
 
-def speech_tool(menu: Menu) -> str | None:
-    """The tool that a JSON reply's `message` calls."""
-    return "say" if "say" in menu.known else None
+@dataclass(slots=True)
+class _Player:
+    """The seat's own model or its fallback, and where its conversation stands."""
+
+    conversation: Conversation
+    limit: int  # tokens: `context_tokens`, or less once the server has found a request too long
+    started: int = 0  # the tick at which the conversation began
+    must_restart: str | None = None  # the reason
+    has_news: bool = False  # the conversation holds this turn's message
+    awaited: list[tuple[str, str]] = field(default_factory=list)  # the id and tool of each call whose result is due
+    settled: list[Result] = field(default_factory=list)  # results known already, of calls that did not run
 
 
 class ModelOccupant:
@@ -30,83 +43,105 @@ class ModelOccupant:
         prompts, speech = channel.prompts, speech_tool(menu)
         rules, tools = prompts.render("system", me=seat, brief=brief), [channel.tools[name] for name in menu.known]
 
-        def converse(purpose: str, model: Model) -> Conversation:
+        def player(purpose: str, model: Model) -> _Player:
             system = prompts.render("frame", rules=rules, tools=tools, speech=speech, model=model)
             once = purpose == "fallback" or config.memory == "fresh"
-            if model.reply == "json":
-                schema = reply_schema(tools, speech)
-                return Conversation(channel, seat, purpose, model, system, schema=schema, once=once)
-            return Conversation(channel, seat, purpose, model, system, tools, once=once)
+            schema = first_release.reply_schema(tools, speech) if channel.version == 1 else None
+            native = tools if model.reply == "tools" else ()
+            return _Player(
+                Conversation(channel, seat, purpose, model, system, native, schema, once), config.context_tokens
+            )
 
-        self._seat, self._config, self._prompts = seat, config, prompts
-        self.conversation = converse("turn", config)
-        self._substitute = converse("fallback", config.fallback) if config.fallback else None
+        self._seat, self._config, self._channel, self._prompts = seat, config, channel, prompts
+        self._own = player("turn", config)
+        self._fallback = player("fallback", config.fallback) if config.fallback else None
         self._memory = Memory(config.context_tokens // 4)
-        self._started = 0  # the tick at which the conversation began
-        self._overflowed = False
-        self._left_out = 0  # lines of this turn's news that did not fit
-        self._awaited: list[tuple[str, Call]] = []  # calls that ran, and whose results are due
-        self._settled: list[Result] = []  # results known already, of calls that did not run
+        self._undelivered: list[str] = []  # lines of earlier turns that the conversation went on without
+        self._left_out = 0  # lines of this turn's news that the model did not get
+
+    @property
+    def conversation(self) -> Conversation:
+        return self._own.conversation
 
     async def decide(self, view: View[Any]) -> Decision:
-        decision, self._left_out = Decision(), 0
-        results, text, lines = self.compose(view, decision)
-        config = self._config
+        decision, config, self._left_out = Decision(), self._config, 0
+        told = self._told(view)
+        results, text, news = self.compose(view, told, decision)
         cap = (view.menu.final and config.final_max_tokens) or config.max_tokens
-        played = await self._try(self.conversation, view, results, text, cap, decision)
-        if not played and self._substitute:
-            cause, primary = decision.cause, (self._awaited, self._settled, self._overflowed)
-            self._substitute.restart(view.tick, view.turn)
-            text = self._message(view, [line for _, line in lines], self._substitute, anew=True)
-            played = await self._try(self._substitute, view, [], text, self._substitute.model.max_tokens, decision)
+        played = await self._play(self._own, view, results, text, cap, decision)
+        cause = decision.cause
+        self._channel.desk.report(self._seat, config.model, cause)
+        if not played and self._fallback:
+            text = self._start_anew(self._fallback, view)
+            played = await self._play(
+                self._fallback, view, [], text, self._fallback.conversation.model.max_tokens, decision
+            )
             decision.status, decision.cause = "fallback", cause
-            self._awaited, self._settled, self._overflowed = primary
         if not played:
             decision.status = "placeholder"
+        if self._own.has_news:
+            self._undelivered = []
+        else:
+            told = self._go_on_without(told, news, cause)
         if self._left_out:
             decision.facts["left_out"] = self._left_out
-        for percept, line in lines:
+        for percept, line in told:
             self._memory.add(percept, line)
         return decision
 
-    def compose(self, view: View[Any], decision: Decision) -> tuple[list[Result], str, list[tuple[Percept, str]]]:
-        """The turn's tool results and message, and every new percept with its line."""
-        own = [(each, self._prompts.line(each, self._seat)) for each in view.results]
-        others = [(each, self._prompts.line(each, self._seat)) for each in (*view.news, *view.chronicle)]
-        results, unanswered = list(self._settled), list(own)
-        for call_id, call in self._awaited:
-            tool = match(call.tool, view.menu.known)
-            found = next(pair for pair in unanswered if pair[0].tool == tool)
-            unanswered.remove(found)
+    def _go_on_without(self, told: list[Told], news: list[Told], cause: str | None) -> list[Told]:
+        """Keep a dropped turn's news for the next one. Others' words may be what drew a refusal, so those are lost."""
+        lost = [each for each in told if cause == "refusal" and each[0].text and each[0].actor != self._seat]
+        self._left_out += len(lost)
+        self._undelivered += [f"(tick {each[0].tick}) {each[1]}" for each in news if each not in lost]
+        if self.conversation.is_empty:
+            self._own.must_restart = cause
+        return [each for each in told if each not in lost]
+
+    def _told(self, view: View[Any]) -> list[Told]:
+        return [(each, self._prompts.line(each, self._seat)) for each in (*view.results, *view.news, *view.chronicle)]
+
+    def compose(
+        self, view: View[Any], told: list[Told] | None = None, decision: Decision | None = None
+    ) -> tuple[list[Result], str, list[Told]]:
+        """The turn's tool results, its message, and what is new in that message."""
+        own, news = self._own, list(self._told(view) if told is None else told)
+        results = list(own.settled)
+        for call_id, tool in own.awaited:
+            found = next(each for each in news if each[0].tool == tool)
+            news.remove(found)
             results.append(Result(call_id, found[1], found[0].status != "ok"))
-        text = self._message(view, [line for _, line in unanswered + others], self.conversation, anew=False)
-        reason = self._reason_to_restart(view, _size(results, text))
-        if reason:
-            if self.conversation.number:
+        text = self._message(own, view, self._undelivered + [line for _, line in news], anew=False)
+        if reason := self._reason_to_restart(view, _size(results, text)):
+            if decision and self.conversation.number:
                 decision.remarks.append(("new_conversation", {"reason": reason}))
-            self.conversation.restart(view.tick, view.turn)
-            self._started, self._overflowed, results = view.tick, False, []
-            text = self._message(view, [line for _, line in own + others], self.conversation, anew=True)
-        return results, text, own + others
+            results, text = [], self._start_anew(own, view)
+        own.has_news = False
+        return results, text, news
 
     def _reason_to_restart(self, view: View[Any], more_bytes: int) -> str | None:
-        memory = self._config.memory
+        memory, own = self._config.memory, self._own
         if not self.conversation.number or memory == "fresh":
             return "fresh"
-        if isinstance(memory, int) and view.tick - self._started >= memory:
+        if isinstance(memory, int) and view.tick - own.started >= memory:
             return "ticks"
-        if self._overflowed or self.conversation.tokens_with(more_bytes) + _RETRY_ROOM > self._config.context_tokens:
+        if self.conversation.tokens_with(more_bytes) + _RETRY_ROOM > own.limit:
             return "context_tokens"
-        return None
+        return own.must_restart
 
-    def _message(
-        self, view: View[Any], lines: list[str], conversation: Conversation, anew: bool, besides: str = ""
-    ) -> str:
+    def _start_anew(self, player: _Player, view: View[Any], retry: str = "") -> str:
+        """Begin a new conversation, and return its first message."""
+        player.conversation.restart(view.tick, view.turn)
+        player.started, player.must_restart, player.has_news = view.tick, None, False
+        message = self._message(player, view, [line for _, line in self._told(view)], anew=True, besides=retry)
+        return f"{message}\n\n{retry}" if retry else message
+
+    def _message(self, player: _Player, view: View[Any], lines: list[str], anew: bool, besides: str = "") -> str:
         scene = self._prompts.render("scene", me=self._seat, scene=view.scene, view=view)
         advice = view.advice and self._prompts.render("advice", advice=view.advice)
         recap, shown = None, lines
         if anew:
-            room = (self._config.context_tokens - conversation.opening_tokens - _RETRY_ROOM) * BYTES_A_TOKEN
+            room = (player.limit - player.conversation.opening_tokens - _RETRY_ROOM) * BYTES_A_TOKEN
             room -= len(to_json([scene, advice, besides])) + 400
             shown, left = newest(lines, max(room, _LEAST_NEWS))
             room = min(room, left)
@@ -118,79 +153,67 @@ class ModelOccupant:
             "turn", view=view, recap=recap, lines=shown, left_out=left_out, scene=scene, advice=advice
         )
 
-    async def _try(
-        self, talk: Conversation, view: View[Any], results: Sequence[Result], text: str, cap: int, decision: Decision
+    async def _play(
+        self, player: _Player, view: View[Any], results: Sequence[Result], text: str, cap: int, decision: Decision
     ) -> bool:
-        """Ask until the calls are sound, twice at most. A reply runs whole or not at all."""
-        for attempt in range(1, ATTEMPTS + 1):
-            reply = await talk.ask(view.tick, view.turn, attempt, results, text, cap)
-            calls, rejected, cause, fault = _judge(view, reply, talk.model, attempt)
-            if talk is self.conversation:
-                if attempt > 1:
-                    decision.facts["retried"] = True
-                elif cause == "no_call":
-                    decision.facts["no_call"] = True
-                if reply.cut == "max_tokens" or (reply.usage and reply.usage.output >= cap):
-                    decision.facts["at_cap"] = True
-            decision.cause = cause
-            decision.rejected += [each._replace(fallback=talk is not self.conversation) for each in rejected]
-            if cause is None:
-                decision.calls = calls
-                if talk.model.reply == "tools":
-                    self._awaited, self._settled = list(zip(reply.ids, reply.calls, strict=True)), []
-                else:
-                    self._awaited, self._settled = [], [Result(each, _STRAY_CALL, True) for each in reply.ids]
-                return True
-            reasons = [each.reason for each in rejected] if talk.model.reply == "tools" else [fault] * len(reply.ids)
-            results = [Result(call_id, reason, True) for call_id, reason in zip(reply.ids, reasons, strict=True)]
-            self._awaited, self._settled = [], results
-            self._overflowed = reply.cut == "model_context_window_exceeded"
-            text = self._prompts.render("retry", fault=fault, view=view, model=talk.model)
-            too_long = talk.tokens_with(_size(results, text)) > self._config.context_tokens
-            if attempt < ATTEMPTS and (self._overflowed or too_long):
+        """Ask until the calls are sound, twice at most. A request that the server finds too long is no try."""
+        conversation, version = player.conversation, self._channel.version
+        model, tries, retry = conversation.model, 0, ""
+        constrained = model.constrain and version > 1
+        schema = legal_replies(view, self._channel.tools, model.scratchpad) if constrained else None
+        for attempt in count(1):
+            reply = await conversation.ask(view.tick, view.turn, attempt, results, text, cap, schema)
+            player.awaited, player.settled = [], []
+            if reply.cut == OVERFLOW:
+                decision.cause, too_long = OVERFLOW, conversation.size
+                decision.remarks.append(("new_conversation", {"reason": OVERFLOW}))
+                player.limit = min(player.limit, conversation.tokens_with(0)) * 2 // 3
+                results, text = [], self._start_anew(player, view, retry)
+                if conversation.size + len(to_json(text)) > too_long - 100:  # it cannot get any shorter
+                    return False
+                continue
+            tries += 1
+            verdict = judge_reply(view, reply, model, version, is_last=tries == ATTEMPTS)
+            self._record(player, reply, verdict, tries, cap, decision)
+            if verdict.cause is None or tries == ATTEMPTS:
+                break
+            retry = self._prompts.render("retry", fault=verdict.fault, view=view, model=model)
+            results, text = player.settled, retry if reply.messages else f"{text}\n\n{retry}"
+            if player.must_restart or (
+                reply.messages and conversation.tokens_with(_size(results, text)) > player.limit
+            ):
                 decision.remarks.append(("new_conversation", {"reason": "context_tokens"}))
-                talk.restart(view.tick, view.turn)
-                if talk is self.conversation:
-                    self._started, self._overflowed = view.tick, False
-                lines = [self._prompts.line(each, self._seat) for each in (*view.results, *view.news, *view.chronicle)]
-                results, text = [], f"{self._message(view, lines, talk, anew=True, besides=text)}\n\n{text}"
-        return False
+                results, text = [], self._start_anew(player, view, retry)
+        return verdict.cause is None
+
+    def _record(
+        self, player: _Player, reply: Reply, verdict: Verdict, tries: int, cap: int, decision: Decision
+    ) -> None:
+        """Enter a reply in the turn's decision, and note which results its calls are owed."""
+        if player is self._own:
+            if tries > 1:
+                decision.facts["retried"] = True
+            elif verdict.cause == "no_call":
+                decision.facts["no_call"] = True
+            if reply.cut == "max_tokens" or (reply.usage and reply.usage.output >= cap):
+                decision.facts["at_cap"] = True
+            if reply.cut == "refusal" and reply.detail:
+                decision.facts["refusal_category"] = reply.detail
+        decision.calls, decision.cause = verdict.calls, verdict.cause
+        decision.rejected += [each._replace(fallback=player is not self._own) for each in verdict.rejected]
+        player.has_news |= bool(reply.messages)
+        if reply.cut == "model_context_window_exceeded":
+            player.must_restart = "context_tokens"
+        if verdict.native and verdict.cause is None:
+            player.awaited = [(call_id, call.name) for call_id, call in zip(reply.ids, verdict.calls, strict=True)]
+        else:
+            reasons = [each.reason for each in verdict.rejected] if verdict.native else []
+            reasons = reasons or [verdict.fault or _STRAY_CALL] * len(reply.ids)
+            player.settled = [
+                Result(call_id, reason, True) for call_id, reason in zip(reply.ids, reasons, strict=False)
+            ]
 
 
 def _size(results: Sequence[Result], text: str) -> int:
     """The most bytes that these add to a request, with their escapes and wrapping."""
     return len(to_json([results, text])) + 80 * (len(results) + 1)
-
-
-def _judge(
-    view: View[Any], reply: Reply, model: Model, attempt: int
-) -> tuple[list[Tool], list[Rejected], str | None, str]:
-    """A reply's calls if they may run; else those rejected, the cause, and the fault in words."""
-    calls, unreadable = reply.calls, None
-    if model.reply == "json":
-        try:
-            calls = calls_in(reply.text, speech_tool(view.menu))
-        except Invalid as error:
-            calls, unreadable = [], error
-    if reply.cut:
-        fault = f"Your reply ended early ({reply.cut})."
-        return [], [Rejected(call, "cut", fault) for call in calls], reply.cut, fault
-    if unreadable:
-        return [], [], "no_call" if isinstance(unreadable, NoObject) else "broken_json", str(unreadable)
-    if not calls:
-        return [], [], "no_call", "Your reply made no call."
-    verdicts = vet(view, calls)
-    sound = [each for each in verdicts if isinstance(each, Tool)]
-    faults = [f"{each.call.tool[:60]}: {each.reason}" for each in verdicts if isinstance(each, Rejected)]
-    fault = " ".join(faults[:5]) or lacks_act(view, sound) or ""
-    cause = "invalid_call" if faults else "no_act"
-    if not fault and attempt < ATTEMPTS:
-        fault, cause = next(filter(None, (each.objection(view) for each in sound)), ""), "objection"
-    if not fault:
-        return sound, [], None, ""
-    why = "Another call in the reply had a fault." if faults else fault
-    rejected = [
-        each if isinstance(each, Rejected) else Rejected(call, "skipped", why)
-        for call, each in zip(calls, verdicts, strict=True)
-    ]
-    return [], rejected, cause, fault

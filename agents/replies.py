@@ -1,14 +1,14 @@
-"""Replies in JSON, for servers without tools."""
+"""JSON from a model: loading it safely, and finding the one object in a reply's text."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from world import Call, Invalid
-from world.errors import listing
 
-_FENCED = re.compile(r"```(?:json)?\s*(\{.*?)(?:\n[ \t]*```|```\s*$|\Z)", re.DOTALL | re.IGNORECASE)
+# Where JSON, or an attempt at it, starts. Other braces are prose.
+_JSON_START = re.compile(r"""(\[\s*)?\{\s*(["'}\u201c]|\w+\s*:)""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DEEPEST = 50
 _LONGEST_NUMBER = 100
@@ -31,80 +31,70 @@ def _whole(digits: str) -> int | None:
     return int(digits) if len(digits) <= _LONGEST_NUMBER else None
 
 
+_DECODER = json.JSONDecoder(strict=False, parse_int=_whole)
+
+
 def load_json(text: str) -> Any:
     """JSON from outside, less what could be neither stored nor sent back.
 
     Half a character becomes U+FFFD. NaN, infinity, endless numbers and the deepest nesting become null.
     """
     try:
-        return _storable(json.loads(text, strict=False, parse_int=_whole))
+        return _storable(_DECODER.decode(text.removeprefix("\ufeff")))
     except RecursionError:
         raise ValueError("nested too deeply") from None
 
 
-class NoObject(Invalid):
-    """A reply in prose."""
+class Unusable(Invalid):
+    """A reply that cannot be acted on. The message goes to the model, and `cause` into the log."""
+
+    def __init__(self, cause: str, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
-def json_object(text: str) -> dict[str, Any]:
-    """The reply's one JSON object, fenced or bare."""
-    text = text.removeprefix("\ufeff")
-    blocks = [text] if text.lstrip().startswith("{") else _FENCED.findall(text)
-    if not blocks:
-        raise NoObject("The reply holds no fenced JSON object.")
-    if len(blocks) > 1:
-        raise Invalid(f"The reply holds {len(blocks)} fenced JSON objects, and one is needed.")
-    try:
-        found: dict[str, Any] = load_json(blocks[0])
-    except ValueError as error:
-        raise Invalid(f"The JSON is broken: {error}.") from None
-    return found
+def _values_in(text: str) -> Iterator[Any]:
+    """Each outermost JSON object or list of objects. A broken one ends the search: its parts must not pass for it."""
+    position = 0
+    while start := _JSON_START.search(text, position):
+        try:
+            value, position = _DECODER.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            raise Unusable("broken_json", f"The JSON is broken: {error}.") from None
+        yield _storable(value)
+
+
+def json_value(text: str, keys: Collection[str]) -> Any:
+    """The reply's one JSON object or list of objects: fenced, bare or among prose. Raises `Unusable`.
+
+    Beside an object with one of `keys`, an object with none is part of the prose. A repeat is no second object.
+    """
+    if not text.strip():
+        raise Unusable("empty_reply", "Your reply was empty.")
+    found = list({json.dumps(value, sort_keys=True): value for value in _values_in(text)}.values())
+    found = [each[0] if isinstance(each, list) and len(each) == 1 else each for each in found]
+    answers = [each for each in found if isinstance(each, list) or any(key.lower() in keys for key in each)] or found
+    if not answers:
+        raise Unusable("no_call", "The reply holds no JSON object.")
+    if len(answers) > 1:
+        raise Unusable("broken_json", f"The reply holds {len(answers)} JSON objects, and one is needed.")
+    return answers[0]
+
+
+def decoded(value: Any) -> Any:
+    """What a string holds, if it is JSON that was encoded once too often or more. Any other value as it is."""
+    while isinstance(value, str):
+        try:
+            value = load_json(value)
+        except ValueError:
+            break
+    return value
 
 
 def fenced(reply: dict[str, Any]) -> str:
     return f"```json\n{json.dumps(reply, ensure_ascii=False)}\n```"
 
 
-def written_call(call: dict[str, Any]) -> Call:
+def call_from_table(call: dict[str, Any]) -> Call:
     """A call written as one table: `tool`, and that tool's arguments."""
     return Call(str(call["tool"]), {key: value for key, value in call.items() if key != "tool"})
-
-
-def calls_in(text: str, speech: str | None) -> list[Call]:
-    """The calls of a JSON reply. Its `message` is a call of the tool `speech`; its scratchpad goes nowhere."""
-    reply = {key.lower(): value for key, value in json_object(text).items()}
-    message, written = reply.pop("message", None), reply.pop("calls", None) or []
-    reply.pop("scratchpad", None)
-    if "tool" in reply and not written:  # one call, written at the top level
-        written, reply = [reply], {}
-    if reply:
-        raise Invalid(f"Unknown key {listing(repr(key[:60]) for key in reply)}. The keys are: {listing(KEYS)}.")
-    if not isinstance(written, list) or not all(isinstance(call, dict) and "tool" in call for call in written):
-        raise Invalid('"calls" must be a list of objects, each with "tool" and that tool\'s arguments.')
-    calls = list(map(written_call, written))
-    return [Call(speech or "say", {"text": message}), *calls] if message else calls
-
-
-def reply_schema(tools: Sequence[dict[str, Any]], speech: str | None) -> dict[str, Any]:
-    """For servers that can hold a model to a schema."""
-    calls = []
-    definitions: dict[str, Any] = {}
-    for tool in tools:
-        schema = dict(tool["parameters"])
-        definitions |= schema.pop("$defs", {})  # a reference is read from the root
-        # Servers that compile a schema to a grammar unroll length limits, and choke on long ones.
-        fields = {
-            name: {key: value for key, value in field.items() if key != "maxLength"}
-            for name, field in schema["properties"].items()
-        }
-        required = ["tool", *schema.get("required", ())]
-        calls.append({**schema, "properties": {"tool": {"const": tool["name"]}, **fields}, "required": required})
-    properties = {key: {"type": "string"} for key in ("scratchpad", "message")[: 2 if speech else 1]}
-    listed = {"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": 3}
-    return {
-        "type": "object",
-        "properties": {**properties, "calls": listed},
-        "required": ["calls"],
-        "additionalProperties": False,
-        **({"$defs": definitions} if definitions else {}),
-    }

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from agents.config import Model, ModelSeat
+from agents.providers.known_models import present_defaults
 from agents.seating import kinds_in, parse_seat
 from probes.hashed_keys import recorded
 from probes.layers import DEFAULT, SET, Tree, origins, plain, sourced
@@ -161,7 +162,8 @@ def resolve_cell(tree: Tree, registry: Registry, name: str, pin: Resolved | None
     def with_present_defaults(model: Tree, _: Collection[str]) -> Tree:
         if is_recorded(model):
             return model
-        return _fill_in(model, sourced({"max_tokens": registry.scenario.max_tokens}, DEFAULT))
+        name = str(plain(model[match("model", model) or "model"]))
+        return _fill_in(model, sourced(present_defaults(name, registry.scenario.max_tokens), DEFAULT))
 
     filled = _each_seat(filled, with_shared)
     filled = _each_seat(with_recorded_defaults(filled, name, pin) if pin else filled, with_present_defaults)

@@ -4,23 +4,22 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import structlog
 
 from agents.config import Model
 from agents.conversation import Request
-from agents.providers import DIALECTS
-from agents.providers.dialect import NotAMessage
-from agents.providers.transport import Fault, Transport
+from agents.providers import dialect_for
+from agents.providers.dialect import NotAMessage, Receipt
+from agents.providers.faults import Fault, fault_within
+from agents.providers.transport import Transport
 from probes import prices
 from probes.gate import Gate, Stopped
 from probes.journal import Journal
-from world import BadInput
+from probes.watch import Watch
 from world.schema.bodies import inspect_body
 from world.schema.design import now
-from world.schema.journal import Key
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60.0  # a server may ask for weeks
@@ -36,7 +35,16 @@ class Failed(Exception):
 
 
 def endpoint(model: Model) -> tuple[str | None, ...]:
-    return model.provider, model.base_url, model.api_key_env
+    return model.provider, model.api, model.base_url, model.api_key_env
+
+
+def _receipt(model: Model, body: Any) -> tuple[Receipt, Fault | None]:
+    """What a 200 says of its own cost, and the fault if it holds no usable message."""
+    try:
+        return dialect_for(model).receipt(body).believable(), fault_within(body)
+    except NotAMessage:
+        no_message = Fault("transient", "HTTP 200, but no message", status=200, maybe_billed=True)
+        return Receipt(None, None), fault_within(body) or no_message
 
 
 class Coordinator:
@@ -44,6 +52,7 @@ class Coordinator:
 
     def __init__(self, journal: Journal, gate: Gate, transports: dict[tuple[str | None, ...], Transport]) -> None:
         self.journal, self.gate = journal, gate
+        self.watch = Watch(self.stop)
         self._transports = transports
         self._stopped = asyncio.Event()
         self._overruns: Counter[str] = Counter()  # what is reserved on top, for a server that ignores the cap
@@ -69,7 +78,7 @@ class Coordinator:
         raise Stopped from None
 
     async def ask(self, request: Request) -> Any:
-        """A message from the provider, after bounded retries. Raises `Failed` or `Stopped`."""
+        """A message from the provider, after bounded retries, as `Desk.ask` gives it. Raises `Failed` or `Stopped`."""
         key, model = request.key, request.model
         for tries in range(1, model.retries + 2):
             try:
@@ -78,6 +87,10 @@ class Coordinator:
                 if fault.scope == "launch":
                     self.stop(f"{model.model}: {fault}")
                     raise Stopped from fault
+                if fault.scope == "turn":  # it would come back on every resume, so it is journalled like a reply
+                    body = [fault.cause, str(fault)]
+                    self.write({"kind": "input", "key": key, "digest": request.digest, "body": body})
+                    return body
                 unreachable = key.episode is None and tries > 2 and fault.status is None and not fault.maybe_billed
                 if fault.scope == "episode" or tries > model.retries or unreachable:
                     after = f", after {tries} tries" if tries > 1 else ""
@@ -107,28 +120,40 @@ class Coordinator:
         released, settled = reserve or 0, 0
         try:
             self.journal.last_id += 1
-            entry = {"id": self.journal.last_id, "key": request.key, "model": model.model}
+            entry: dict[str, Any] = {"id": self.journal.last_id, "key": request.key, "model": model.model}
             self.write({"kind": "reserve", **entry, "reserved": reserve, "at": now()})
             released, started = 0, time.monotonic()  # from here on it may be billed
+            receipt, fault = Receipt(None, None), None
             try:
                 sent, body = await self._transports[endpoint(model)].send(request.body(), model.timeout)
-                try:
-                    served, usage = DIALECTS[model.provider].receipt(body)
-                except NotAMessage:
-                    raise Fault("transient", "HTTP 200, but no message", status=200, maybe_billed=True) from None
-            except Fault as fault:
+                receipt, fault = _receipt(model, body)
+            except Fault as raised:
+                fault = raised
+            usage = receipt.usage
+            cost = prices.cost(model, usage) if usage else 0
+            keeps_reserve = usage is None and (fault is None or fault.maybe_billed)
+            entry |= {"settled": cost, "keeps_reserve": keeps_reserve, "usage": usage}
+            entry["seconds"] = round(time.monotonic() - started, 3)
+            if fault:
+                self.write({"kind": "fault", **entry, "error": str(fault)})
+            else:
+                params, digest = (request.params, request.digest) if sent is None else inspect_body(sent)
+                entry |= {"clipped": True} if self.watch.reply(request, receipt) else {}
+                self.write(
+                    {
+                        "kind": "reply",
+                        **entry,
+                        "params": params,
+                        "digest": digest,
+                        "served": receipt.served,
+                        "body": body,
+                    }
+                )
+            released, settled = 0 if keeps_reserve else reserve or 0, cost or 0
+            if fault:
                 if fault.status in (429, 529):
                     gate.back_off(ticket)
-                outcome = {"settled": 0, "keeps_reserve": fault.maybe_billed, "error": str(fault)}
-                self.write({"kind": "fault", **entry, **outcome, "seconds": round(time.monotonic() - started, 3)})
-                released = 0 if fault.maybe_billed else reserve or 0
-                raise
-            params, digest = (request.params, request.digest) if sent is None else inspect_body(sent)
-            cost = prices.cost(model, usage) if usage else 0
-            outcome = {"settled": cost, "keeps_reserve": usage is None, "usage": usage}
-            wire = {"params": params, "digest": digest, "served": served, "body": body}
-            self.write({"kind": "reply", **entry, **outcome, "seconds": round(time.monotonic() - started, 3), **wire})
-            released, settled = (reserve or 0) if usage else 0, cost or 0
+                raise fault
             if worst and settled - worst > self._overruns[model.model] and request.key.episode:
                 self._overruns[model.model] = settled - worst
                 log.warning(
@@ -143,22 +168,3 @@ class Coordinator:
             return body
         finally:
             gate.leave(released, settled)
-
-    async def preflight(self, models: Iterable[Model]) -> None:
-        """One tiny request for each model, so that a bad key or name stops the launch before the fan-out."""
-        for model in {(*endpoint(each), each.model): each for each in models}.values():
-            dialect = DIALECTS[model.provider]
-            params = dialect.params(model.model_copy(update={"thinking": None}), 16, False, None)
-            fixed, opening = dialect.opening("Answer in one word.", ())
-            key = Key(None, 0, "(preflight)", 0, "preflight", 1)
-            try:
-                await self.ask(Request(key, model, params, fixed, [*opening, *dialect.user((), "Ready?")], "", 200, 16))
-            except Failed as failure:
-                fault = failure.fault
-                if fault is None or fault.scope == "episode" or not (fault.status or fault.maybe_billed):
-                    raise BadInput(f"{model.model} failed its preflight: {fault}. Check its settings.") from None
-                log.warning("preflight got no answer", model=model.model, fault=str(fault))
-            except Stopped as stop:
-                if isinstance(stop.__cause__, Fault):
-                    raise BadInput(f"{model.model} failed its preflight: {stop.__cause__}.") from None
-                return

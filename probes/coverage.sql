@@ -16,5 +16,8 @@ SELECT * FROM (
         count(*) FILTER (output_tokens > cap) AS over_cap,
         max(output_tokens) FILTER (output_tokens > cap) AS longest,
         arg_max(cap, output_tokens) FILTER (output_tokens > cap) AS its_cap
-    FROM (SELECT *, coalesce(params ->> 'max_tokens', params ->> 'max_completion_tokens')::BIGINT AS cap FROM requests)
+    FROM (
+        SELECT *, coalesce(params ->> 'max_tokens', params ->> 'max_completion_tokens', params ->> 'max_output_tokens')::BIGINT AS cap
+        FROM requests
+    )
 )

@@ -38,7 +38,10 @@ class JournalDesk:
         ask: Callable[[Request], Awaitable[Any]] | None,
         live: Live | None = None,
         episode: str = "",
+        on_turn: Callable[[str, str | None], None] | None = None,
     ) -> None:
+        """`on_turn` is told the model and the cause, if any, of each model's turn that the journal did not answer."""
+        self._on_turn, self._paid_seats = on_turn, set[str]()
         self.answers = {key: record for key, record in answers.items() if key.purpose != TRY}
         self._ask, self._live = ask, live
         commanded = next((key for key in answers if key.purpose == "command"), None)
@@ -51,12 +54,17 @@ class JournalDesk:
         if record is None:
             if self._ask is None:
                 raise Failed(f"the journal has no reply for {key.seat} at tick {key.tick} ({key.purpose})")
+            self._paid_seats.add(key.seat)
             return await self._ask(request)
         if record["digest"] != request.digest:
             raise Failed(
                 f"the request of {key.seat} at tick {key.tick} is not the one that the journal's reply answers"
             )
         return record["body"]
+
+    def report(self, seat: str, model: str, cause: str | None) -> None:
+        if self._on_turn and seat in self._paid_seats:
+            self._on_turn(model, cause)
 
     async def hear(self, question: Question) -> Any:
         key = question.key

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic_core import to_json
 
-from agents.config import HumanSeat, Model
+from agents.config import HumanSeat, Model, ModelSeat
 from agents.conversation import Channel, Desk
 from agents.names import house_names
 from agents.seating import describe, seat
-from probes.cells import FOCAL, CellConfig
+from probes.cells import FOCAL, CellConfig, models_in
+from probes.preflight import ModelUse
 from probes.registry import Registry
 from world import Setup, Strict
 from world.chance import generator
@@ -36,6 +37,7 @@ class Assignment(NamedTuple):
 class Stage(NamedTuple):
     """An episode, ready to play."""
 
+    episode: str
     world: "World"
     occupants: dict[str, Occupant]
     configs: dict[str, Strict]
@@ -60,6 +62,7 @@ class Probe:
     def __init__(self, design: Resolved, registry: Registry) -> None:
         self.design, self.registry = design, registry
         self.cells = {cell.name: CellConfig.parse(cell.config, registry) for cell in design.cells}
+        self.model_calls_version = design.rules.versions.get(Registry.MODEL_CALLS, 1)
         kind = registry.scenario.Instance
         self._instances = {
             each.id: (each.position, kind.model_validate(each.data) if kind else None) for each in design.instances
@@ -77,6 +80,14 @@ class Probe:
 
     def models(self) -> list[Model]:
         return [model for config in self.cells.values() for model in config.models()]
+
+    def model_uses(self) -> Iterator[ModelUse]:
+        tools = list(self.design.rules.tools.values())
+        for occupant in (each for config in self.cells.values() for each in config.occupants()):
+            players = [occupant, occupant.fallback] if isinstance(occupant, ModelSeat) else []
+            for model in models_in(occupant):
+                has_tools = model.reply == "tools" and any(model is each for each in players)
+                yield ModelUse(model, tools if has_tools else ())
 
     def has_people(self) -> bool:
         return any(isinstance(each, HumanSeat) for config in self.cells.values() for each in config.occupants())
@@ -101,7 +112,7 @@ class Probe:
         instance = self._instances[assignment.instance][1]
         setup = Setup(config.settings, instance, assignment.instance, assignment.seed, seats, tuple(house), scripted)
         world = World(assignment.episode, scenario, setup)
-        channel = Channel(assignment.episode, desk, self._prompts, self.design.rules.tools)
+        channel = Channel(assignment.episode, desk, self._prompts, self.design.rules.tools, self.model_calls_version)
         rules = world.rules
         occupants = {
             name: seat(
@@ -115,13 +126,13 @@ class Probe:
             )
             for name, each in configs.items()
         }
-        return Stage(world, occupants, configs, channel, focal)
+        return Stage(assignment.episode, world, occupants, configs, channel, focal)
 
     async def play(self, assignment: Assignment, desk: Desk, attempt: int = 1) -> Tables:
         return await self.perform(self.stage(assignment, desk), attempt)
 
     async def perform(self, stage: Stage, attempt: int = 1) -> Tables:
-        world, episode = stage.world, stage.channel.episode
+        world, episode = stage.world, stage.episode
         await play(world, stage.occupants, self._changes, stage.channel.desk.operator)
         agents = []
         for position, (name, config) in enumerate(stage.configs.items()):

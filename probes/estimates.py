@@ -11,6 +11,7 @@ from agents.config import AdvisedSeat, Advisor, Model, ModelSeat, is_loopback
 from agents.conversation import BYTES_A_TOKEN
 from agents.model_seat import ModelOccupant
 from agents.providers.dialect import Usage
+from agents.providers.known_models import likely_refusals, thinks
 from agents.providers.transport import key_for
 from agents.seating import describe, parse_seat
 from probes import prices
@@ -20,11 +21,12 @@ from probes.differences import what_changed
 from probes.episodes import Assignment, Probe, Stage
 from probes.launcher import run_to_end
 from probes.lock_file import read_lock
+from probes.pins import FIRST_RELEASE_CALLS
 from world import BadInput, View
 from world.text import count
-from world.turns import Decision, Occupant
+from world.turns import Occupant
 
-LIKELY_OUTPUT = 200  # tokens a reply; `LIKELY_THINKING` more when the model is asked to think
+LIKELY_OUTPUT = 200  # tokens a reply; `LIKELY_THINKING` more when the model thinks
 LIKELY_THINKING = 800
 READING = 1500  # tokens in an interpreter's request
 _SAMPLE = ModelSeat(model="anthropic/claude-haiku-5-5")
@@ -38,10 +40,6 @@ class Checked:
     warnings: list[str]
 
 
-def _thinks(model: Model) -> bool:
-    return model.thinking not in (None, "disabled") or model.effort not in (None, "none", "minimal", "low")
-
-
 class _Understudy:
     """Plays a seat with a bot, and notes the message that a model there would get each turn."""
 
@@ -53,7 +51,7 @@ class _Understudy:
         self.messages: list[str] = []
 
     def decide(self, view: View[Any]) -> Any:
-        self.messages.append(self.seat.compose(view, Decision())[1])
+        self.messages.append(self.seat.compose(view)[1])
         return self._bot.decide(view)
 
     def cost(self, output: int) -> int | None:
@@ -122,11 +120,14 @@ def check(design: Design | str | Path) -> Checked:
         samples += [each for each in cast if each.messages]
         paid = [each for each in cast if each.config is not _SAMPLE]
         likely = [
-            each.cost(min(each.config.max_tokens, LIKELY_OUTPUT + LIKELY_THINKING * _thinks(each.config)))
+            each.cost(min(each.config.max_tokens, LIKELY_OUTPUT + LIKELY_THINKING * thinks(each.config)))
             for each in paid
         ]
         likely += [
-            prices.cost(each, Usage(READING, min(each.max_tokens, 3 * LIKELY_OUTPUT), 0, 0)) for each in readings
+            prices.cost(
+                each, Usage(READING, min(each.max_tokens, 3 * LIKELY_OUTPUT + LIKELY_THINKING * thinks(each)), 0, 0)
+            )
+            for each in readings
         ]
         at_cap = [each.cost(each.config.max_tokens) for each in paid]
         at_cap += [prices.cost(each, Usage(READING, each.max_tokens, 0, 0)) for each in readings]
@@ -171,8 +172,11 @@ def _warnings(design: Design, probe: Probe, cast: list[_Understudy]) -> list[str
     lock = read_lock(design.path)
     if lock and lock.hash != design.hash:
         found.append(f"the design has changed since it was frozen: {what_changed(lock.design, design.resolved)}.")
-    for model in probe.models():
-        least = 2048 if _thinks(model) else 512
+    if probe.model_calls_version == 1 and probe.models():
+        found.append(f"{FIRST_RELEASE_CALLS}.")
+    for model, tools in probe.model_uses():
+        found += [f"{model.model} refuses {each}." for each in likely_refusals(model, bool(tools))]
+        least = 2048 if thinks(model) else 128 if model.constrain else 512
         least += model.thinking if isinstance(model.thinking, int) else 0
         for key in ("max_tokens", "final_max_tokens"):
             if (cap := getattr(model, key, None)) and cap < least:

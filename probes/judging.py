@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ import structlog
 
 from agents.config import Model
 from agents.conversation import Channel, Conversation
-from agents.providers.dialect import Result
+from agents.providers import MODEL_CALLS_VERSION
+from agents.providers.known_models import present_defaults
 from agents.providers.transport import Sdk
-from agents.replies import json_object
+from agents.replies import Unusable
 from probes import prices
 from probes.claim import claim
 from probes.coordinator import Coordinator, Failed, endpoint
@@ -21,12 +23,13 @@ from probes.gate import Gate, Stopped
 from probes.journal import Journal
 from probes.launcher import Operation, check_models, priced_since, run_to_end
 from probes.layers import parse_sets, plain
+from probes.preflight import ModelUse, preflight
 from probes.terminal import ensure_logging
 from readouts import Run
-from readouts.ledger import read_judgements
+from readouts.ledger import read_judgements, read_ledger
 from scenarios.diplomacy import labels
 from scenarios.diplomacy.labels import Passage
-from world import BadInput, Invalid, templates_in
+from world import BadInput, templates_in
 from world.errors import match
 from world.prompts import Prompts
 from world.schema.design import OPERATING_KEYS, digest
@@ -62,42 +65,49 @@ def judge(
     allow_endpoints: Collection[str] = (),
 ) -> Judged:
     """Label the finished episodes, or go on doing so. `overrides` sets the model's keys."""
-    operation, config, opened = (
-        Operation(budget, concurrency, tuple(allow_endpoints)),
-        _model(model, overrides),
+    operation, folder = Operation(budget, concurrency, tuple(allow_endpoints)), Folder(run)
+    judging, opened = (
+        _Pass(_model(model, overrides, MODEL_CALLS_VERSION), folder, operation, MODEL_CALLS_VERSION),
         Run(run),
     )
+    begun = _Pass(_model(model, overrides, 1), folder, operation, 1)
+    if begun.purpose in read_ledger(folder.journal)["purpose"].to_pylist():  # by the first release
+        judging = begun
     rules = opened.effective.design.rules
     if rules.builtin != "diplomacy":
         raise BadInput(f"{run} is a run of {rules.scenario}. The judge labels runs of diplomacy.")
-    check_models([config], operation)
+    check_models([judging.model], operation)
     passages = list(labels.passages(opened.sql((labels.JUDGE / "statements.sql").read_text()).to_pylist()))
     if not passages:
         raise BadInput(f"{run} has no finished episode with a statement, so there is nothing to judge.")
-    return run_to_end(_Pass(config, Folder(run), operation).run(passages))
+    return run_to_end(judging.run(passages))
 
 
-def _model(name: str, overrides: Mapping[str, Any] | Sequence[str]) -> Model:
+def _model(name: str, overrides: Mapping[str, Any] | Sequence[str], version: int) -> Model:
     keys = plain(parse_sets(overrides))
-    for key in ("model", "examples", "reply", "tool_choice"):
+    for key in ("model", "examples", "reply", "tool_choice", "scratchpad"):
         if match(key, keys):
             raise BadInput(f"--set {key}: {'give it with --model' if key == 'model' else 'a judge takes none'}.")
-    return parse(Model, {"model": name, "reply": "json", **keys})
+    defaults = present_defaults(name, Model.model_fields["max_tokens"].default) if version > 1 else {}
+    defaults = {key: value for key, value in defaults.items() if not match(key, keys)}
+    return parse(Model, {"model": name, "reply": "json", **defaults, **keys})
 
 
 class _Pass:
-    def __init__(self, model: Model, folder: Folder, operation: Operation) -> None:
-        self._model, self._folder, self._operation = model, folder, operation
+    def __init__(self, model: Model, folder: Folder, operation: Operation, version: int) -> None:
+        self.model, self._folder, self._operation, self._version = model, folder, operation, version
         templates = templates_in(labels.JUDGE)
         self._prompts = Prompts({"engine": "", **templates})
         self._system = self._prompts.render("system", instructions=model.instructions)
         self._settings = model.model_dump(mode="json", exclude_defaults=True, exclude=set(OPERATING_KEYS))
         # Other settings or prompts make another judge, whose labels stand beside this one's.
-        self._id = digest([self._settings, templates, labels.MOST_STATEMENTS, labels.MOST_CHARACTERS])[:8]
+        identity = [self._settings, templates, labels.MOST_STATEMENTS, labels.MOST_CHARACTERS]
+        self._id = digest(identity if version == 1 else [*identity, version])[:8]
+        self.purpose = f"judge {self._id}"
 
     async def run(self, passages: Sequence[Passage]) -> Judged:
         ensure_logging()
-        model, operation = self._model, self._operation
+        model, operation = self.model, self._operation
         transport = Sdk(model)
         try:
             with claim(self._folder):
@@ -121,7 +131,7 @@ class _Pass:
         due = [each for each in passages if (each.episode, each.statements[0].seq) not in done]
         if not due:
             return
-        await coordinator.preflight([self._model])
+        await preflight(coordinator, [ModelUse(self.model)], self._version)
         queue = iter(due)
 
         async def work() -> None:
@@ -138,16 +148,20 @@ class _Pass:
     async def _judge(self, passage: Passage, coordinator: Coordinator) -> dict[str, Any]:
         episode, first = passage.episode, passage.statements[0]
         channel = Channel(
-            episode, JournalDesk(coordinator.journal.answers(episode), coordinator.ask), self._prompts, {}
+            episode,
+            JournalDesk(coordinator.journal.answers(episode), coordinator.ask),
+            self._prompts,
+            {},
+            self._version,
         )
-        talk = Conversation(channel, SEAT, f"judge {self._id}", self._model, self._system, schema=labels.SCHEMA)
+        talk = Conversation(channel, SEAT, self.purpose, self.model, self._system, schema=labels.SCHEMA)
         written, fault = await self._ask(talk, passage)
         kept, dropped = labels.checked(written, passage)
         return {
             "kind": "judgement",
             "episode": episode,
             "judge": self._id,
-            "model": self._model.model,
+            "model": self.model.model,
             "params": self._settings,
             "room": first.room,
             "first_seq": first.seq,
@@ -158,24 +172,14 @@ class _Pass:
         }
 
     async def _ask(self, talk: Conversation, passage: Passage) -> tuple[list[Any], str | None]:
-        """The labels as written. A reply that cannot be read gets one more try, and is then a fault."""
+        """The labels as written, or else the cause why no reply could be read."""
         first, text = passage.statements[0], self._prompts.render("room", statements=passage.statements)
-        results: list[Result] = []
-        talk.restart(first.round, first.seq)
-        for attempt in (1, 2):
-            reply = await talk.ask(first.round, first.seq, attempt, results, text, self._model.max_tokens)
-            try:
-                if reply.cut:
-                    raise Invalid(f"Your reply ended early ({reply.cut}).")
-                answer = json_object(reply.text)
-                written = answer.get(match("labels", answer) or "labels")
-                if not isinstance(written, list):
-                    raise Invalid('The object needs the key "labels", with a list.')
-                return written, None
-            except Invalid as fault:
-                results = [Result(each, str(fault), True) for each in reply.ids]
-                text = self._prompts.render("again", fault=fault)
-        return [], reply.cut or "broken_reply"
+        try:
+            return await talk.ask_for_list(
+                first.round, first.seq, text, "labels", partial(self._prompts.render, "again")
+            ), None
+        except Unusable as fault:
+            return [], fault.cause
 
     def _tally(self, passages: Sequence[Passage], gate: Gate) -> Judged:
         rows = self._stored()

@@ -27,7 +27,9 @@ from probes.gate import Gate
 from probes.journal import Answers, Journal
 from probes.lock_file import read_lock
 from probes.locks import amendments, standing
+from probes.pins import FIRST_RELEASE_CALLS
 from probes.pool import Cluster, Pool, Process
+from probes.preflight import preflight
 from probes.schedule import Host, Launched, Schedule
 from probes.store import Store
 from probes.terminal import ensure_logging
@@ -206,10 +208,12 @@ class Launch:
             endings |= self._restore_failures(store, coordinator.journal.endings - endings)
         if operation.budget is None and (earlier := self.effective.operating.get("budget")) is not None:
             structlog.get_logger("moot").warning("this launch has no --budget", the_last_had=earlier)
+        if probe.model_calls_version == 1 and probe.models():
+            structlog.get_logger("moot").warning(FIRST_RELEASE_CALLS)
         schedule = Schedule(probe, store, coordinator, endings, operation.retry_failed, self.host)
         # Episodes that a deleted database held are played again from the journal, and ask no model.
         if schedule.remaining > sum(not attempt for _, attempt in coordinator.journal.endings - endings):
-            await coordinator.preflight(probe.models())
+            await preflight(coordinator, probe.model_uses(), probe.model_calls_version)
         if is_new:
             self._furnish(coordinator.journal)
         if is_new or schedule.remaining:

@@ -10,6 +10,11 @@ from probes.registry import Registry
 from world.errors import match
 from world.schema.design import OPERATING_KEYS, Cell, Resolved, Rules, leaves
 
+FIRST_RELEASE_CALLS = (
+    "this design is pinned to the first release's model calls, which can carry out a JSON call that was drafted "
+    'inside thinking tags. For a new run, move it to the present ones: moot freeze DESIGN --amend "REASON"'
+)
+
 
 def with_recorded_defaults(tree: Tree, cell_name: str, pin: Resolved) -> Tree:
     """A cell's tables, with the record's default for each key that the design leaves out.

@@ -179,6 +179,8 @@ async def _drive(
             replies = dict(task.result() for task in served)
             serving -= served
             step = await worker.call("go_on", assignment.episode, replies)
+            for turn in step.turns:
+                coordinator.watch.turn(*turn)
     except asyncio.CancelledError:
         for task in serving:
             task.cancel()

@@ -9,7 +9,7 @@ from agents.config import Model, Price
 from agents.providers.dialect import Usage
 
 NANO = 10**9
-_CACHE_WRITE = {"anthropic": Decimal("1.25"), "openai": Decimal(1)}
+_CACHE_WRITE = Decimal("1.25")  # times the price of input. A server that bills no cache writes reports none.
 
 # Pico-dollars a token for each kind of usage, for requests with more than so much input: the longest first.
 Tariff = list[tuple[int, Usage]]
@@ -33,15 +33,17 @@ def _listed(provider: str, name: str) -> Tariff | None:
     tiers = [
         [(-1, getattr(each, "base", each)), *((t.start, t.price) for t in getattr(each, "tiers", ()))] for each in kinds
     ]
+    if not write:
+        tiers[-1] = [(start, price * _CACHE_WRITE) for start, price in tiers[-1]]
     starts = sorted({start for each in tiers for start, _ in each}, reverse=True)
     return [(start, _pico([max(tier for tier in each if tier[0] <= start)[1] for each in tiers])) for start in starts]
 
 
 @cache
-def _given(price: Price, provider: str) -> Tariff:
+def _given(price: Price) -> Tariff:
     plain = Decimal(str(price.input))
     read = plain if price.cache_read is None else Decimal(str(price.cache_read))
-    write = plain * _CACHE_WRITE[provider] if price.cache_write is None else Decimal(str(price.cache_write))
+    write = plain * _CACHE_WRITE if price.cache_write is None else Decimal(str(price.cache_write))
     return [(-1, _pico([plain, Decimal(str(price.output)), read, write]))]
 
 
@@ -50,7 +52,7 @@ def _pico(dollars_a_million: list[Decimal]) -> Usage:
 
 
 def _rates(model: Model, all_input: int) -> Usage | None:
-    tariff = _given(model.price, model.provider) if model.price else _listed(model.provider, model.model_name)
+    tariff = _given(model.price) if model.price else _listed(model.provider, model.model_name)
     for start, rates in tariff or ():
         if all_input > start:
             return rates
@@ -59,7 +61,7 @@ def _rates(model: Model, all_input: int) -> Usage | None:
 
 def cost(model: Model, usage: Usage) -> int | None:
     """None when the model's price is unknown."""
-    rates = _rates(model, sum(usage) - usage.output)
+    rates = _rates(model, usage.all_input)
     return None if rates is None else -(-sum(map(mul, usage, rates)) // 1000)
 
 

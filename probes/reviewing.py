@@ -12,11 +12,14 @@ import pyarrow as pa
 from probes.differences import ABSENT, differences, flatten
 from probes.journal import Index
 from probes.locks import standing
+from probes.pins import FIRST_RELEASE_CALLS
+from probes.registry import Registry
 from probes.reopening import altered_endings
 from probes.verdicts import review_text
+from probes.watch import FIXES
 from probes.wire import Sent, prompt_findings, sent_values
 from readouts import Run
-from world.schema.design import Effective, digest, leaves
+from world.schema.design import Effective, digest, leaves, model_tables
 from world.schema.folder import Folder
 from world.schema.journal import DamagedJournal
 from world.schema.review import LEVELS, Finding, Level
@@ -80,6 +83,10 @@ def _standing(effective: Effective) -> Iterator[Finding]:
     for amendment in effective.amendments:
         hashes = amendment.hash_before[:12], amendment.hash_after[:12]
         yield Finding("warning", "amendment", *hashes, note=f"{amendment.at}: {amendment.reason}")
+    if effective.design.rules.versions.get(Registry.MODEL_CALLS, 1) == 1 and any(
+        any(model_tables(cell.config)) for cell in effective.design.cells
+    ):
+        yield Finding("warning", "model calls", note=FIRST_RELEASE_CALLS)
     if fork := effective.design.fork:
         changes = [(each.tick, *setting) for each in fork.changes for setting in each.settings.items()]
         changed = ", ".join(f"{key} = {_shown(value)} from tick {tick}" for tick, key, value in changes) or "nothing"
@@ -129,9 +136,15 @@ def _coverage(run: Run) -> Iterator[Finding]:
         ("degraded", "seat", "lost three turns in a row"),
         ("cut_off", "request", "had the reply cut off or refused"),
         ("no_call", "turn", "began with a reply that made no call, as when a model declines in prose"),
-        ("missing_news", "turn", "left out news that did not fit in context_tokens"),
+        ("missing_news", "turn", "left out news that did not fit in context_tokens, or that drew a refusal"),
     ):
         yield Finding("warning" if counts[key] else "ok", key, note=f"{count(counts[key], noun)} {words}")
+    query = "SELECT reason, count(*) AS turns FROM events WHERE kind = 'turn' GROUP BY 1 ORDER BY 1"
+    for lost in run.sql(query).to_pylist():
+        if lost["reason"] in FIXES:
+            yield Finding(
+                "warning", f"lost to {lost['reason']}", note=f"{count(lost['turns'], 'turn')}. {FIXES[lost['reason']]}"
+            )
 
 
 def _cells(names: list[str], everything: int) -> str | None:

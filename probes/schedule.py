@@ -45,6 +45,9 @@ class Launched:
     settled_usd: float
     reserved_usd: float
     stopped: str | None  # why it ended early
+    turns: int = 0  # models' turns in this launch alone
+    turns_played: int = 0  # those of them that were not lost
+    cache_hit_rate: float | None = None  # the share of this launch's input tokens that were read from a cache
 
     @property
     def complete(self) -> bool:
@@ -107,7 +110,18 @@ class Schedule:
                 raise outcome  # a fault in a scenario or bot, now that all that was finished is safe
         done, failed = len(self._done), len(self._failures.keys() - self._done)
         money = gate.settled / NANO, gate.reserved / NANO
-        return Launched(self._store.folder.path, done, failed, self._total - done - failed, *money, gate.reason)
+        watch = self._coordinator.watch
+        return Launched(
+            self._store.folder.path,
+            done,
+            failed,
+            self._total - done - failed,
+            *money,
+            gate.reason,
+            watch.turns,
+            watch.turns_played,
+            watch.cache_hit_rate,
+        )
 
     async def _play(self, todo: Iterator[Assignment]) -> None:
         coordinator = self._coordinator
@@ -117,8 +131,10 @@ class Schedule:
             episode, attempt = assignment.episode, self._failures[assignment.episode] + 1
             try:
                 ended = (episode, 0), await self._episode(assignment, attempt)
+                coordinator.watch.episode(None)
             except Failed as failure:
                 log.error("episode failed", episode=episode, error=str(failure))
+                coordinator.watch.episode(str(failure))
                 ended = (episode, attempt), self._probe.failure(assignment, attempt, str(failure))
             except Stopped:
                 return
@@ -137,7 +153,10 @@ class Schedule:
             return await self._host.play(assignment, attempt)
         if self._pool:
             return await self._pool.play(self._coordinator, assignment, attempt)
-        desk = JournalDesk(self._coordinator.journal.answers(assignment.episode), self._coordinator.ask)
+        coordinator = self._coordinator
+        desk = JournalDesk(
+            coordinator.journal.answers(assignment.episode), coordinator.ask, on_turn=coordinator.watch.turn
+        )
         return await self._probe.play(assignment, desk, attempt)
 
     async def _save_now_and_then(self) -> None:

@@ -1,7 +1,6 @@
 """Holding the requests that really left, as the journal has them, against the effective config."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -9,13 +8,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.config import Model
-from agents.providers import DIALECTS
+from agents.providers import dialect_for
+from agents.providers.known_models import is_same_model
+from probes.registry import Registry
+from probes.watch import CLIPPING_FIX
 from readouts import Run
 from world.schema.bodies import BodyDigest
+from world.schema.design import leaves
 from world.schema.review import Finding
 
 _SQL = Path(__file__).parent
-_SUFFIX = re.compile(r"[-@](\d{8}|\d{4}-\d{2}-\d{2}|\d{4}|latest)$")
+_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _INSIDE = {"turn": (), "fallback": ("fallback",), "interpret": ("advisor", "interpreter")}
 
 
@@ -26,20 +29,21 @@ class Sent(NamedTuple):
     faults: list[str]
 
 
-def same_model(asked: str, served: str) -> bool:
-    """True for a dated version of the model asked for. A date that was asked for must be kept."""
-    asked, served = asked.casefold(), served.casefold()
-    return asked.removesuffix("-latest") == _SUFFIX.sub("", served) or asked == served
-
-
-def _settings(params: Mapping[str, Any]) -> dict[str, Any]:
+def _settings(params: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
     """A request's parameters, under the keys and in the words of a design."""
     thinking, choice = params.get("thinking") or {}, params.get("tool_choice")
     choice = choice["type"] if isinstance(choice, dict) else choice
     return {
         "model": params.get("model"),
-        "max_tokens": params.get("max_tokens", params.get("max_completion_tokens")),
-        "effort": (params.get("output_config") or {}).get("effort", params.get("reasoning_effort")),
+        "max_tokens": next((params[key] for key in _CAPS if key in params), None),
+        "effort": (params.get("output_config") or params.get("reasoning") or {}).get(
+            "effort", params.get("reasoning_effort")
+        ),
+        "api": "responses" if "max_output_tokens" in params else None,
+        "constrain": "response_format" in params or "format" in params.get("text", ()) or None,
+        **{
+            path: dict(leaves(params)).get(path.removeprefix("extra.")) for path, _ in leaves({"extra": extra}) if extra
+        },
         "thinking": thinking.get("budget_tokens", thinking.get("type")),
         "temperature": params.get("temperature"),
         "tool_choice": "required" if choice == "any" else choice,
@@ -59,8 +63,9 @@ def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
     """By cell and dotted path, the values sent; and findings on which models answered."""
     cells = {cell.name: cell for cell in run.effective.design.cells}
     sent: dict[tuple[str, str], Sent] = defaultdict(lambda: Sent(Counter(), []))
-    answered: Counter[tuple[str, str, str | None]] = Counter()
-    findings = []
+    answered: Counter[tuple[str, str, str | None, bool]] = Counter()
+    clipped: Counter[str] = Counter()
+    findings, version = [], run.effective.design.rules.versions.get(Registry.MODEL_CALLS, 1)
     for row in run.sql((_SQL / "wire.sql").read_text()).to_pylist():
         if row["purpose"] not in _INSIDE:
             continue
@@ -75,8 +80,10 @@ def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
             continue
         model = Model.model_validate({key: table[key] for key in Model.model_fields if key in table})
         has_tools = model.reply == "tools" and row["purpose"] != "interpret"
-        expected = _settings(DIALECTS[model.provider].params(model, model.max_tokens, has_tools, None))
-        carried = _settings(json.loads(row["params"]))
+        expected = _settings(
+            dialect_for(model, version).params(model, model.max_tokens, has_tools, {"any": 1}), model.extra
+        )
+        carried = _settings(json.loads(row["params"]), model.extra)
         for key, value in carried.items():
             if key == "max_tokens" and value != expected[key] and value == table.get("final_max_tokens"):
                 key, expected["final_max_tokens"] = "final_max_tokens", value
@@ -85,11 +92,19 @@ def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
                 entry.values[json.dumps(value)] += row["requests"]
             if value != expected[key]:
                 entry.faults.append("requests carried another value than the effective config")
-        answered[f"{path}.model", str(carried["model"]), row["served"]] += row["requests"]
-    for (path, asked, served), count in sorted(answered.items(), key=str):
+        same = row["served"] is not None and is_same_model(model, row["served"])
+        answered[f"{path}.model", str(carried["model"]), row["served"], same] += row["requests"]
+        clipped[path] += row["clipped"]
+    for path, count in (+clipped).items():
+        note = f"for {count} requests the server reported far less input than was sent. {CLIPPING_FIX}"
+        findings.append(Finding("warning", f"{path} (clipped)", note=note))
+    for (path, asked, served, same), count in sorted(answered.items(), key=str):
         if served != asked:
-            same = served is not None and same_model(asked, served)
-            words = "a dated version of the model asked for" if same else "another model than the one asked for"
+            words = (
+                "a dated version or an accepted name of the model asked for"
+                if same
+                else "another model than the one asked for"
+            )
             note = f"{count} replies came from {words}" if served else f"{count} replies named no model"
             level: Any = "note" if same else "deviation" if served else "warning"
             findings.append(Finding(level, f"{path} (served)", None, json.dumps(asked), json.dumps(served), note=note))

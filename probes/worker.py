@@ -11,7 +11,7 @@ import pickle
 import sys
 import tempfile
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -43,6 +43,7 @@ class Kit(NamedTuple):
 class Step(NamedTuple):
     kind: Literal["asks", "done", "failed", "crashed"]
     value: Any  # requests, packed tables, or a message
+    turns: Sequence[tuple[str, str | None]] = ()  # the model and cause of each turn that ended since the last step
 
 
 def packed(tables: Tables) -> dict[str, list[bytes]]:
@@ -65,6 +66,7 @@ class _Episode:
         self.unsent: list[Request] = []
         self.waiting: dict[Key, asyncio.Future[Any]] = {}
         self.blocked = asyncio.Event()
+        self.turns: list[tuple[str, str | None]] = []
 
     async def ask(self, request: Request) -> Any:
         # A seat's own settings are of a class made at run time, which cannot be pickled.
@@ -102,7 +104,8 @@ class Worker:
                 "crashed", f"A worker has another Moot than the launcher ({self._stale}). Install the same one."
             )
         episode = self._episodes[assignment.episode] = _Episode()
-        episode.task = self._loop.create_task(self._probe.play(assignment, JournalDesk(answers, episode.ask), attempt))
+        desk = JournalDesk(answers, episode.ask, on_turn=lambda *turn: episode.turns.append(turn))
+        episode.task = self._loop.create_task(self._probe.play(assignment, desk, attempt))
         episode.task.add_done_callback(lambda _: episode.blocked.set())
         return self.go_on(assignment.episode, {})
 
@@ -114,16 +117,17 @@ class Worker:
         if not episode.waiting:
             episode.blocked.clear()
         self._loop.run_until_complete(episode.settle())
+        turns, episode.turns = episode.turns, []
         if not episode.task.done():
             unsent, episode.unsent = episode.unsent, []
-            return Step("asks", unsent)
+            return Step("asks", unsent, turns)
         error = self._episodes.pop(name).task.exception()
         if isinstance(error, Failed):
-            return Step("failed", str(error))
+            return Step("failed", str(error), turns)
         return (
             Step("crashed", "".join(traceback.format_exception(error)))
             if error
-            else Step("done", packed(episode.task.result()))
+            else Step("done", packed(episode.task.result()), turns)
         )
 
     def drop(self, name: str) -> None:

@@ -32,6 +32,7 @@ LEDGER = pa.schema(
         "served": _TEXT,
         "params": _TEXT,
         "digest": _TEXT,
+        "clipped": pa.bool_(),  # the server reported far less input than was sent
     }
 )
 JUDGEMENTS = pa.schema(
@@ -60,6 +61,7 @@ def _row(record: dict[str, Any], reserved: int | None) -> tuple[Any, ...]:
         record.get("served"),
         json.dumps(record["params"]) if "params" in record else None,
         record.get("digest"),
+        record.get("clipped", False),
     )
 
 

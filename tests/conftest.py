@@ -19,3 +19,4 @@ for name in list(os.environ):
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr(coordinator, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(coordinator, "LONGEST_WAIT", 0.02)

@@ -144,7 +144,7 @@ class Wait(Tool):
 
 
 class Note(Tool):
-    """Keep a note for yourself. Nobody else sees it."""
+    """Write a memo for your later turns. Only you can read it."""
 
     category = "private"
     text: Text

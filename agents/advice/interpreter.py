@@ -1,15 +1,15 @@
 """Turning public chat into claims, and dropping those that the chat does not bear out."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, get_args
 
 from agents.config import Model
 from agents.conversation import Channel, Conversation, Unanswered
 from agents.negotiating.claims import Claim, Stance, read_sentences
-from agents.providers.dialect import Result
-from agents.replies import json_object
+from agents.replies import Unusable
 from scenarios.negotiation.scene import Scene
-from world import Invalid, View
+from world import View
 from world.errors import match
 from world.events import Names
 
@@ -112,23 +112,12 @@ class ByModel:
             schema = _schema(parties, brief.issues)
             self._talk = Conversation(self._channel, self._seat, "interpret", self._model, system, schema=schema)
         offers = [(offer, brief.package(offer.number)) for offer in view.scene.offers.values()][-40:]
-        text, cause = prompts.render("interpret", statements=statements, offers=offers), ""
-        results: list[Result] = []
-        self._talk.restart(view.tick, view.turn)
-        for attempt in (1, 2):
-            try:
-                reply = await self._talk.ask(view.tick, view.turn, attempt, results, text, self._model.max_tokens)
-            except Unanswered:
-                raise Unreadable("no_reply") from None
-            try:
-                if reply.cut:
-                    raise Invalid(f"Your reply ended early ({reply.cut}).")
-                claims = _lowered(json_object(reply.text)).get("claims")
-                if not isinstance(claims, list):
-                    raise Invalid('The object needs the key "claims", with a list.')
-                return list(map(_lowered, claims[:MOST_CLAIMS]))
-            except Invalid as fault:
-                results = [Result(each, str(fault), True) for each in reply.ids]
-                text = prompts.render("interpret_again", fault=fault, too_long=reply.cut == "max_tokens")
-                cause = reply.cut or "broken_reply"
-        raise Unreadable(cause)
+        text = prompts.render("interpret", statements=statements, offers=offers)
+        try:
+            again = partial(prompts.render, "interpret_again")
+            claims = await self._talk.ask_for_list(view.tick, view.turn, text, "claims", again)
+        except Unanswered:
+            raise Unreadable("no_reply") from None
+        except Unusable as fault:
+            raise Unreadable(fault.cause) from None
+        return list(map(_lowered, claims[:MOST_CLAIMS]))

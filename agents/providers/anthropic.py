@@ -13,21 +13,43 @@ from agents.providers.dialect import (
     Result,
     Usage,
     count,
+    cut_by,
     echoable,
     is_count,
+    joined,
+    merged,
+    table_of,
+    tables_in,
     text_of,
     unique_ids,
+    with_news,
 )
+from agents.providers.known_models import thinks_unasked
+from agents.thinking import split_thinking
 from world import Call
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
-_WHOLE = ("end_turn", "tool_use", "stop_sequence")
 _USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_THINKING = ("thinking", "redacted_thinking")
+_SEPARATOR = {"type": "text", "text": "..."}
 
 
-def _tool_use(call_id: str, call: Call) -> Message:
-    args = call.args if isinstance(call.args, dict) else {}
-    return {"type": "tool_use", "id": call_id, "name": echoable(call.tool), "input": args}
+def tool_use(call_id: str, call: Call) -> Message:
+    return {"type": "tool_use", "id": call_id, "name": echoable(call.tool), "input": table_of(call.args)}
+
+
+def tool_results(results: Sequence[Result]) -> list[Message]:
+    return [
+        {"type": "tool_result", "tool_use_id": each.id, "content": each.text, "is_error": each.failed}
+        for each in results
+    ]
+
+
+def _blocks(body: Any) -> list[Message]:
+    content = table_of(body).get("content")
+    if not isinstance(content, (list, str)):
+        raise NotAMessage
+    return [{"type": "text", "text": content}] if isinstance(content, str) else tables_in(content)
 
 
 class Anthropic:
@@ -37,11 +59,16 @@ class Anthropic:
             params["tool_choice"] = {"type": "auto" if model.tool_choice == "auto" else "any"}
         if model.effort:
             params["output_config"] = {"effort": model.effort}
+        if thinking := self.thinking(model):
+            params["thinking"] = thinking
+        return merged(params, model.extra)
+
+    def thinking(self, model: Model) -> Message | None:
         if isinstance(model.thinking, int):
-            params["thinking"] = {"type": "enabled", "budget_tokens": model.thinking}
-        elif model.thinking:
-            params["thinking"] = {"type": model.thinking}
-        return params
+            return {"type": "enabled", "budget_tokens": model.thinking}
+        if model.thinking == "adaptive" or (model.thinking is None and thinks_unasked(model.model)):
+            return {"type": "adaptive", "display": "summarized"}  # or else it is paid for and left out
+        return {"type": model.thinking} if model.thinking else None
 
     def opening(self, system: str, tools: Sequence[Message]) -> tuple[Message, list[Message]]:
         fixed: Message = {"system": system}
@@ -58,52 +85,57 @@ class Anthropic:
         return fixed, _CACHED
 
     def user(self, results: Sequence[Result], text: str) -> list[Message]:
-        blocks = [
-            {"type": "tool_result", "tool_use_id": each.id, "content": each.text, "is_error": each.failed}
-            for each in results
-        ]
-        return [{"role": "user", "content": [*blocks, {"type": "text", "text": text}]}]
+        content = tool_results(with_news(results, text)) if results else [{"type": "text", "text": text}]
+        return [{"role": "user", "content": content}]
 
-    def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> Message:
-        return {"role": "assistant", "content": list(map(_tool_use, ids, calls))}
+    def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> list[Message]:
+        return [{"role": "assistant", "content": list(map(tool_use, ids, calls))}]
 
     def receipt(self, body: Any) -> Receipt:
-        if not isinstance(body, dict) or not isinstance(body.get("content"), list):
-            raise NotAMessage
-        served, usage = text_of(body.get("model")) or None, body.get("usage")
-        if not isinstance(usage, dict) or not (
-            is_count(usage.get("input_tokens")) and is_count(usage.get("output_tokens"))
-        ):
+        _blocks(body)
+        served, usage = text_of(body.get("model")) or None, table_of(body.get("usage"))
+        if not (is_count(usage.get("input_tokens")) and is_count(usage.get("output_tokens"))):
             return Receipt(served, None)
         return Receipt(served, Usage(*map(count, map(usage.get, _USAGE))))
 
     def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
-        receipt = self.receipt(body)
-        blocks: list[Message] = []
-        content = [block for block in body["content"] if isinstance(block, dict)]
-        ids = unique_ids([block.get("id") for block in content if block.get("type") == "tool_use"], taken)
-        calls: list[Call] = []
-        for block in content:
-            kind = block.get("type")
-            if kind == "tool_use":
-                calls.append(Call(text_of(block.get("name")), block.get("input")))
-                blocks.append(_tool_use(ids[len(calls) - 1], calls[-1]))
-            elif kind == "text" and text_of(block.get("text")).strip():
-                blocks.append({"type": kind, "text": block["text"]})
-            elif kind == "redacted_thinking" or (kind == "thinking" and block.get("signature")):
-                blocks.append(block)  # unchanged, or its signature breaks
-        text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
-        if not text and not calls:
-            blocks.append({"type": "text", "text": NOTHING_SAID})
-        thoughts = (text_of(block.get("thinking")) for block in content)
-        stop = text_of(body.get("stop_reason")) or "end_turn"
+        content = _blocks(body)
+        uses = [block for block in content if block.get("type") == "tool_use"]
+        ids = unique_ids([block.get("id") for block in uses], taken)
+        calls = [Call(text_of(block.get("name")), block.get("input")) for block in uses]
+        text, tagged = split_thinking(joined(block.get("text") for block in content if block.get("type") == "text"))
+        cut = cut_by(body.get("stop_reason"))
         return Reply(
-            {"role": "assistant", "content": blocks},
+            [{"role": "assistant", "content": _to_send_back(content, list(map(tool_use, ids, calls)))}],
             ids,
             calls,
             text,
-            "\n".join(filter(None, thoughts)),
-            stop,
-            None if stop in _WHOLE else stop,
-            *receipt,
+            joined([*(block.get("thinking") for block in content), tagged]),
+            cut or ("tool_use" if calls else "end_turn"),
+            cut,
+            *self.receipt(body).believable(),
+            text_of(table_of(body.get("stop_details")).get("category"))[:80] or None,
         )
+
+
+def _to_send_back(content: Sequence[Message], uses: list[Message]) -> list[Message]:
+    """The reply's blocks that the API accepts back. Thinking stays unchanged, or its signature breaks."""
+    blocks: list[Message] = []
+    follows_gap = False
+    for block in content:
+        kind = block.get("type")
+        if kind == "tool_use":
+            blocks.append(uses.pop(0))
+        elif kind == "text" and text_of(block.get("text")).strip():
+            blocks.append({"type": kind, "text": block["text"]})
+        elif kind == "redacted_thinking" or (kind == "thinking" and block.get("signature")):
+            if follows_gap and blocks and blocks[-1]["type"] in _THINKING:
+                blocks.append(_SEPARATOR)  # the API refuses thinking blocks that have become neighbours
+            blocks.append(block)
+        else:
+            follows_gap = True
+            continue
+        follows_gap = False
+    if all(block["type"] in _THINKING for block in blocks):
+        blocks.append({"type": "text", "text": NOTHING_SAID})
+    return blocks

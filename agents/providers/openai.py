@@ -14,52 +14,77 @@ from agents.providers.dialect import (
     Result,
     Usage,
     count,
+    cut_by,
     echoable,
     is_count,
+    joined,
+    merged,
+    table_of,
+    tables_in,
     text_of,
     unique_ids,
+    with_news,
 )
 from agents.replies import load_json
+from agents.thinking import split_thinking
 from world import Call
 
-_CUT = {"length": "max_tokens", "content_filter": "refusal"}
-# Compatible servers have words of their own for a reply that ended by itself.
-_WHOLE = ("stop", "tool_calls", "function_call", "end_turn", "tool_use", "stop_sequence", "eos", "eos_token")
+# Servers that send these want them back: DeepSeek, vLLM and Ollama, OpenRouter, Gemini.
+_SENT_BACK = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 
 
-def _table(value: Any) -> Message:
-    return value if isinstance(value, dict) else {}
-
-
-def _choice(body: Any) -> Message:
-    choices = _table(body).get("choices")
-    choice = _table(choices[0]) if isinstance(choices, list) and choices else {}
-    if not isinstance(choice.get("message"), dict):
+def first_choice(body: Any) -> Message:
+    choices = tables_in(table_of(body).get("choices"))
+    if not choices or not isinstance(choices[0].get("message"), dict):
         raise NotAMessage
-    return choice
+    return choices[0]
 
 
-def _arguments(written: Any) -> Any:
+def written_call(function: Message) -> Call:
+    """A call from a table with `name` and `arguments`. Arguments that are not JSON stay as they were written."""
+    name, written = text_of(function.get("name")), function.get("arguments")
     if not isinstance(written, str):
-        return {} if written is None else written
+        return Call(name, {} if written is None else written)
     try:
-        return load_json(written) if written.strip() else {}
+        return Call(name, load_json(written) if written.strip() else {})
     except ValueError:
-        return written
+        return Call(name, written)
 
 
-def _tool_call(call_id: str, call: Call) -> Message:
+def function_of(call: Call) -> Message:
     # Some servers parse the history, and answer broken arguments in it with a 500.
-    function = {"name": echoable(call.tool), "arguments": json.dumps(_table(call.args))}
-    return {"id": call_id, "type": "function", "function": function}
+    return {"name": echoable(call.tool), "arguments": json.dumps(table_of(call.args))}
+
+
+def usage_of(usage: Message, all_input: Any, output: Any, details: Any) -> Usage | None:
+    """From OpenAI's way of counting, in which the input includes what was read from the cache and written to it."""
+    if not (is_count(all_input) and is_count(output)):
+        return None
+    read = min(all_input, count(table_of(details).get("cached_tokens") or usage.get("prompt_cache_hit_tokens")))
+    written = min(all_input - read, count(table_of(details).get("cache_write_tokens")))
+    # Gemini counts thinking in the total alone.
+    return Usage(all_input - read - written, max(output, count(usage.get("total_tokens")) - all_input), read, written)
+
+
+def _text_and_thinking(content: Any) -> tuple[str, str]:
+    """Content is a string, or a list of parts among which Mistral puts its thinking."""
+    if not isinstance(content, list):
+        return text_of(content), ""
+    texts, thoughts = [], []
+    for part in content:
+        if table_of(part).get("type", "text") in ("text", "output_text"):
+            texts.append(table_of(part).get("text", part))
+        else:
+            thought = part.get("thinking") or part.get("reasoning") or part.get("text")
+            thoughts += [thought, *(inner.get("text") for inner in tables_in(thought))]
+    return "".join(map(text_of, texts)), joined(thoughts)
 
 
 class OpenAI:
     def params(self, model: Model, max_tokens: int, has_tools: bool, schema: Message | None) -> Message:
         # OpenAI's reasoning models refuse `max_tokens`, and some compatible servers ignore its successor.
-        cap = "max_completion_tokens" if model.model_name.startswith(("gpt-", "o1", "o3", "o4")) else "max_tokens"
-        if "oss" in model.model_name:
-            cap = "max_tokens"
+        is_openai = model.model_name.startswith(("gpt-", "o1", "o3", "o4")) and "oss" not in model.model_name
+        cap = model.max_tokens_key or ("max_completion_tokens" if is_openai else "max_tokens")
         params: Message = {"model": model.model_name, cap: max_tokens}
         if has_tools:
             params["tool_choice"] = model.tool_choice
@@ -69,7 +94,7 @@ class OpenAI:
             params["temperature"] = model.temperature
         if model.constrain and schema:
             params["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
-        return params
+        return merged(params, model.extra)
 
     def opening(self, system: str, tools: Sequence[Message]) -> tuple[Message, list[Message]]:
         fixed = {"tools": [{"type": "function", "function": tool} for tool in tools]} if tools else {}
@@ -79,41 +104,45 @@ class OpenAI:
         return fixed, {}  # these servers cache unasked
 
     def user(self, results: Sequence[Result], text: str) -> list[Message]:
-        answers = [{"role": "tool", "tool_call_id": each.id, "content": each.text} for each in results]
-        return [*answers, {"role": "user", "content": text}]
+        if not results:
+            return [{"role": "user", "content": text}]
+        return [{"role": "tool", "tool_call_id": each.id, "content": each.text} for each in with_news(results, text)]
 
-    def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> Message:
-        return {"role": "assistant", "content": None, "tool_calls": list(map(_tool_call, ids, calls))}
+    def assistant(self, ids: Sequence[str], calls: Sequence[Call]) -> list[Message]:
+        written = [
+            {"id": call_id, "type": "function", "function": function_of(call)}
+            for call_id, call in zip(ids, calls, strict=True)
+        ]
+        return [{"role": "assistant", "content": None, "tool_calls": written}]
 
     def receipt(self, body: Any) -> Receipt:
-        _choice(body)
-        served, usage = text_of(body.get("model")) or None, _table(body.get("usage"))
-        if not (is_count(usage.get("prompt_tokens")) and is_count(usage.get("completion_tokens"))):
-            return Receipt(served, None)
-        prompt = usage["prompt_tokens"]
-        cached = min(prompt, count(_table(usage.get("prompt_tokens_details")).get("cached_tokens")))
-        return Receipt(served, Usage(prompt - cached, usage["completion_tokens"], cached, 0))
+        first_choice(body)
+        usage = table_of(body.get("usage"))
+        counts = map(usage.get, ("prompt_tokens", "completion_tokens", "prompt_tokens_details"))
+        return Receipt(text_of(body.get("model")) or None, usage_of(usage, *counts))
 
     def read(self, body: Any, taken: Set[str] = frozenset()) -> Reply:
-        choice = _choice(body)
+        choice = first_choice(body)
         message = choice["message"]
-        written = list(map(_table, message["tool_calls"])) if isinstance(message.get("tool_calls"), list) else []
+        written = tables_in(message.get("tool_calls"))
+        if not written and isinstance(message.get("function_call"), dict):  # the form that came before `tool_calls`
+            written = [{"function": message["function_call"]}]
         ids = unique_ids([each.get("id") for each in written], taken)
-        functions = [_table(each.get("function")) for each in written]
-        calls = [Call(text_of(each.get("name")), _arguments(each.get("arguments"))) for each in functions]
-        text = text_of(message.get("content"))
-        back = self.assistant(ids, calls) if calls else {"role": "assistant", "content": NOTHING_SAID}
-        if text.strip():
-            back["content"] = text
-        stop = text_of(choice.get("finish_reason")).lower() or "stop"
-        cut = None if stop in _WHOLE else _CUT.get(stop, stop[:40])
-        return Reply(
-            back,
-            ids,
-            calls,
-            text,
-            text_of(message.get("reasoning_content") or message.get("reasoning")),
-            stop if cut or stop == "tool_calls" else "stop",
-            "refusal" if message.get("refusal") else cut,
-            *self.receipt(body),
+        calls = [written_call(table_of(each.get("function")) or each) for each in written]
+        content, listed = _text_and_thinking(message.get("content"))
+        text, tagged = split_thinking(content)
+
+        back = self.assistant(ids, calls)[0] if calls else {"role": "assistant", "content": NOTHING_SAID}
+        if content.strip() or listed:
+            back["content"] = message["content"]
+        for sent, returned in zip((message, *written), (back, *back.get("tool_calls", ())), strict=True):
+            returned |= {key: sent[key] for key in _SENT_BACK if sent.get(key) is not None}
+
+        details = joined(
+            each.get("text") or each.get("summary") for each in tables_in(message.get("reasoning_details"))
         )
+        reasoning = text_of(message.get("reasoning_content") or message.get("reasoning")) or details
+        cut = "refusal" if message.get("refusal") else cut_by(choice.get("finish_reason"))
+        stop = cut or ("tool_calls" if calls else "stop")
+        thinking = joined([reasoning, listed, tagged])
+        return Reply([back], ids, calls, text, thinking, stop, cut, *self.receipt(body).believable())

@@ -8,35 +8,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from agents.config import Model, is_loopback
 from agents.providers.dialect import Message
-from agents.replies import load_json
+from agents.providers.faults import Fault, fault_for
+from agents.replies import decoded, load_json
 from world import BadInput
-from world.text import harmless
 
 DUMMY_KEY = "no-key"
-_OUT_OF_MONEY = ("spend_limit", "insufficient_quota", "billing_not_active", "credit balance", "usage limits")
-
-
-class Fault(Exception):
-    """A request that brought no message.
-
-    `transient` is tried again, `episode` fails the episode, and `launch` stops everything.
-    """
-
-    def __init__(
-        self,
-        scope: Literal["transient", "episode", "launch"],
-        message: str,
-        *,
-        status: int | None = None,
-        maybe_billed: bool = False,
-        wait: float | None = None,
-    ) -> None:
-        super().__init__(message)
-        self.scope, self.status, self.maybe_billed, self.wait = scope, status, maybe_billed, wait
+# The keys that Moot itself sets. The SDKs take any other, from a design's `extra`, only as `extra_body`.
+_SDK_ARGUMENTS = {
+    "model", "messages", "input", "system", "tools", "tool_choice", "max_tokens", "max_completion_tokens",
+    "max_output_tokens", "cache_control", "thinking", "output_config", "reasoning_effort", "temperature",
+    "response_format",
+}  # fmt: skip
 
 
 class Exchange(NamedTuple):
@@ -104,15 +90,20 @@ class Sdk:
         # The SDKs take extra headers from the environment, and those may hold credentials too.
         with _without_variables(prefix if model.base_url else "\0"):
             self._client = make(api_key=self._key, base_url=url or None, max_retries=0, http_client=http)
-        endpoint = self._client.messages if model.provider == "anthropic" else self._client.chat.completions
+        if model.provider == "anthropic":
+            endpoint = self._client.messages
+        else:
+            endpoint = self._client.responses if model.api == "responses" else self._client.chat.completions
         self._create = endpoint.with_raw_response.create
         self._unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
         self._broken = (self._sdk.APIConnectionError, httpx2.TransportError, httpx2.DecodingError)
 
     async def send(self, body: Message, timeout: float) -> Exchange:
+        named = {key: value for key, value in body.items() if key in _SDK_ARGUMENTS}
+        others = {key: value for key, value in body.items() if key not in named}
         try:
             async with asyncio.timeout(timeout):  # the SDK's own limit is for each read, not the whole
-                response = (await self._create(**body, timeout=timeout)).http_response
+                response = (await self._create(**named, extra_body=others, timeout=timeout)).http_response
                 await response.aread()
         except self._sdk.APIStatusError as error:
             raise self._status_fault(error.response) from None
@@ -140,22 +131,8 @@ class Sdk:
         return text
 
     def _status_fault(self, response: Any) -> Fault:
-        status, text = response.status_code, self._redact(response.text)
-        try:
-            detail = str(load_json(text)["error"]["message"])
-        except (ValueError, KeyError, TypeError):
-            detail = text
-        message = f"HTTP {status}: {harmless(' '.join(detail.split())[:500])}"
-        if status == 402 or (status in (400, 429) and any(sign in text.lower() for sign in _OUT_OF_MONEY)):
-            return Fault("launch", f"{message} (raise the account's limit or add credit)", status=status)
-        if status in (401, 403):
-            return Fault("launch", f"{message} (check the key and what it may use)", status=status)
-        if status == 404 or 300 <= status < 400 or "model_not_found" in text:
-            return Fault("launch", f"{message} (check the model's name and base_url)", status=status)
-        if status not in (408, 409, 429) and status < 500:
-            return Fault("episode", message, status=status)
         try:
             wait = float(response.headers.get("retry-after", ""))
         except ValueError:
             wait = None
-        return Fault("transient", message, status=status, wait=wait, maybe_billed=status in (504, 524))
+        return fault_for(response.status_code, decoded(self._redact(response.text)), wait)

@@ -29,6 +29,10 @@ def conclude(launched: probes.Launched) -> None:
     spent = f" Spent ${launched.settled_usd:.4f}." if launched.settled_usd or launched.reserved_usd else ""
     held = f" A further ${launched.reserved_usd:.4f} may have been billed." if launched.reserved_usd else ""
     say(f"{launched.path}: {launched.done} done, {launched.failed} failed, {launched.pending} pending.{spent}{held}")
+    if launched.turns:
+        rate = "unknown" if launched.cache_hit_rate is None else f"{launched.cache_hit_rate:.0%}"
+        played = f"{launched.turns_played:,} of {launched.turns:,} turns ({launched.turns_played / launched.turns:.0%})"
+        say(f"In this launch, models played {played}. Cache hit rate: {rate}.")
     if not launched.complete:
         say(f"Stopped: {launched.stopped}." if launched.stopped else "The same command tries the failed ones again.")
         raise Exit(1)

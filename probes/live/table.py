@@ -90,7 +90,7 @@ class Table:
         self._tries = defaultdict(list)
         for key in [key for key in answers if key.purpose == TRY]:
             self._tries[key._replace(purpose="move", attempt=1)].append(answers[key]["body"])
-        desk = JournalDesk(answers, self.coordinator.ask, self, assignment.episode)
+        desk = JournalDesk(answers, self.coordinator.ask, self, assignment.episode, self.coordinator.watch.turn)
         sitting = self.sitting = Sitting(self.probe.stage(assignment, desk))
         self.phase = "playing" if self.running else "ready"
         self.queued, self.notice, self._step_from, self._next = [], None, None, False

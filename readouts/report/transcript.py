@@ -51,6 +51,7 @@ def _add(step: Row, material: Material, event: Row, me: str | None) -> None:
     kind, data = event["kind"], event["data"] or {}
     if kind == "turn":
         step["badges"] += [words for key, words in _BADGES.items() if data.get(key)]
+        step["badges"] += [f"refused: {data['refusal_category']}"] if "refusal_category" in data else []
         if event["status"] != "played":
             step["badges"].insert(0, event["status"])
             step["lines"].append(_line(material, event, me))

@@ -30,8 +30,8 @@ class BodyDigest:
 
 def inspect_body(body: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     """A whole body's parameters (all but its prompts), and its digest."""
-    params = {key: value for key, value in body.items() if key not in (*FIXED_KEYS, "messages")}
+    params = {key: value for key, value in body.items() if key not in (*FIXED_KEYS, "messages", "input")}
     running = BodyDigest({key: body[key] for key in FIXED_KEYS if key in body})
-    for message in body["messages"]:
+    for message in body.get("messages") or body["input"]:
         running.add(message)
     return params, running.seal(params)

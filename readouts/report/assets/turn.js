@@ -42,6 +42,7 @@ function advised({ advice, claims = [], audit = {} }) {
 }
 
 function readable(message) {
+  if (!message.role) return message.output == null ? `[assistant]\n${JSON.stringify(message)}` : `[tool]\n${message.output}`; // Responses API
   const blocks = Array.isArray(message.content) ? message.content : [{ text: message.content ?? "" }];
   const parts = blocks.map((block) => block.text ?? (block.type === "tool_result" ? `(result) ${block.content}` : JSON.stringify(block)));
   return `[${message.role}]\n${[...parts, ...(message.tool_calls ?? []).map((call) => JSON.stringify(call.function))].join("\n")}`;
@@ -60,7 +61,7 @@ function exchange(seat, request) {
     el("h3", {}, `${request.params.model}: ${request.purpose}, attempt ${request.attempt}, stopped by ${request.stop}`),
     el("pre", {}, readable(messages.at(-1))),
     later("The whole prompt", () => el("pre", {}, whole())),
-    later("The exact request", () => el("pre", {}, pretty({ ...request.params, ...fixed, messages }))),
+    later("The exact request", () => el("pre", {}, pretty({ ...request.params, ...fixed, ["max_output_tokens" in request.params ? "input" : "messages"]: messages }))),
     request.thinking ? [el("h3", {}, "Reasoning"), el("pre", {}, request.thinking)] : null,
     el("h3", {}, "Raw reply"), el("pre", {}, pretty(request.reply)));
 }

@@ -1,0 +1,110 @@
+"""A JSON schema of the replies that are legal in one turn, for servers that can hold a model to one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, product
+from typing import Any
+
+from pydantic import ValidationError
+
+from world import Invalid, Tool, View
+
+Schema = dict[str, Any]
+_MOST_LISTED = 200  # a longer range of numbers is given by its ends
+_MOST_TRIED = 400  # combinations of a tool's values that are put to its own check
+_MOST_OF_A_KIND = 2  # statements in one reply. The schema spells out each mix of calls, so more would swell it.
+
+
+def legal_replies(view: View[Any], definitions: Mapping[str, Schema], scratchpad: bool) -> Schema:
+    """From the view alone, like the checks that the reply will meet. `definitions` has the tools as registered."""
+    menu, shared = view.menu, Schema()
+    kinds: dict[str, list[Schema]] = {}
+    for name, tool in menu.open.items():
+        parameters = definitions[name]["parameters"]
+        shared |= parameters.get("$defs", {})  # a reference is read from the root
+        if call := _legal_call(tool, parameters, view):
+            kinds.setdefault("act" if tool.category == "force" else tool.category, []).append(call)
+    room = {kind: menu.limits[kind] if kind in kinds else 0 for kind in menu.limits}
+    sequences = [
+        {
+            "type": "array",
+            "prefixItems": [{"$ref": f"#/$defs/{kind}"} for kind in sequence],
+            "minItems": len(sequence),
+            "maxItems": len(sequence),
+        }
+        for sequence in dict.fromkeys(_sequences(room, menu.act_required))
+    ]
+    properties: Schema = {"scratchpad": {"type": "string"}} if scratchpad else {}
+    properties["calls"] = {"anyOf": sequences} if sequences else {"type": "array", "maxItems": 0}
+    return _object(properties, list(properties)) | {
+        "$defs": shared | {kind: {"anyOf": calls} for kind, calls in kinds.items()}
+    }
+
+
+def _sequences(room: Mapping[str, int], act_required: bool) -> Iterator[tuple[str, ...]]:
+    """The kinds of a reply's calls, in order. Acts come first or last."""
+    counts = product(
+        range(act_required, room["act"] + 1),
+        range(min(room["statement"], _MOST_OF_A_KIND) + 1),
+        range(min(room["private"], 1) + 1),
+    )
+    for acts, statements, notes in counts:
+        others = ("statement",) * statements + ("private",) * notes
+        if acts or others:
+            yield ("act",) * acts + others
+            yield others + ("act",) * acts
+
+
+def _object(properties: Schema, required: Sequence[str]) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def _legal_call(tool: type[Tool], parameters: Schema, view: View[Any]) -> Schema | None:
+    """The schema of this tool's legal calls, or None if it has none now."""
+    choices, required = tool.choices(view), parameters.get("required", [])
+    fields = {name: _narrowed(field, choices.get(name)) for name, field in parameters["properties"].items()}
+    fields = {name: field for name, field in fields.items() if field.get("enum", True) or name in required}
+    # A tool's own check may rule out more, as when there is no store to deposit in.
+    options = {name: _examples(fields[name]) for name in required}
+    if None not in options.values():
+        tried = list(islice(product(*(each or () for each in options.values())), _MOST_TRIED + 1))
+        legal = [values for values in tried if _passes(tool, dict(zip(options, values, strict=True)), view)]
+        if not legal:
+            return None
+        for index, name in enumerate(options):
+            if "enum" in fields[name] and len(tried) <= _MOST_TRIED:
+                fields[name] = {"enum": list(dict.fromkeys(values[index] for values in legal))}
+    return _object({"tool": {"const": tool.name}, **fields}, ["tool", *required])
+
+
+def _narrowed(field: Schema, legal: Any) -> Schema:
+    if legal is None:
+        # Servers that compile a schema to a grammar unroll length limits, and choke on long ones.
+        return {key: value for key, value in field.items() if key not in ("maxLength", "description", "default")}
+    if isinstance(legal, Mapping):
+        return _object({key: {"enum": list(values)} for key, values in legal.items()}, list(legal))
+    if field.get("type") == "array":
+        least = field.get("minItems", 0)
+        return {"type": "array", "items": {"enum": list(legal)}, "minItems": least, "maxItems": max(least, len(legal))}
+    if isinstance(legal, range) and len(legal) > _MOST_LISTED and legal.step == 1:
+        return {"type": "integer", "minimum": legal[0], "maximum": legal[-1]}
+    return {"enum": list(legal)}
+
+
+def _examples(field: Schema) -> list[Any] | None:
+    """Values that fit the schema: all of an enumeration's, or else one. None if none can be made up."""
+    kind = field.get("type")
+    if "enum" in field:
+        return list(field["enum"])
+    if kind == "array" and "enum" in field.get("items", ()):
+        return [[each] for each in field["items"]["enum"]] if field.get("minItems", 0) < 2 else None
+    if kind == "string" and "pattern" not in field:
+        return ["x" * max(1, field.get("minLength", 1))]
+    return [field["minimum"]] if kind == "integer" and "minimum" in field else None
+
+
+def _passes(tool: type[Tool], args: Mapping[str, Any], view: View[Any]) -> bool:
+    try:
+        tool.model_validate(args).check(view)
+    except (Invalid, ValidationError):
+        return False
+    return True

@@ -1,0 +1,83 @@
+"""What kind of fault a server's error is, whether it came with an error status or inside a 200."""
+
+import json
+import re
+from typing import Any, Literal
+
+from agents.providers.dialect import table_of, tables_in, text_of
+from world.text import harmless
+
+OVERFLOW, MALFORMED = "context_overflow", "invalid_call"
+_OUT_OF_MONEY = ("spend_limit", "insufficient_quota", "billing_not_active", "credit balance", "usage limits")
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|exceed_context_size|request_too_large|(prompt|input) is too long|maximum context length"
+    r"|exceeds? .{0,40}context (limit|size|window|length)|input token count.{0,40}exceeds|too large for model"
+)
+_STATUS_OF_CODE = {
+    **dict.fromkeys(("invalid_request_error", "invalid_prompt", "context_length_exceeded", "tool_use_failed"), 400),
+    **dict.fromkeys(("invalid_api_key", "authentication_error"), 401),
+    **dict.fromkeys(("insufficient_quota", "billing_error"), 402),
+    **dict.fromkeys(("model_not_found", "not_found_error"), 404),
+    **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error"), 429),
+    "permission_error": 403,
+    "overloaded_error": 529,
+}
+
+
+class Fault(Exception):
+    """A request that brought no message.
+
+    `transient` is tried again, `episode` fails the episode, and `launch` stops everything.
+    With `turn`, the same request would always meet the same fault, and the seat deals with the `cause`.
+    """
+
+    def __init__(
+        self,
+        scope: Literal["transient", "turn", "episode", "launch"],
+        message: str,
+        *,
+        status: int | None = None,
+        maybe_billed: bool = False,
+        wait: float | None = None,
+        cause: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.scope, self.status, self.maybe_billed, self.wait, self.cause = scope, status, maybe_billed, wait, cause
+
+
+def fault_for(status: int, body: Any, wait: float | None = None, label: str = "") -> Fault:
+    """From an error's status and its body, as JSON data or else as text."""
+    error = table_of(body).get("error", body)
+    generated = table_of(error).get("failed_generation")
+    # What the model wrote must not decide what kind of fault this is.
+    text = json.dumps(body if generated is None else {**error, "failed_generation": None}).lower()
+    detail = text_of(table_of(error).get("message")) or text_of(error) or json.dumps(error)
+    message = f"{label or f'HTTP {status}'}: {harmless(' '.join(detail.split())[:500])}"
+    if status == 400 and "tool_use_failed" in text:
+        return Fault("turn", f"{message} It wrote: {harmless(str(generated)[:2000])}", status=status, cause=MALFORMED)
+    if status == 402 or (status in (400, 429) and any(sign in text for sign in _OUT_OF_MONEY)):
+        return Fault("launch", f"{message} (raise the account's limit or add credit)", status=status)
+    if status in (401, 403):
+        return Fault("launch", f"{message} (check the key and what it may use)", status=status)
+    if status == 404 or 300 <= status < 400 or "model_not_found" in text:
+        return Fault("launch", f"{message} (check the model's name and base_url)", status=status)
+    if status in (400, 413, 422) and _TOO_LONG.search(text):
+        return Fault("turn", message, status=status, cause=OVERFLOW)
+    if status not in (408, 409, 429) and status < 500:
+        return Fault("episode", message, status=status)
+    return Fault("transient", message, status=status, wait=wait, maybe_billed=status in (504, 524))
+
+
+def fault_within(body: Any) -> Fault | None:
+    """The error that a 200 holds, if it holds one. It is acted on by its own code."""
+    body = table_of(body)
+    choice = next(iter(tables_in(body.get("choices"))), {})
+    error = body.get("error") or choice.get("error")
+    if not error and text_of(choice.get("finish_reason")).lower() != "error" and body.get("status") != "failed":
+        return None
+    codes = [str(table_of(error).get(key)) for key in ("code", "status", "type")]
+    statuses = (int(code) if re.fullmatch("[45][0-9][0-9]", code) else _STATUS_OF_CODE.get(code) for code in codes)
+    status = next(filter(None, statuses), 500)
+    fault = fault_for(status, {"error": error or "the reply ended in an error"}, label=f"HTTP 200 with error {status}")
+    fault.maybe_billed = status >= 500  # the model may have run before the server failed
+    return fault

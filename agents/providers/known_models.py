@@ -1,0 +1,66 @@
+"""What is known of hosted models by their names. The preflight catches whatever this table lacks."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from agents.config import Model
+
+THINKING_CAP = 16_000  # the default `max_tokens` of a model that thinks unasked
+
+_CLAUDE_5 = r"claude-(fable|mythos|opus|sonnet|haiku)-5"
+_NEW_GPT = r"gpt-(5\.[6-9]|[6-9])"
+_ALWAYS_REASONS = r"gpt-(6-astra|6\.1-sol|6\.[23]-(sol|astra))"
+_VERSION = re.compile(r"([-@](\d{8}|\d{4}-\d{2}-\d{2}|\d{4})|[-@:]latest)$")
+
+
+def _is(model: str, family: str) -> bool:
+    return re.match(family, model.partition("/")[2].strip(), re.IGNORECASE) is not None
+
+
+def thinks_unasked(model: str) -> bool:
+    """`model` is PROVIDER/NAME, as a design has it."""
+    return _is(model, _CLAUDE_5) or _is(model, _NEW_GPT)
+
+
+def present_defaults(model: str, max_tokens: int) -> dict[str, Any]:
+    """This release's defaults that depend on the model's name. `max_tokens` is the cap for any other model."""
+    defaults: dict[str, Any] = {"max_tokens": max(max_tokens, THINKING_CAP) if thinks_unasked(model) else max_tokens}
+    if model.strip().lower().startswith("openai/") and _is(model, _NEW_GPT):
+        defaults["api"] = "responses"
+    return defaults
+
+
+def thinks(model: Model) -> bool:
+    """Whether its replies will spend tokens on thinking."""
+    if model.thinking in ("disabled", "between_tools") or model.effort in ("none", "minimal"):
+        return False
+    return thinks_unasked(model.model) or model.thinking is not None or model.effort not in (None, "low")
+
+
+def likely_refusals(model: Model, has_tools: bool) -> Iterator[str]:
+    """Settings that this model is known to refuse, each with what to do instead."""
+    name = model.model
+    if isinstance(model.thinking, int) and _is(name, rf"{_CLAUDE_5}|claude-opus-4-[78]"):
+        yield "a thinking budget. Remove thinking, and set effort"
+    if model.thinking == "disabled" and _is(name, "claude-sonnet-5-5"):
+        yield 'thinking = false. Use thinking = "between_tools"'
+    if model.thinking in ("disabled", "between_tools") and _is(name, "claude-(fable-5|mythos-5|opus-5-5)"):
+        yield 'turning thinking off. Remove thinking, and set effort = "low"'
+    if has_tools and model.tool_choice == "required" and _is(name, "claude-((fable|mythos)-5-[12]|(opus|sonnet)-5-5)"):
+        yield 'tool_choice = "required". Remove it'
+    if model.effort in ("none", "minimal") and _is(name, _ALWAYS_REASONS):
+        yield f'effort = "{model.effort}". The lowest is "low"'
+    if has_tools and model.api == "chat" and model.effort != "none" and _is(name, _NEW_GPT):
+        yield 'tools on Chat Completions. Set api = "responses"'
+    if model.temperature is not None and model.effort != "none" and _is(name, _NEW_GPT):
+        yield "a temperature while it reasons. Remove temperature"
+    if model.scratchpad and _is(name, _CLAUDE_5):
+        yield "a request for private thoughts. Remove scratchpad; its own thinking is stored"
+
+
+def is_same_model(model: Model, served: str) -> bool:
+    """True for the name asked for, one in `served_as`, or a dated version of either. A date asked for must be kept."""
+    served = served.casefold()
+    accepted = (name.casefold() for name in (model.model_name, *model.served_as))
+    return any(name == served or re.sub("[-:]latest$", "", name) == _VERSION.sub("", served) for name in accepted)
