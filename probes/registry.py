@@ -138,7 +138,7 @@ class Registry:
     def stale(self, versions: Mapping[str, int]) -> str:
         """The parts that can no longer play by the given rules versions, in words; empty if there is none."""
         current = self.versions(self.bots, has_models=True)
-        oldest = current | {self.MODEL_CALLS: 1}
+        oldest = current | {"engine": 1, self.MODEL_CALLS: 1}
         return "; ".join(
             f"{part} {was}, now {current.get(part)}"
             for part, was in versions.items()

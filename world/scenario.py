@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from world.model import World
     from world.schema.design import Resolved
 
-ENGINE_VERSION = 1  # like a scenario's `version`, for the rules that all of them share
+ENGINE_VERSION = 2  # like a scenario's `version`, for the rules that all of them share. Version 1 is still played.
 
 S = TypeVar("S", bound=Strict)
 I = TypeVar("I")  # noqa: E741
