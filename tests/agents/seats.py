@@ -2,21 +2,25 @@
 
 import json
 import re
+from typing import NamedTuple
 
 import pytest
 
 from agents.providers.transport import Sdk
 from agents.replies import fenced
 from probes import load_design
-from probes.coordinator import endpoint
+from probes.coordinator import Coordinator, endpoint
 from probes.desk import JournalDesk
 from probes.episodes import Probe
+from probes.gate import Gate
+from probes.journal import Journal
 from probes.launcher import run_to_end
 from tests.standin import Reply
 from tests.support import write
 
 APIS = ("anthropic", "openai")
 each_api = pytest.mark.parametrize("api", APIS)
+all_three_apis = pytest.mark.parametrize("api", [*APIS, "responses"])
 GATHER = ("gather", {})
 STEAL = ("steal", {"target": "Bram"})
 PAIR = """
@@ -37,8 +41,16 @@ script = []
 
 def model(server, api, seat="Ada", **settings):
     """Overrides that put a model of the stand-in in a seat."""
+    if api == "responses":
+        api, settings = "openai", {"api": "responses", **settings}
     table = {"model": f"{api}/stand-in", "base_url": server.url + ("/v1" if api == "openai" else ""), **settings}
     return {f"seats.{seat}.{key}": value for key, value in table.items()}
+
+
+def named(server, name, seat="Ada", **settings):
+    """Likewise, for a model whose name selects the stand-in's rules and Moot's defaults."""
+    api = "anthropic" if name.startswith("claude") else "openai"
+    return model(server, api, seat, model=f"{api}/{name}", **settings)
 
 
 def answer(request, *calls, text="", thinking=""):
@@ -86,6 +98,31 @@ def play_design(design):
     return {name: table.to_pylist() for name, table in run_to_end(episode()).items()}
 
 
+class Paid(NamedTuple):
+    tables: dict
+    coordinator: Coordinator
+
+
+def play_paid(folder, sets):
+    """Like `play`, but through the coordinator: with its retries, journal, books and watch."""
+    design = load_design(write(folder, PAIR), sets)
+    probe = Probe(design.resolved, design.registry)
+
+    async def episode():
+        clients = {place: Sdk(each) for place, each in {endpoint(each): each for each in probe.models()}.items()}
+        coordinator = Coordinator(Journal(folder / "journal.jsonl"), Gate(8, None, 0, 0), clients)
+        try:
+            desk = JournalDesk({}, coordinator.ask, on_turn=coordinator.watch.turn)
+            tables = await probe.play(next(probe.assignments()), desk)
+            return Paid({name: table.to_pylist() for name, table in tables.items()}, coordinator)
+        finally:
+            coordinator.journal.close()
+            for client in clients.values():
+                await client.close()
+
+    return run_to_end(episode())
+
+
 def of(tables, kind, actor="Ada"):
     found = [each for each in tables["events"] if each["kind"] == kind and each["actor"] == actor]
     return [{**each, "data": json.loads(each["data"] or "{}")} for each in found]
@@ -100,4 +137,5 @@ def rebuilt(messages, requests):
     for row in requests:
         owner = row["episode"], row["seat"], row["purpose"]
         history = talks[*owner, row["conversation"]][: row["length"]]
-        yield {**json.loads(row["params"]), **talks[*owner, 0][0], "messages": history}
+        params = json.loads(row["params"])
+        yield {**params, **talks[*owner, 0][0], "input" if "max_output_tokens" in params else "messages": history}
