@@ -19,7 +19,9 @@ _DECORATED_NAME = re.compile(
     r"\s*(?:(?:functions?|tools?|default_api)[.:/_]+)?([\w-]+?)(?::\d+|\(\)|<\|.*)?\s*", re.I | re.S
 )
 _CALL_MARKUP = re.compile(
-    r"<\|?/?(\w+:)?(tool_calls?|function_calls?|invoke\b|function\b|python_tag)|\[TOOL_CALLS\]", re.I
+    r"<[|\uff5c]?/?(\w+[:\uff5c])?(tool[_\u2581]call|function_call|invoke\b|function\b|python_tag)"
+    r"|\[TOOL_CALLS\]|\bto=functions\.",
+    re.I,
 )
 
 
@@ -55,6 +57,8 @@ def _holds_a_call(text: str, menu: Menu) -> bool:
 def _calls_in(value: Any, menu: Menu) -> list[Call]:
     """The calls of a JSON reply. Its `message` is a call of the speech tool; its scratchpad goes nowhere."""
     reply = {key.lower(): inner for key, inner in value.items()} if isinstance(value, dict) else {"calls": value}
+    if isinstance(value, dict) and len(reply) < len(value):
+        raise Unusable("broken_json", "A key is given twice.")
     reply.pop("scratchpad", None)
     message = reply.pop("message", None)
     written = decoded(reply.pop(next((key for key in _CALLS_KEYS if key in reply), "calls"), None)) or []
@@ -85,6 +89,8 @@ def _tidied(call: Call, menu: Menu) -> Call:
         return Call(call.tool, without_thinking(call.args))
     tool = menu.known[name]
     args = _unwrapped(call.args, tool)
+    if isinstance(args, dict) and len({key.strip().casefold() for key in args}) < len(args):
+        return Call(name, without_thinking([{key: value} for key, value in args.items()]))  # in doubt: it is refused
     if isinstance(args, dict):
         fields = tool.definition()["parameters"]["properties"]
         args = {
@@ -98,6 +104,8 @@ def _tidied(call: Call, menu: Menu) -> Call:
 def _unwrapped(args: Any, tool: type[Tool]) -> Any:
     """Arguments that were encoded twice, null, or nested under a key that is none of the tool's."""
     args = decoded(args)
+    if isinstance(args, str):
+        args = decoded(without_thinking(args) or args)
     if isinstance(args, list) and len(args) == 1:
         args = args[0]
     if not isinstance(args, dict):
@@ -123,6 +131,8 @@ def _as_declared(value: Any, field: dict[str, Any]) -> Any:
     kind = "object" if "$ref" in field else field.get("type")
     if kind == "string" and type(value) in (int, float):
         return str(int(value) if value == int(value) else value)
+    if kind in ("integer", "number") and isinstance(value, bool):
+        return str(value).lower()  # as a word it is refused; pydantic would take true for 1
     if kind == "object" and isinstance(table := decoded(value), dict):
         inner = field.get("additionalProperties")
         return {key: _as_declared(each, inner if isinstance(inner, dict) else {}) for key, each in table.items()}

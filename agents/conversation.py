@@ -146,6 +146,7 @@ class Conversation:
         self._digest = BodyDigest(self._fixed)
         self._reported = (0, 0)  # the last reply's total tokens, and the size in bytes that they stood for
         self._floor = self._opening_floor  # the fewest tokens that its messages can have
+        self._schema_size = 0  # in bytes, of the last request's schema
         self._has_thinking = False
         self._dropped: tuple[int, Sequence[Result]] | None = None  # where an exchange began, and the results in it
 
@@ -209,7 +210,9 @@ class Conversation:
             results = self._example_results
         for message in self._dialect.user(results, text):
             self._append(message, tick, turn)
-        floor = self._floor + _least_tokens(text)
+        # Some servers count the schema as input, and a turn's schema may be shorter than the last one.
+        schema_size = len(to_json(schema))
+        floor = self._floor + _least_tokens(text) - max(0, self._schema_size - schema_size) // 2
         key = Key(self._channel.episode, tick, self._seat, turn, self._purpose, attempt)
         request = self._request(key, max_tokens, schema, floor)
         reply = self._read(request, await self._channel.desk.ask(request))
@@ -220,6 +223,7 @@ class Conversation:
         for message in reply.messages:
             self._append(message, tick, turn)
         self._floor, self._has_thinking = floor, self._has_thinking or bool(reply.thinking) or thinks(self.model)
+        self._schema_size = schema_size
         if reply.usage:
             self._reported = (sum(reply.usage), self._digest.size)
             if not self._has_thinking:  # servers may leave earlier thinking out, and then a request can shrink

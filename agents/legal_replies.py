@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
+from math import prod
 from typing import Any
 
 from pydantic import ValidationError
@@ -21,8 +22,8 @@ def legal_replies(view: View[Any], definitions: Mapping[str, Schema], scratchpad
     for name, tool in menu.open.items():
         parameters = definitions[name]["parameters"]
         shared |= parameters.get("$defs", {})  # a reference is read from the root
-        if call := _legal_call(tool, parameters, view):
-            kinds.setdefault("act" if tool.category == "force" else tool.category, []).append(call)
+        if calls := _legal_calls(tool, parameters, view):
+            kinds.setdefault("act" if tool.category == "force" else tool.category, []).extend(calls)
     room = {kind: menu.limits[kind] if kind in kinds else 0 for kind in menu.limits}
     sequences = [
         {
@@ -58,22 +59,47 @@ def _object(properties: Schema, required: Sequence[str]) -> Schema:
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
-def _legal_call(tool: type[Tool], parameters: Schema, view: View[Any]) -> Schema | None:
-    """The schema of this tool's legal calls, or None if it has none now."""
+def _legal_calls(tool: type[Tool], parameters: Schema, view: View[Any]) -> list[Schema]:
+    """The schemas of this tool's legal calls: one, or several if its optional arguments rule each other out."""
     choices, required = tool.choices(view), parameters.get("required", [])
     fields = {name: _narrowed(field, choices.get(name)) for name, field in parameters["properties"].items()}
     fields = {name: field for name, field in fields.items() if field.get("enum", True) or name in required}
     # A tool's own check may rule out more, as when there is no store to deposit in.
     options = {name: _examples(fields[name]) for name in required}
-    if None not in options.values():
-        tried = list(islice(product(*(each or () for each in options.values())), _MOST_TRIED + 1))
-        legal = [values for values in tried if _passes(tool, dict(zip(options, values, strict=True)), view)]
-        if not legal:
-            return None
-        for index, name in enumerate(options):
-            if "enum" in fields[name] and len(tried) <= _MOST_TRIED:
-                fields[name] = {"enum": list(dict.fromkeys(values[index] for values in legal))}
-    return _object({"tool": {"const": tool.name}, **fields}, ["tool", *required])
+    optional = [name for name, field in fields.items() if name not in required and _is_listed(field)]
+    options |= {name: _examples(fields[name]) for name in optional}
+
+    def call(listed: Mapping[str, list[Any]]) -> Schema:
+        defaults = {name: tool.model_fields[name].default for name in optional if name in listed}
+        needed = [name for name, default in defaults.items() if default is not None and default not in listed[name]]
+        narrowed = {name: {"enum": values} for name, values in listed.items()}
+        return _object({"tool": {"const": tool.name}, **fields, **narrowed}, ["tool", *required, *needed])
+
+    if None in options.values():
+        return [call({})]
+    tried = list(islice(product(*(each or () for each in options.values())), _MOST_TRIED + 1))
+    if len(tried) > _MOST_TRIED:
+        return [call({})]
+    legal = [args for values in tried if _passes(tool, args := dict(zip(options, values, strict=True)), view)]
+    for name in required:
+        if legal and fields[name].get("type") == "array":
+            fields[name] = _legal_list(fields[name], name, legal, tool, view)
+    listed = {name: list(dict.fromkeys(args[name] for args in legal)) for name in options if _is_listed(fields[name])}
+    mixes = dict.fromkeys(tuple(args[name] for name in optional) for args in legal)
+    if len(mixes) == prod(len(listed[name]) for name in optional):
+        return [call(listed)] if legal else []
+    return [call(listed | {name: [value] for name, value in zip(optional, mix, strict=True)}) for mix in mixes]
+
+
+def _legal_list(field: Schema, name: str, legal: list[dict[str, Any]], tool: type[Tool], view: View[Any]) -> Schema:
+    """A list's schema, with the items that are legal alone. It holds just one if the tool refuses two."""
+    items = list(dict.fromkeys(args[name][0] for args in legal))
+    takes_several = _passes(tool, legal[0] | {name: items[:2]}, view)
+    return field | {"items": {"enum": items}, "maxItems": len(items) if takes_several else 1}
+
+
+def _is_listed(field: Schema) -> bool:
+    return "enum" in field or field.get("type") == "boolean"
 
 
 def _narrowed(field: Schema, legal: Any) -> Schema:
@@ -95,6 +121,8 @@ def _examples(field: Schema) -> list[Any] | None:
     kind = field.get("type")
     if "enum" in field:
         return list(field["enum"])
+    if kind == "boolean":
+        return [False, True]
     if kind == "array" and "enum" in field.get("items", ()):
         return [[each] for each in field["items"]["enum"]] if field.get("minItems", 0) < 2 else None
     if kind == "string" and "pattern" not in field:

@@ -59,7 +59,9 @@ def _values_in(text: str) -> Iterator[Any]:
     while start := _JSON_START.search(text, position):
         try:
             value, position = _DECODER.raw_decode(text, start.start())
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            raise Unusable("broken_json", "The JSON is broken: nested too deeply.") from None
+        except ValueError as error:
             raise Unusable("broken_json", f"The JSON is broken: {error}.") from None
         yield _storable(value)
 

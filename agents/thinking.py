@@ -4,7 +4,18 @@ import re
 from typing import Any
 
 _NAMES = "think|thinking|thought|reasoning"
-_TAG = re.compile(rf"<\s*(/?)\s*(?:{_NAMES})(?:\s[^<>]{{0,200}})?>|\[(/?)(?-i:THINK)\]", re.IGNORECASE)
+_NAMED = rf"\s*(?:\w{{1,20}}:)?(?:{_NAMES})(?:\s[^<>]{{0,200}})?>"
+# After the usual tags come those of Mistral, Kimi, Cohere, OpenThinker, Gemma and gpt-oss.
+_OPENING = (
+    rf"<{_NAMED}|(?-i:\[THINK\])|\u25c1think\u25b7|<\|START_THINKING\|>|<\|begin_of_thought\|>"
+    r"|<\|channel>thought|<\|channel\|>analysis<\|message\|>"
+)
+_CLOSING = (
+    rf"<\s*/{_NAMED}|(?-i:\[/THINK\])|\u25c1/think\u25b7|<\|END_THINKING\|>|<\|end_of_thought\|>"
+    r"|<channel\|>|<\|end\|><\|start\|>assistant"
+)
+_TAG = re.compile(f"(?P<opening>{_OPENING})|{_CLOSING}", re.IGNORECASE)
+OPEN_THINKING = "open_thinking"  # the cause of a turn whose native calls came from thinking that was never closed
 
 
 def split_thinking(text: str) -> tuple[str, str]:
@@ -19,7 +30,7 @@ def split_thinking(text: str) -> tuple[str, str]:
     for tag in _TAG.finditer(text):
         (thought if depth else said).append(text[position : tag.start()])
         position = tag.end()
-        if not (tag[1] or tag[2]):
+        if tag["opening"]:
             depth += 1
         elif depth:
             depth -= 1
@@ -27,6 +38,14 @@ def split_thinking(text: str) -> tuple[str, str]:
             thought, said = thought + said, []
     (thought if depth else said).append(text[position:])
     return "".join(said), "\n".join(filter(None, map(str.strip, thought)))
+
+
+def ends_in_thinking(text: str) -> bool:
+    """Whether a thinking tag is still open at the end of the text."""
+    depth = 0
+    for tag in _TAG.finditer(text):
+        depth = depth + 1 if tag["opening"] else max(depth - 1, 0)
+    return depth > 0
 
 
 def without_thinking(value: Any) -> Any:

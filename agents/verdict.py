@@ -8,6 +8,7 @@ from agents.providers import first_release
 from agents.providers.dialect import Reply
 from agents.providers.faults import MALFORMED
 from agents.replies import Unusable
+from agents.thinking import OPEN_THINKING
 from world import Call, Tool, View
 from world.turns import Rejected, lacks_act, vet
 
@@ -36,6 +37,8 @@ def judge_reply(view: View[Any], reply: Reply, model: Model, version: int, is_la
         calls, native = [], False
     if reply.cut:
         fault = f"Your reply ended early ({reply.cut})."
+        if reply.cut == OPEN_THINKING:
+            fault = "Your thinking was never closed, so its calls count as drafts."
         return Verdict([], native, [Rejected(call, "cut", fault) for call in calls], reply.cut, fault)
     verdicts = vet(view, calls)
     sound = [each for each in verdicts if isinstance(each, Tool)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import structlog
 
-from agents.config import Model
+from agents.config import Example, Model
 from agents.conversation import Channel, Conversation
 from agents.providers.dialect import Message, Result
 from agents.providers.faults import OVERFLOW, Fault
@@ -48,7 +48,10 @@ class ModelUse(NamedTuple):
 async def preflight(coordinator: Coordinator, uses: Iterable[ModelUse], version: int) -> None:
     """Two turns for each distinct set of parameters and tools. Raises `BadInput` if the server refuses either."""
     sent = set(Model.model_fields) - _NOT_SENT | {"final_max_tokens"}
-    for use in {(each.model.model_dump_json(include=sent), bool(each.tools)): each for each in uses}.values():
+    distinct = {
+        (each.model.model_dump_json(include=sent), bool(each.tools), bool(each.model.examples)): each for each in uses
+    }
+    for use in distinct.values():
         try:
             await _two_turns(coordinator, use, version)
         except Failed as failure:
@@ -64,13 +67,17 @@ async def preflight(coordinator: Coordinator, uses: Iterable[ModelUse], version:
 
 async def _two_turns(coordinator: Coordinator, use: ModelUse, version: int) -> None:
     """The second turn sends the first reply back, which is where many servers' rules apply."""
-    model, tools = use.model.model_copy(update={"examples": []}), use.tools
-    channel = Channel(None, JournalDesk({}, coordinator.ask), Prompts({"engine": ""}), {}, version)
-    conversation = Conversation(channel, "(preflight)", "preflight", model, _SYSTEM, tools, _SCHEMA, once=False)
+    tools = use.tools
     simplest = min(
         tools, key=lambda tool: (tool["name"] != "wait", len(tool["parameters"]["properties"])), default=None
     )
     text = f"Call the tool {simplest['name']}." if simplest else f"Answer with this JSON: {_ANSWER}"
+    # Servers that sign their replies refuse a worked turn, whatever it says, so a short one stands for the seat's.
+    example = Example(prompt=text, calls=[{"tool": simplest["name"] if simplest else "wait"}])
+    model = use.model.model_copy(update={"examples": [example] if use.model.examples else []})
+    prompts = Prompts({"engine": "", "example": "Done."})
+    channel = Channel(None, JournalDesk({}, coordinator.ask), prompts, {}, version)
+    conversation = Conversation(channel, "(preflight)", "preflight", model, _SYSTEM, tools, _SCHEMA, once=False)
     results: list[Result] = []
     conversation.restart(0, 0)
     for attempt, cap in enumerate((model.max_tokens, getattr(model, "final_max_tokens", None) or model.max_tokens), 1):
@@ -82,4 +89,5 @@ async def _two_turns(coordinator: Coordinator, use: ModelUse, version: int) -> N
 
 def _refused(use: ModelUse, fault: str) -> BadInput:
     known = "".join(f" It refuses {each}." for each in likely_refusals(use.model, bool(use.tools)))
-    return BadInput(f"{use.model.model} failed its preflight: {fault.rstrip('.')}.{known or ' Check its settings.'}")
+    advice = " Check its settings." + " Some servers refuse worked examples." * bool(use.model.examples)
+    return BadInput(f"{use.model.model} failed its preflight: {fault.rstrip('.')}.{known or advice}")

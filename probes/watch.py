@@ -20,6 +20,7 @@ FIXES = {
     ),
     "no_call": f"It answered in prose, and may be declining. Read its replies in the journal. {_CONSTRAIN}",
     "empty_reply": "Its replies were empty, or all thinking. Check the server's chat template and reasoning parser",
+    "open_thinking": "The server took its calls from thinking that was never closed. Turn on its reasoning parser",
     "invalid_call": f"Its calls were not legal. {_CONSTRAIN}",
     "broken_json": "Its JSON could not be read. Set constrain = true, if the server can enforce a schema",
     "no_act": f"Its replies lacked the act that the turn needs. {_CONSTRAIN}",

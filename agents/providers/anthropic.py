@@ -14,6 +14,7 @@ from agents.providers.dialect import (
     Usage,
     count,
     cut_by,
+    cut_by_thinking,
     echoable,
     is_count,
     joined,
@@ -103,8 +104,9 @@ class Anthropic:
         uses = [block for block in content if block.get("type") == "tool_use"]
         ids = unique_ids([block.get("id") for block in uses], taken)
         calls = [Call(text_of(block.get("name")), block.get("input")) for block in uses]
-        text, tagged = split_thinking(joined(block.get("text") for block in content if block.get("type") == "text"))
-        cut = cut_by(body.get("stop_reason"))
+        written = joined(block.get("text") for block in content if block.get("type") == "text")
+        text, tagged = split_thinking(written)
+        cut = cut_by(body.get("stop_reason")) or cut_by_thinking(written, calls)
         return Reply(
             [{"role": "assistant", "content": _to_send_back(content, list(map(tool_use, ids, calls)))}],
             ids,

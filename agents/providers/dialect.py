@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from typing import Any, NamedTuple, Protocol
 
 from agents.config import Model
+from agents.thinking import OPEN_THINKING, ends_in_thinking
 from world import Call
 
 Message = dict[str, Any]
@@ -98,6 +99,11 @@ def cut_by(stop: Any) -> str | None:
     """Why a reply with this stop reason is not whole, in Moot's word for it. None for a normal stop."""
     word = re.sub(r"[\s-]+", "_", text_of(stop).strip().lower())
     return None if _NORMAL_STOP.fullmatch(word) else _CUTS.get(word, word[:40])
+
+
+def cut_by_thinking(content: str, calls: Sequence[Call]) -> str | None:
+    """A server's tool parser may lift a draft out of thinking. The text that it leaves then ends inside the tag."""
+    return OPEN_THINKING if calls and ends_in_thinking(content) else None
 
 
 def with_news(results: Sequence[Result], text: str) -> list[Result]:

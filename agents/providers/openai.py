@@ -15,6 +15,7 @@ from agents.providers.dialect import (
     Usage,
     count,
     cut_by,
+    cut_by_thinking,
     echoable,
     is_count,
     joined,
@@ -143,6 +144,7 @@ class OpenAI:
         )
         reasoning = text_of(message.get("reasoning_content") or message.get("reasoning")) or details
         cut = "refusal" if message.get("refusal") else cut_by(choice.get("finish_reason"))
+        cut = cut or cut_by_thinking(content, calls)
         stop = cut or ("tool_calls" if calls else "stop")
         thinking = joined([reasoning, listed, tagged])
         return Reply([back], ids, calls, text, thinking, stop, cut, *self.receipt(body).believable())

@@ -12,6 +12,7 @@ from agents.providers.dialect import (
     Reply,
     Result,
     cut_by,
+    cut_by_thinking,
     joined,
     merged,
     table_of,
@@ -83,7 +84,8 @@ class Responses:
         written = [item for item in output if item.get("type") == "function_call"]
         ids, calls = unique_ids([item.get("call_id") for item in written], taken), list(map(written_call, written))
         parts = [part for item in output if item.get("type") == "message" for part in _parts(item)]
-        text, tagged = split_thinking(joined(part.get("text") for part in parts))
+        content = joined(part.get("text") for part in parts)
+        text, tagged = split_thinking(content)
         reasoning = [item for item in output if item.get("type") == "reasoning"]
         thoughts = [part.get("text") for item in reasoning for part in (*tables_in(item.get("summary")), *_parts(item))]
         cut = cut_by(body.get("status")) and (
@@ -91,6 +93,7 @@ class Responses:
         )
         if any(part.get("type") == "refusal" for part in parts):
             cut = "refusal"
+        cut = cut or cut_by_thinking(content, calls)
         back = _to_send_back(output, self.assistant(ids, calls))
         stop = cut or ("tool_calls" if calls else "stop")
         return Reply(back, ids, calls, text, joined([*thoughts, tagged]), stop, cut, *self.receipt(body).believable())

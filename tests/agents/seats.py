@@ -39,7 +39,7 @@ script = []
 """
 
 
-def model(server, api, seat="Ada", **settings):
+def model(server, api, /, seat="Ada", **settings):
     """Overrides that put a model of the stand-in in a seat."""
     if api == "responses":
         api, settings = "openai", {"api": "responses", **settings}

@@ -7,7 +7,20 @@ import pytest
 
 from probes import launch, load_design
 from readouts import Run
-from tests.agents.seats import GATHER, PAIR, STEAL, always, answer, each_api, first, model, of, play, tick_of
+from tests.agents.seats import (
+    GATHER,
+    PAIR,
+    STEAL,
+    all_three_apis,
+    always,
+    answer,
+    each_api,
+    first,
+    model,
+    of,
+    play,
+    tick_of,
+)
 from tests.standin import FAULTS, StandIn
 from tests.support import launched, rows, write
 
@@ -16,7 +29,7 @@ CAUSES = {
     "bad_arguments": "invalid_call",
     "broken_json": "invalid_call",
     "no_call": "no_call",
-    "empty": "no_call",
+    "empty": "empty_reply",
     "max_tokens": "max_tokens",
     "refusal": "refusal",
     "schema_enforcement_failed": "schema_enforcement_failed",
@@ -30,11 +43,11 @@ TOLD = {
 }
 
 
-@each_api
+@all_three_apis
 @pytest.mark.parametrize("form", ["tools", "json"])
 def test_a_bad_reply_gets_one_retry_and_then_a_placeholder_with_its_cause(tmp_path, api, form):
     causes = CAUSES | ({"broken_json": "broken_json"} if form == "json" else {})
-    causes |= {"schema_enforcement_failed": "refusal"} if api == "openai" else {}
+    causes |= {"schema_enforcement_failed": "refusal"} if api != "anthropic" else {}
     # Each fault once and then a sound reply; in the next tick, twice.
     with StandIn(always(STEAL), fault=first(*(f for each in causes for f in (each, None, each, each)))) as server:
         tables = play(tmp_path, {"settings.ticks": 16, "settings.food": 1000, **model(server, api, reply=form)})
@@ -118,7 +131,7 @@ def test_transient_faults_are_retried_up_to_a_bound_and_the_episode_can_be_resum
 def test_a_400_fails_the_episode_at_once_with_the_providers_message(tmp_path, api):
     with StandIn(always(GATHER), fault=first("400")) as server:
         (outcome,) = rows(launched(tmp_path, PAIR, model(server, api)), "outcomes")
-    assert (outcome["status"], server.count) == ("failed", 2)
+    assert (outcome["status"], server.count) == ("failed", 3)
     assert "The request was refused as invalid." in outcome["error"]
 
 
@@ -129,7 +142,7 @@ def test_a_fatal_fault_stops_the_launch_and_says_what_to_fix(tmp_path, api):
         design = load_design(write(tmp_path, PAIR), {"seeds": 3, **model(server, api)})
         for number, fault in enumerate(FAULTS["fatal"], 1):
             result = launch(design, tmp_path / "run", concurrency=1)
-            assert (result.pending, server.count) == (3, 2 * number)
+            assert (result.pending, server.count) == (3, 3 * number)
             assert fixes[fault] in result.stopped
 
 

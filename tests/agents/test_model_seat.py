@@ -38,10 +38,11 @@ def test_each_result_comes_back_under_its_own_call_with_the_next_turn(tmp_path, 
     with StandIn(always(GATHER, ("say", {"text": "one"}), ("say", {"text": "two"}))) as server:
         play(tmp_path, model(server, api))
     assert server.count == 3
-    assert server.requests[1].text.splitlines()[:4] == [
+    assert server.requests[1].text.splitlines()[:5] == [
         "You gathered 2 food.",
         'You said: "one"',
         'You said: "two"',
+        "",
         "Tick 2.",
     ]
 

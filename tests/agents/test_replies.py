@@ -6,15 +6,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.providers import DIALECTS
+from agents.calls import calls_of
+from agents.config import Model
+from agents.providers.anthropic import Anthropic
 from agents.providers.dialect import NotAMessage, unique_ids
-from agents.replies import NoObject, calls_in, reply_schema
+from agents.providers.first_release import reply_schema
+from agents.providers.openai import OpenAI
+from agents.providers.responses import Responses
+from agents.replies import Unusable
 from probes import replay
+from scenarios.commons.tools import Gather
 from tests.agents.seats import GATHER, PAIR, always, each_api, model, of, play, tick_of
 from tests.standin import Reply, StandIn
 from tests.standin import server as serving
 from tests.support import launched, rows
-from world import Call, Invalid
+from world import Call, Menu
 
 
 def nested(depth):
@@ -71,7 +77,22 @@ def test_ids_come_out_distinct(written, taken):
     assert len(set(unique_ids(written, taken)) - taken) == len(written)
 
 
-WORDS = st.sampled_from(["type", "text", "tool_use", "thinking", "id", "name", "input", "function", "arguments"])
+WORDS = st.sampled_from(
+    [
+        "type",
+        "text",
+        "tool_use",
+        "thinking",
+        "id",
+        "name",
+        "input",
+        "function",
+        "arguments",
+        "message",
+        "function_call",
+        "reasoning",
+    ]
+)
 JUNK = st.recursive(
     st.none() | st.integers() | WORDS, lambda inner: st.lists(inner) | st.dictionaries(WORDS, inner), max_leaves=8
 )
@@ -81,12 +102,19 @@ JUNK = st.recursive(
 def test_any_shape_within_a_message_is_read(parts, junk):
     choice = {"message": {"content": junk, "tool_calls": parts}, "finish_reason": junk}
     body = {"content": parts, "choices": [choice], "usage": junk, "model": junk, "stop_reason": junk}
-    for dialect in DIALECTS.values():
+    body |= {"output": parts, "status": junk}
+    for dialect in Anthropic(), OpenAI(), Responses():
         reply = dialect.read(body)
         assert len(set(reply.ids)) == len(reply.calls)
-        assert reply.message["content"] or reply.message["tool_calls"]
+        assert reply.messages
+        assert all(each.get("content") or each.get("tool_calls") or each["type"] for each in reply.messages)
         with pytest.raises(NotAMessage):
             dialect.read(junk)
+
+
+def calls_in(text):
+    reply = OpenAI().read({"choices": [{"message": {"content": text}}]})
+    return calls_of(reply, Model(model="openai/x", reply="json"), Menu([Gather]))[0]
 
 
 @pytest.mark.parametrize(
@@ -100,23 +128,24 @@ def test_any_shape_within_a_message_is_read(parts, junk):
     ],
 )
 def test_ordinary_variants_of_a_json_reply_give_the_same_call(text):
-    assert calls_in(text, "say") == [Call("gather", {})]
+    assert calls_in(text) == [Call("gather", {})]
 
 
 @pytest.mark.parametrize(
-    ("text", "kind", "told"),
+    ("text", "cause", "told"),
     [
-        ("I decline.", NoObject, "no fenced JSON"),
-        ("```json\n{}\n```\n```json\n{}\n```", Invalid, "2 fenced"),
-        ('{"calls": ' + "[" * 100_000, Invalid, "nested too deeply"),
-        ('{"calls": "gather"}', Invalid, "must be a list"),
-        ('{"action": "gather"}', Invalid, "The keys are"),
+        ("I decline.", "no_call", "no JSON object"),
+        ('```json\n{"tool": "gather"}\n```\n```json\n{"tool": "wait"}\n```', "broken_json", "2 JSON objects"),
+        ('{"calls": ' + "[" * 100_000, "broken_json", "nested too deeply"),
+        ('{"calls": "gather"}', "broken_json", "must be a list"),
+        ('{"action": "gather"}', "broken_json", "The keys are"),
     ],
     ids=["prose", "two", "deep", "no list", "unknown key"],
 )
-def test_an_unreadable_json_reply_is_told_why(text, kind, told):
-    with pytest.raises(kind, match=told):
-        calls_in(text, "say")
+def test_an_unreadable_json_reply_is_told_why(text, cause, told):
+    with pytest.raises(Unusable, match=told) as raised:
+        calls_in(text)
+    assert raised.value.cause == cause
 
 
 def test_a_tools_references_resolve_from_the_root_of_the_reply_schema():
