@@ -27,6 +27,6 @@ def rows(folder: Path) -> Iterator[Row]:
         run = whole(launch(design, folder, concurrency=CALLS))
         clock = time.perf_counter() - start
         peak = int(server.communicate()[0])
-    floor = (1 + TURNS) * LATENCY  # the preflight, then each episode's turns in a row
+    floor = (2 + TURNS) * LATENCY  # the preflight's two turns, then each episode's turns in a row
     figures = f"{number(clock)} s against {number(floor)} s. {counts(run)['calls']:,} calls, at most {peak} at once"
     yield Row(f"{CALLS} calls in flight, {LATENCY:g} s each", figures, clock / floor, "times the floor", at_most=1.2)

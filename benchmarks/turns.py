@@ -22,7 +22,8 @@ class Instant:
 
     async def send(self, body: Message, timeout: float) -> Exchange:
         call = {"type": "tool_use", "id": f"call_{len(body['messages'])}", "name": "gather", "input": {}}
-        usage = {"input_tokens": 100, "output_tokens": 10}
+        # The input must grow with the conversation, or the launch takes it for clipped.
+        usage = {"input_tokens": 2000 + 200 * len(body["messages"]), "output_tokens": 10}
         return Exchange(None, {"model": body["model"], "content": [call], "stop_reason": "tool_use", "usage": usage})
 
     async def close(self) -> None:

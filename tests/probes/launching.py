@@ -15,6 +15,7 @@ from tests.standin import Reply
 from tests.support import write
 from world.schema import journal
 
+PREFLIGHT = 2  # requests for each model, at the start of each launch
 DESIGN = """
 name = "small"
 scenario = "commons"

@@ -46,7 +46,7 @@ def configs(design):
         ('"never"', '"Never"'),
         ("[settings]", "[Settings]"),
         ("seeds = 2", "seeds = [1, 0]"),
-        ("[seats.Ada]", '[seats.Ada]\nbase_url = "http://127.0.0.1:1"\napi_key_env = "K"\nmax_tokens = 4096'),
+        ("[seats.Ada]", '[seats.Ada]\nbase_url = "http://127.0.0.1:1"\napi_key_env = "K"\nmax_tokens = 16000'),
         ("[seats.Ada]", "[seats.Ada]\nprice = { input = 1, output = 2 }"),
     ],
 )

@@ -7,7 +7,7 @@ from structlog.testing import capture_logs
 from probes import check, coordinator, launch, load_design
 from probes.gate import Gate
 from readouts import Run
-from tests.probes.launching import DESIGN, asked_again, calls_in_flight, design_for, policy, records, start
+from tests.probes.launching import DESIGN, PREFLIGHT, asked_again, calls_in_flight, design_for, policy, records, start
 from tests.standin import Reply, StandIn
 from tests.support import rows, write
 from world import BadInput
@@ -52,7 +52,7 @@ def test_with_64_calls_in_flight_spend_never_passes_the_budget_and_raising_it_fi
 def test_an_unknown_price_is_refused_with_a_budget_and_counts_against_one_once_it_is_given(tmp_path):
     design = write(tmp_path, DESIGN.replace('claude-haiku-5-5", price = { input = 1, output = 5 }', 'homemade"'))
     counter, run = itertools.count(1), tmp_path / "run"
-    with StandIn(policy, fault=lambda _: "402" if next(counter) == 9 else None) as server:
+    with StandIn(policy, fault=lambda _: "402" if next(counter) == PREFLIGHT + 8 else None) as server:
         sets = {"seats.Ada.base_url": server.url}
         with pytest.raises(BadInput, match="anthropic/homemade has no known price"):
             launch(load_design(design, sets), run, budget=1)
@@ -61,7 +61,7 @@ def test_an_unknown_price_is_refused_with_a_budget_and_counts_against_one_once_i
         assert {row["settled_usd"] for row in rows(Run(run), "costs") if row["calls"]} == {None}
         priced = load_design(design, sets | {"seats.Ada.price": {"input": 1, "output": 5}})
         resumed = launch(priced, run, budget=0.001)
-    assert resumed.settled_usd > 0.001 and server.count == 9
+    assert resumed.settled_usd > 0.001 and server.count == PREFLIGHT + 8
 
 
 @pytest.mark.parametrize(("fault", "words"), [("401", "check the key"), ("404", "model's name"), ("400", "HTTP 400")])
@@ -74,9 +74,11 @@ def test_a_preflight_stops_a_launch_before_the_fan_out_and_leaves_no_folder(tmp_
 
 def test_rate_limits_lower_the_calls_in_flight(tmp_path):
     counter = itertools.count()
-    with StandIn(policy, fault=lambda _: "429" if 1 <= next(counter) <= 16 else None, latency=0.02) as server:
+    with StandIn(
+        policy, fault=lambda _: "429" if 0 <= next(counter) - PREFLIGHT < 16 else None, latency=0.02
+    ) as server:
         launched = start(tmp_path, server, {"seeds": 8, "settings.ticks": 1}, concurrency=16)
-    in_flight = calls_in_flight(launched.path)[2:]  # after the preflight
+    in_flight = calls_in_flight(launched.path)[2 * PREFLIGHT :]
     assert launched.complete and launched.reserved_usd == 0
     assert in_flight[15] == 16 and max(in_flight[32:]) <= 10
 
@@ -99,12 +101,13 @@ def test_a_retry_after_of_two_weeks_is_cut_short_and_the_episode_fails(tmp_path,
     monkeypatch.setattr(coordinator, "LONGEST_WAIT", 0.02)
     with StandIn(policy, fault=lambda r: None if r.preflight else "long_retry_after") as server, capture_logs() as logs:
         launched = start(tmp_path, server, {"seeds": 1, "seats.Ada.retries": 2})
-    assert launched.failed == 2 and server.count == 1 + 2 * 3
+    assert launched.failed == 2 and server.count == PREFLIGHT + 2 * 3
     assert [entry["wait"] for entry in logs if entry["event"] == "retrying"] == [0.02] * 4
 
 
 def test_costs_follow_from_the_tokens_and_the_estimate_comes_near_them(tmp_path):
     sets = {"seeds": 1, "settings.ticks": 12, "seats.Ada.price": {"input": 1, "output": 5, "cache_read": 0.1}}
+    sets["seats.Ada.thinking"] = False  # or the estimate allows for thinking, of which this policy does none
     with StandIn(lambda _: Reply(calls=[("gather", {})], text="word " * 155)) as server:
         estimate = check(design_for(tmp_path, server, sets)).cells.to_pylist()
         assert not server.count
@@ -113,5 +116,5 @@ def test_costs_follow_from_the_tokens_and_the_estimate_comes_near_them(tmp_path)
     rates = {"input_tokens": 1, "output_tokens": 5, "cache_read_tokens": 0.1, "cache_write_tokens": 1.25}
     for row in costs:
         assert row["settled_usd"] == pytest.approx(sum(row[kind] * rate for kind, rate in rates.items()) / 1e6)
-    assert sum(row["calls"] for row in estimate) == server.count - 1
+    assert sum(row["calls"] for row in estimate) == server.count - PREFLIGHT
     assert 0.67 < sum(row["likely_usd"] for row in estimate) / launched.settled_usd < 1.5

@@ -12,7 +12,7 @@ from probes import launch, replay, review, schedule, store
 from probes.claim import claim
 from readouts import Run
 from tests.probes import mishaps
-from tests.probes.launching import DESIGN, asked_again, design_for, events, policy, records, shell_on, start
+from tests.probes.launching import DESIGN, PREFLIGHT, asked_again, design_for, events, policy, records, shell_on, start
 from tests.standin import StandIn
 from tests.support import moot, rows, write
 from world import BadInput
@@ -34,9 +34,9 @@ def unbroken(server, tmp_path_factory):
 
 
 def after(number, act):
-    """A stand-in's `fault` that calls `act` once, as that request arrives."""
+    """A stand-in's `fault` that calls `act` once, as that request arrives. Preflights are not counted."""
     counter = itertools.count(1)
-    return lambda request: act() if next(counter) == number else None
+    return lambda request: act() if not request.preflight and next(counter) == number else None
 
 
 def test_fresh_processes_store_the_same_events_whatever_the_hash_seed_and_concurrency(tmp_path, server, unbroken):
@@ -67,17 +67,17 @@ def test_a_launch_killed_again_and_again_ends_like_an_unbroken_one(tmp_path, ser
 
 
 def test_a_torn_last_line_is_dropped_and_only_its_reply_is_asked_for_again(tmp_path, unbroken):
-    with StandIn(policy, fault=after(7, lambda: "402")) as server:
+    with StandIn(policy, fault=after(6, lambda: "402")) as server:
         run = start(tmp_path, server, concurrency=1).path
         journal = Folder(run).journal
         text = journal.read_bytes()
         journal.write_bytes(text[: text.rindex(b'"kind":"reply"') + 200])
-        assert len(records(run, "reply")) == 5
+        assert len(records(run, "reply")) == PREFLIGHT + 4
         assert rows(Run(run), "SELECT count(*) AS n FROM ledger WHERE outcome = 'open'") == [{"n": 1}]
         resumed = start(tmp_path, server)
     assert resumed.complete and resumed.reserved_usd > 0
     assert events(run) == unbroken
-    assert server.count == 12 + 2 + 2  # two preflights, the 402 and the torn reply
+    assert server.count == 12 + 2 * PREFLIGHT + 2  # the 402 and the torn reply
 
 
 def interrupt():
@@ -85,13 +85,13 @@ def interrupt():
 
 
 def test_ctrl_c_keeps_the_replies_in_flight_and_the_run_resumes(tmp_path, unbroken):
-    with StandIn(policy, fault=after(4, interrupt), latency=0.1) as server:
+    with StandIn(policy, fault=after(3, interrupt), latency=0.1) as server:
         stopped = start(tmp_path, server)
         assert stopped.pending and "interrupted" in stopped.stopped
         assert len(records(stopped.path, "reply")) == server.count
         assert start(tmp_path, server).complete
     assert events(stopped.path) == unbroken
-    assert server.count == 12 + 2
+    assert server.count == 12 + 2 * PREFLIGHT
 
 
 def test_the_first_ctrl_c_waits_for_replies_even_if_the_launch_is_draining_already(tmp_path, monkeypatch):
@@ -103,14 +103,14 @@ def test_the_first_ctrl_c_waits_for_replies_even_if_the_launch_is_draining_alrea
             interrupt()
 
     monkeypatch.setattr(schedule.Coordinator, "stop", stop_and_interrupt)
-    with StandIn(policy, fault=after(5, lambda: "402"), latency=lambda request: 0 if request.fault else 0.3) as server:
+    with StandIn(policy, fault=after(4, lambda: "402"), latency=lambda request: 0 if request.fault else 0.3) as server:
         stopped = start(tmp_path, server)
     assert "402" in stopped.stopped and stopped.reserved_usd == 0
 
 
 @pytest.mark.parametrize("fault", ["400", "402"])
 def test_one_seats_fault_does_not_lose_the_reply_that_another_is_waiting_for(tmp_path, fault):
-    with StandIn(policy, fault=after(3, lambda: fault), latency=lambda request: 0 if request.fault else 0.1) as server:
+    with StandIn(policy, fault=after(2, lambda: fault), latency=lambda request: 0 if request.fault else 0.1) as server:
         launched = start(tmp_path, server, TWO_MODELS | {"seats.Cleo.base_url": server.url, "seeds": 1})
     assert not launched.complete and launched.reserved_usd == 0
     assert len(records(launched.path, "reply")) == server.count - 1
@@ -127,7 +127,7 @@ def test_a_journal_that_cannot_be_written_stops_the_launch_and_it_resumes(tmp_pa
             real(file, data[0][:50])
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    with StandIn(policy, fault=after(7, lambda: monkeypatch.setattr(os, call, full))) as server:
+    with StandIn(policy, fault=after(6, lambda: monkeypatch.setattr(os, call, full))) as server:
         stopped = start(tmp_path, server)
         monkeypatch.setattr(os, call, real)
         assert stopped.pending and "No space left" in stopped.stopped
@@ -148,15 +148,15 @@ def test_a_database_that_cannot_grow_stops_the_launch_and_it_resumes(tmp_path, s
 
 
 def test_a_database_removed_in_mid_launch_is_reported_and_rebuilt_from_the_journal(tmp_path, unbroken):
-    with StandIn(policy, fault=after(3, (tmp_path / "run" / "events.duckdb").unlink)) as server:
+    with StandIn(policy, fault=after(2, (tmp_path / "run" / "events.duckdb").unlink)) as server:
         assert "missing" in start(tmp_path, server).stopped
         assert start(tmp_path, server).complete
     assert events(tmp_path / "run") == unbroken
-    assert server.count == 12 + 2
+    assert server.count == 12 + 2 * PREFLIGHT
 
 
 def test_a_failed_episode_is_retried_and_its_failure_stays_on_record(tmp_path, unbroken):
-    with StandIn(policy, fault=after(7, lambda: "400")) as server:
+    with StandIn(policy, fault=after(6, lambda: "400")) as server:
         first = start(tmp_path, server)
         assert (first.done, first.failed, first.pending) == (3, 1, 0)
         assert not review(first.path).passed
@@ -186,7 +186,7 @@ def test_readouts_review_and_replay_work_during_a_launch(tmp_path, unbroken, mon
     run, midway, read, counter = tmp_path / "run", Event(), Event(), itertools.count(1)
 
     def slowly(request):
-        if next(counter) >= 8:
+        if next(counter) >= PREFLIGHT + 7:
             midway.set()
             read.wait(60)
 
@@ -210,9 +210,9 @@ def test_a_shell_left_open_loses_no_episode_over_a_launch_and_a_resume(tmp_path,
 
     def meddle(request):
         number = next(counter)
-        if number == 2:
+        if number == PREFLIGHT + 1:
             shell.__enter__()
-        return "402" if number == 9 else None
+        return "402" if number == PREFLIGHT + 8 else None
 
     with StandIn(policy, fault=meddle) as server:
         try:
@@ -231,7 +231,7 @@ def test_a_shell_left_open_loses_no_episode_over_a_launch_and_a_resume(tmp_path,
 
 
 def test_a_rebuild_needs_no_server_and_keeps_failures_and_the_users_own_files(tmp_path, unbroken):
-    with StandIn(policy, fault=after(7, lambda: "400")) as server:
+    with StandIn(policy, fault=after(6, lambda: "400")) as server:
         start(tmp_path, server)
         run = start(tmp_path, server).path
         asked = server.count

@@ -3,10 +3,11 @@ import shutil
 
 import pytest
 
+from agents.config import Model
+from agents.providers.known_models import is_same_model
 from agents.providers.transport import Sdk
 from probes import compare, freeze, launch, load_design, review
-from probes.locks import lock_path, read_lock
-from probes.wire import same_model
+from probes.lock_file import lock_path, read_lock
 from tests.probes.launching import BOTS, command, design_for, edit_json, policy, start
 from tests.standin import StandIn
 from tests.support import write
@@ -111,7 +112,7 @@ def test_another_model_answering_is_a_deviation_and_a_dated_version_a_note(tmp_p
 
 @pytest.mark.parametrize(("asked", "served"), [("m-5", "m-5-5"), ("m", "m-mini"), ("m-20260101", "m-20260202")])
 def test_a_similar_name_is_another_model(asked, served):
-    assert not same_model(asked, served)
+    assert not is_same_model(Model(model=f"openai/{asked}"), served)
 
 
 @pytest.mark.parametrize(

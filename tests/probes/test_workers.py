@@ -15,16 +15,17 @@ import pytest
 
 from probes import launch, load_design, pool, replay
 from readouts import Run
-from tests.probes.launching import design_for, events, policy, records, start
+from tests.probes.launching import PREFLIGHT, design_for, events, policy, records, start
 from tests.standin import StandIn
 from tests.support import DESIGNS, moot, write
 from world import BadInput
 
+CAP = 4096  # the budgets here leave room for two requests in flight at this cap
 TWO_MODELS = {"seeds": 4, "seats.Bram": {"model": "anthropic/claude-haiku-5-5", "price": {"input": 1, "output": 5}}}
 
 
 def with_models(server):
-    return TWO_MODELS | {"models.base_url": server.url}
+    return TWO_MODELS | {"models.base_url": server.url, "models.max_tokens": CAP}
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +70,7 @@ def test_a_killed_worker_loses_no_episode_and_no_reply_and_passes_no_budget(tmp_
 
 
 def test_workers_stop_at_the_budget_and_record_failures_and_a_resume_finishes(tmp_path, alone):
-    with StandIn(policy, fault=lambda request: "400" if server.count == 3 else None) as server:
+    with StandIn(policy, fault=lambda request: "400" if server.count == PREFLIGHT + 2 else None) as server:
         stopped = start(tmp_path, server, with_models(server), workers=2, budget=0.06)
         assert stopped.pending and stopped.failed == 1 and stopped.settled_usd + stopped.reserved_usd <= 0.06
         assert start(tmp_path, server, with_models(server)).complete
@@ -143,7 +144,8 @@ def test_ray_stores_the_same_events_under_one_budget_though_an_actor_is_killed(t
     with StandIn(policy, fault=kill_one) as server:
         design = design_for(tmp_path, server).path
         sets = [f"models.base_url={server.url}", "seeds=4", "seats.Bram.model=anthropic/claude-haiku-5-5"]
-        sets = [part for each in (*sets, "seats.Bram.price={input=1,output=5}") for part in ("--set", each)]
+        sets += ["seats.Bram.price={input=1,output=5}", f"models.max_tokens={CAP}"]
+        sets = [part for each in sets for part in ("--set", each)]
         done = moot(
             "launch",
             design,

@@ -13,6 +13,7 @@ from probes.launcher import run_to_end
 from scenarios.diplomacy import Diplomacy
 from scenarios.diplomacy.talks import Talks
 from tests.scripted import Episode, call
+from tests.standin import Request
 from tests.support import played, write
 from world.schema.perspective import as_seen_by
 
@@ -115,8 +116,7 @@ def ask_models(folder, reply, settings, instance=None):
         key, body = request.key, request.body()
         sent[key.seat].append(json.dumps(body))
         if key.attempt == 1:
-            content = body["messages"][-1]["content"]
-            message[key.seat] = content if isinstance(content, str) else content[-1]["text"]
+            message[key.seat] = Request("anthropic", b"", body, {}).text
         blocks = [
             {"type": "tool_use", "id": f"t{len(sent[key.seat])}_{index}", "name": each["tool"]}
             | {"input": {name: value for name, value in each.items() if name != "tool"}}

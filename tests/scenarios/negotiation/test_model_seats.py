@@ -112,7 +112,7 @@ BAD = {
     "missing issue": ([("propose", {"deal": {}})], "deal is missing 'Site' (one of: north, south, east)."),
     "unknown option": ([("propose", {"deal": {"Site": "west"}})], "deal['Site'] cannot be 'west'. Legal values now"),
     "words alone": ([("say", {"text": "Agreed."})], "This turn needs one of: accept, propose, reject, wait, walk."),
-    "prose": (None, {"tools": "Your reply made no call.", "json": "The reply holds no fenced JSON object."}),
+    "prose": (None, {"tools": "Your reply made no call.", "json": "The reply holds no JSON object."}),
 }
 
 
