@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from agents.config import Model, ModelSeat
 from agents.providers.known_models import present_defaults
@@ -59,11 +59,11 @@ class CellConfig:
             dict(sorted(house.items())),
         )
 
-    def dump(self) -> dict[str, Any]:
+    def dump(self, write: Callable[[BaseModel], dict[str, Any]] = recorded) -> dict[str, Any]:
         return {
-            "settings": recorded(self.settings),
-            "seats": {name: recorded(config) for name, config in self.seats.items()},
-            "roles": {FOCAL: recorded(self.focal)} if self.focal else {},
+            "settings": write(self.settings),
+            "seats": {name: write(config) for name, config in self.seats.items()},
+            "roles": {FOCAL: write(self.focal)} if self.focal else {},
             "house": {name: count for name, (_, count) in self.house.items()},
         }
 
@@ -169,4 +169,8 @@ def resolve_cell(tree: Tree, registry: Registry, name: str, pin: Resolved | None
     filled = _each_seat(with_recorded_defaults(filled, name, pin) if pin else filled, with_present_defaults)
     config = CellConfig.parse(plain(filled), registry)
     given = {path.casefold(): origin for path, origin in origins(filled)}
-    return config, {path: given.get(path.casefold(), DEFAULT) for path, _ in leaves(config.dump())}
+    # A later key that is written out at its default is in no record, but still has an origin.
+    paths = dict(leaves(config.dump())) | {
+        path: None for path, _ in leaves(config.dump(BaseModel.model_dump)) if path.casefold() in given
+    }
+    return config, {path: given.get(path.casefold(), DEFAULT) for path in paths}
