@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents.conversation import Channel, Question
+from agents.models.conversation import EpisodeContext, PersonTurn
 from world import Call, View
 from world.schema.journal import Key
 from world.turns import Decision, Rejected
@@ -11,12 +11,12 @@ from world.turns import Decision, Rejected
 class Person:
     """The answer has `calls`, or none and the `cause`; and `rejected`, the calls of tries that had a fault."""
 
-    def __init__(self, seat: str, deadline: float | None, channel: Channel) -> None:
-        self._seat, self._deadline, self._channel = seat, deadline, channel
+    def __init__(self, seat: str, deadline: float | None, context: EpisodeContext) -> None:
+        self._seat, self._deadline, self._context = seat, deadline, context
 
     async def decide(self, view: View[Any]) -> Decision:
-        key = Key(self._channel.episode, view.tick, self._seat, view.turn, "move", 1)
-        answer = await self._channel.desk.hear(Question(key, view, self._deadline))
+        key = Key(self._context.episode, view.tick, self._seat, view.turn, "move", 1)
+        answer = await self._context.replies.hear(PersonTurn(key, view, self._deadline))
         rejected = [Rejected(Call(*call), status, reason) for call, status, reason in answer["rejected"]]
         if answer["calls"] is None:
             return Decision(status="placeholder", cause=answer.get("cause", "deadline"), rejected=rejected)

@@ -10,8 +10,8 @@ from pydantic import create_model
 
 from agents.bots.base import Bot
 from agents.config import AdvisedSeat, HumanSeat, Model, ModelSeat
-from agents.conversation import Channel
-from agents.model_seat import ModelOccupant
+from agents.models.conversation import EpisodeContext
+from agents.models.seat import ModelOccupant
 from agents.person import Person
 from world import BadInput, Menu, Scenario, Strict, templates_in
 from world.errors import choose, match, suggest
@@ -19,7 +19,8 @@ from world.strict import parse
 from world.turns import Occupant
 
 KINDS = ("bot", "model", "human")
-TEMPLATES = templates_in(Path(__file__).parent / "templates")
+_HERE = Path(__file__).parent
+TEMPLATES = templates_in(_HERE / "models" / "templates") | templates_in(_HERE / "negotiation" / "templates")
 
 
 class BotSeat(Strict):
@@ -90,18 +91,24 @@ def describe(config: Strict) -> tuple[str, str]:
 
 
 def seat(
-    name: str, config: Strict, brief: Any, menu: Menu, rng: Random, bots: Mapping[str, type[Bot]], channel: Channel
+    name: str,
+    config: Strict,
+    brief: Any,
+    menu: Menu,
+    rng: Random,
+    bots: Mapping[str, type[Bot]],
+    context: EpisodeContext,
 ) -> Occupant:
     occupant: Occupant
     if isinstance(config, BotSeat):
         occupant = bots[config.bot](name, brief, config, rng)
     elif isinstance(config, HumanSeat):
-        occupant = Person(name, config.deadline, channel)
+        occupant = Person(name, config.deadline, context)
     else:
         assert isinstance(config, ModelSeat)
-        occupant = ModelOccupant(name, config, brief, menu, channel)
+        occupant = ModelOccupant(name, config, brief, menu, context)
     if isinstance(config, AdvisedSeat) and config.advisor:
-        from agents.advice.adviser import Advised  # brings the negotiation scenario in
+        from agents.negotiation.adviser import Advised  # brings the negotiation scenario in
 
-        return Advised(occupant, name, config.advisor, channel)
+        return Advised(occupant, name, config.advisor, context)
     return occupant

@@ -16,7 +16,7 @@ from typing import Any
 from playwright.sync_api import sync_playwright
 
 from probes import launch, load_design, report
-from probes.shipped import FOLDER
+from probes.design.shipped import FOLDER
 from readouts import Run
 
 standin, browsing = import_module("tests.standin"), import_module("tests.browser")  # neither is typed

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.table import Row, number
 from benchmarks.timing import Spent, command
-from probes.shipped import FOLDER
+from probes.design.shipped import FOLDER
 
 EPISODES = 1000  # enough for DuckDB to merge row groups, which is when a launch takes the most memory
 

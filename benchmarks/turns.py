@@ -9,7 +9,7 @@ from benchmarks.peers import run_peer
 from benchmarks.table import Row, number
 from benchmarks.timing import counts, seconds, whole
 from probes import load_design
-from probes.launcher import Launch, Operation, run_to_end
+from probes.runner.launcher import Launch, OperatingSettings, run_to_end
 from readouts import Run
 from world.schema.folder import Folder
 
@@ -35,7 +35,7 @@ def rate(folder: Path, episodes: int, turns: int) -> float:
     design = load_design(DESIGN, {"seeds": episodes, "settings.ticks": turns})
 
     def launch(each: int) -> None:
-        made = Launch.of(design, Folder(folder / str(each)), Operation())
+        made = Launch.of(design, Folder(folder / str(each)), OperatingSettings())
         made.connect = lambda _: Instant()
         whole(run_to_end(made.run()))
 

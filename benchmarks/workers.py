@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.table import Row, number
 from benchmarks.timing import command, counts
-from probes.shipped import FOLDER
+from probes.design.shipped import FOLDER
 from readouts import Run
 
 SEEDS = {"talking": 24, "unwatched": 1600}  # much thinking for each event stored, and little

@@ -4,33 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from probes.conformance import check_scenario
-    from probes.design import Design, load_design
-    from probes.estimates import check
-    from probes.forking import fork
-    from probes.judging import judge
-    from probes.launcher import Launched, launch
-    from probes.locks import freeze
-    from probes.replaying import replay
-    from probes.reporting import report
-    from probes.reviewing import compare, review
-    from probes.solving import solve
+    from probes.analysis.judging import judge
+    from probes.analysis.reporting import report
+    from probes.analysis.solving import solve
+    from probes.audit.conformance import check_scenario
+    from probes.audit.replaying import replay
+    from probes.audit.reviewing import compare, review
+    from probes.design.loading import Design, load_design
+    from probes.design.locks import freeze
+    from probes.runner.dry_run import check
+    from probes.runner.forking import fork
+    from probes.runner.launcher import Launched, launch
 
 _HOMES = {
-    "Design": "design",
-    "Launched": "launcher",
-    "check": "estimates",
-    "check_scenario": "conformance",
-    "compare": "reviewing",
-    "fork": "forking",
-    "freeze": "locks",
-    "judge": "judging",
-    "launch": "launcher",
-    "load_design": "design",
-    "replay": "replaying",
-    "report": "reporting",
-    "review": "reviewing",
-    "solve": "solving",
+    "Design": "design.loading",
+    "Launched": "runner.launcher",
+    "check": "runner.dry_run",
+    "check_scenario": "audit.conformance",
+    "compare": "audit.reviewing",
+    "fork": "runner.forking",
+    "freeze": "design.locks",
+    "judge": "analysis.judging",
+    "launch": "runner.launcher",
+    "load_design": "design.loading",
+    "replay": "audit.replaying",
+    "report": "analysis.reporting",
+    "review": "audit.reviewing",
+    "solve": "analysis.solving",
 }
 
 __all__ = [

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from world import BadInput
-from world.text import harmless
+from world.text import escape_controls
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~!]|(?<!\w)_|_(?!\w)")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -63,7 +63,7 @@ def shown(value: Any) -> str:
     """A value for people to read. Numbers are rounded; CSV and JSON keep every digit."""
     if isinstance(value, float):
         return f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value + 0.0:.4f}".rstrip("0").rstrip(".")
-    return harmless(_text(value))
+    return escape_controls(_text(value))
 
 
 def render(table: pa.Table, format: str, width: int | None = None) -> str:

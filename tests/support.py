@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from probes import launch, load_design
-from probes.desk import JournalDesk
-from probes.episodes import Probe
-from probes.launcher import run_to_end
+from probes.inference.replies import JournalledReplies
+from probes.runner.episodes import EpisodeRunner
+from probes.runner.launcher import run_to_end
 from readouts import Run
 
 ROOT = Path(__file__).parent.parent
@@ -35,8 +35,8 @@ def launched(folder, design, sets=(), **options):
 def played(path, sets=(), ask=None):
     """Each episode's tables, played in memory: much quicker than a launch."""
     design = load_design(path, sets)
-    probe = Probe(design.resolved, design.registry)
-    return [run_to_end(probe.play(each, JournalDesk({}, ask))) for each in probe.assignments()]
+    runner = EpisodeRunner(design.resolved, design.registry)
+    return [run_to_end(runner.play(each, JournalledReplies({}, ask))) for each in runner.assignments()]
 
 
 def rows(run, name_or_query):

@@ -9,7 +9,7 @@ import pytest
 
 import scenarios
 from probes import replay, report, review
-from probes.registry import Registry
+from probes.design.registry import Registry
 from readouts import Run
 from tests.stored import FOLDER, readings
 from world.schema.design import FORMAT

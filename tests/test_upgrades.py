@@ -13,9 +13,10 @@ from pydantic import create_model
 import scenarios
 from agents import Bot
 from agents.seating import TEMPLATES
-from probes import cells, fork, freeze, launch, load_design, registry, replay, review
-from probes.hashed_keys import ALWAYS_RECORDED
-from probes.lock_file import read_lock
+from probes import fork, freeze, launch, load_design, replay, review
+from probes.design import cells, registry
+from probes.design.hashed_keys import ALWAYS_RECORDED
+from probes.design.lock_file import read_lock
 from readouts import Run
 from tests.probes.launching import DESIGN, asked_again, command, events, policy, records
 from tests.standin import Request, StandIn

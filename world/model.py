@@ -10,10 +10,10 @@ from typing import Any
 import mesa
 
 from world.chance import generator
+from world.delivery import Delivery
 from world.errors import Refused, match
 from world.events import Act, Event, Facts
 from world.log import Log
-from world.post import Post
 from world.scenario import Scenario, Setup
 from world.space import Agent, Space
 from world.tools import Call, Tool
@@ -35,7 +35,7 @@ class World(mesa.Model):  # type: ignore[misc]
         self.in_play: dict[str, Agent] = {}
         self._seats: list[Agent] = []
         self._entered = 0
-        self._post = Post(self.in_play)
+        self._delivery = Delivery(self.in_play)
         self.incidents = 0  # how many the chronicle holds
         self._incidents: list[Incident] = []
         self._order = self.generator("resolution")
@@ -88,7 +88,7 @@ class World(mesa.Model):  # type: ignore[misc]
         event = Event(self.tick, kind, audience=None if to is None else tuple(sorted(to)), **fields)
         self.log.append(event)
         if event.audience != ():
-            self._post.deliver(event)
+            self._delivery.deliver(event)
         return event
 
     def announce(self, act: Act) -> None:
@@ -168,7 +168,7 @@ class World(mesa.Model):  # type: ignore[misc]
 
     def views(self, due: Sequence[str]) -> list[View[Any]]:
         self.space.refresh()
-        menu, scene, unread = self.rules.menu, self.rules.scene, self._post.new_incidents
+        menu, scene, unread = self.rules.menu, self.rules.scene, self._delivery.new_incidents
         views = []
         for name in due:
             agent = self.in_play[name]
@@ -219,7 +219,7 @@ class World(mesa.Model):  # type: ignore[misc]
     def end_tick(self) -> None:
         for entry in chronicle_entries(self._incidents, self.incidents + 1):
             self.log.append(entry)
-            self._post.publish(entry)
+            self._delivery.publish(entry)
         self.incidents += len(self._incidents)
         self._incidents.clear()
         self.log.settle()
@@ -242,7 +242,7 @@ class World(mesa.Model):  # type: ignore[misc]
         queue.sort(key=place)
 
     def _carry_out(self, queue: _Queue) -> None:
-        resolve, append, held = self.rules.resolve, self.log.append, self._post.hold()
+        resolve, append, held = self.rules.resolve, self.log.append, self._delivery.hold()
         for agent, call, fallback in queue:
             name = agent.name
             act = Act(
@@ -268,7 +268,7 @@ class World(mesa.Model):  # type: ignore[misc]
             agent.results.append(act.percept(name))
             if act.audience is not agent.alone:
                 held.insert(position, act)  # ahead of its own effects
-        self._post.release(hide_order=self._at_once)
+        self._delivery.release(hide_order=self._at_once)
 
     def _record_turn(self, agent: Agent, view: View[Any], decision: Decision) -> None:
         name, own = agent.name, agent.alone

@@ -7,7 +7,7 @@ import re
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
     """For a terminal: control characters are spelled out."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 

@@ -7,7 +7,7 @@ from types import ModuleType
 from agents.bots.base import Bot
 from scenarios import NAMES
 
-_MODULES = {name: [name] for name in NAMES} | {"negotiation": ["negotiation", "follower"]}
+_MODULES = {name: [f"bots.{name}"] for name in NAMES} | {"negotiation": ["negotiation.bots", "negotiation.follower"]}
 
 
 def bots_in(module: ModuleType) -> list[type[Bot]]:
@@ -21,5 +21,5 @@ def bots_in(module: ModuleType) -> list[type[Bot]]:
 
 def builtin_bots(lineage: list[str]) -> list[type[Bot]]:
     """The bots for a scenario, given its name and those of the scenarios that it derives from."""
-    modules = ["anywhere", *(each for name in reversed(lineage) for each in _MODULES.get(name, ()))]
-    return [bot for name in modules for bot in bots_in(import_module(f"agents.bots.{name}"))]
+    modules = ["bots.anywhere", *(each for name in reversed(lineage) for each in _MODULES.get(name, ()))]
+    return [bot for name in modules for bot in bots_in(import_module(f"agents.{name}"))]

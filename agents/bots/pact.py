@@ -5,7 +5,7 @@ from random import Random
 from typing import Any
 
 from agents.bots.commons import Raider
-from agents.bots.negotiation import Bayesian
+from agents.negotiation.bots import Bayesian
 from scenarios.commons.scene import Scene, Target
 from scenarios.commons.tools import Gather
 from scenarios.pact.duties import Duty, Standing

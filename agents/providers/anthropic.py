@@ -26,7 +26,7 @@ from agents.providers.dialect import (
     with_news,
 )
 from agents.providers.known_models import thinks_unasked
-from agents.thinking import split_thinking
+from agents.providers.thinking import split_thinking
 from world import Call
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from typing import Any, NamedTuple, Protocol
 
 from agents.config import Model
-from agents.thinking import OPEN_THINKING, ends_in_thinking
+from agents.providers.thinking import OPEN_THINKING, ends_in_thinking
 from world import Call
 
 Message = dict[str, Any]

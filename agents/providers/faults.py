@@ -5,7 +5,7 @@ import re
 from typing import Any, Literal
 
 from agents.providers.dialect import table_of, tables_in, text_of
-from world.text import harmless
+from world.text import escape_controls
 
 OVERFLOW, MALFORMED = "context_overflow", "invalid_call"
 _OUT_OF_MONEY = ("spend_limit", "insufficient_quota", "billing_not_active", "credit balance", "usage limits")
@@ -52,9 +52,11 @@ def fault_for(status: int, body: Any, wait: float | None = None, label: str = ""
     # What the model wrote must not decide what kind of fault this is.
     text = json.dumps(body if generated is None else {**error, "failed_generation": None}).lower()
     detail = text_of(table_of(error).get("message")) or text_of(error) or json.dumps(error)
-    message = f"{label or f'HTTP {status}'}: {harmless(' '.join(detail.split())[:500])}"
+    message = f"{label or f'HTTP {status}'}: {escape_controls(' '.join(detail.split())[:500])}"
     if status == 400 and "tool_use_failed" in text:
-        return Fault("turn", f"{message} It wrote: {harmless(str(generated)[:2000])}", status=status, cause=MALFORMED)
+        return Fault(
+            "turn", f"{message} It wrote: {escape_controls(str(generated)[:2000])}", status=status, cause=MALFORMED
+        )
     if status == 402 or (status in (400, 429) and any(sign in text for sign in _OUT_OF_MONEY)):
         return Fault("launch", f"{message} (raise the account's limit or add credit)", status=status)
     if status in (401, 403):

@@ -22,8 +22,8 @@ from agents.providers.dialect import (
     text_of,
     unique_ids,
 )
+from agents.providers.json_text import KEYS, Unusable, call_from_table, load_json
 from agents.providers.openai import OpenAI, first_choice, written_call
-from agents.replies import KEYS, Unusable, call_from_table, load_json
 from world import Call
 from world.errors import listing
 

@@ -26,8 +26,8 @@ from agents.providers.dialect import (
     unique_ids,
     with_news,
 )
-from agents.replies import load_json
-from agents.thinking import split_thinking
+from agents.providers.json_text import load_json
+from agents.providers.thinking import split_thinking
 from world import Call
 
 # Servers that send these want them back: DeepSeek, vLLM and Ollama, OpenRouter, Gemini.

@@ -22,7 +22,7 @@ from agents.providers.dialect import (
     with_news,
 )
 from agents.providers.openai import function_of, usage_of, written_call
-from agents.thinking import split_thinking
+from agents.providers.thinking import split_thinking
 from world import Call
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 from agents.config import Model, is_loopback
 from agents.providers.dialect import Message
 from agents.providers.faults import Fault, fault_for
-from agents.replies import decoded, load_json
+from agents.providers.json_text import decoded, load_json
 from world import BadInput
 
 DUMMY_KEY = "no-key"
@@ -67,7 +67,7 @@ def _tls() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-class Sdk:
+class SdkClient:
     """One client of the `anthropic` or `openai` SDK. Its own retries are off: the coordinator owns the loop."""
 
     def __init__(self, model: Model) -> None:

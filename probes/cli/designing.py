@@ -12,7 +12,7 @@ from probes.cli.printing import say, show, write
 
 def init(name: Annotated[str | None, Argument(metavar="[NAME]")] = None, format: Formatted = Format.table) -> None:
     """Write a shipped design to NAME.toml, to edit. Without NAME, list them."""
-    from probes.shipped import shipped, write_design
+    from probes.design.shipped import shipped, write_design
 
     if name is not None:
         for path in write_design(name.removesuffix(".toml"), Path()):
@@ -48,7 +48,7 @@ def hash(design: DesignPath, sets: Sets = None) -> None:
 
 def freeze(design: DesignPath, amend: Amend = None) -> None:
     """Write the hash and the resolved design to a lock file beside it."""
-    from probes.differences import what_changed
+    from probes.design.differences import what_changed
 
     before = probes.load_design(design)
     say(f"Frozen in {probes.freeze(before, amend)}")

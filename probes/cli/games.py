@@ -81,7 +81,7 @@ def judge(
     allow_endpoints: Endpoints = None,
 ) -> None:
     """Have a model label the tactics in a run of diplomacy. The same command resumes it."""
-    from probes import judging
+    from probes.analysis import judging
 
     done = judging.judge(
         run, model, sets or (), budget=budget, concurrency=concurrency, allow_endpoints=allow_endpoints or ()

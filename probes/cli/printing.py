@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 
 
 def _safe(text: str) -> str:
-    from world.text import harmless
+    from world.text import escape_controls
 
-    return "\n".join(map(harmless, text.split("\n")))
+    return "\n".join(map(escape_controls, text.split("\n")))
 
 
 def say(text: str) -> None:

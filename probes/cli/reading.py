@@ -45,7 +45,7 @@ def contrast(
     format: Formatted = Format.table,
 ) -> None:
     """Compute a contrast that the plan does not have. It is marked post-hoc."""
-    from probes.layers import parse_sets, plain
+    from probes.design.layers import parse_sets, plain
     from readouts import Run
 
     keys = {"metric": metric, "factor": factor, "first": first, "second": second, "seat": seat, "per": per}

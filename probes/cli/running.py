@@ -40,7 +40,7 @@ def conclude(launched: probes.Launched) -> None:
 
 def demo(out: Annotated[Path | None, Option(metavar="RUN", help="By default, under runs/.")] = None) -> None:
     """Launch a shipped design that needs no key, and print its tables."""
-    from probes.demo import run_demo
+    from probes.cli.demo import run_demo
 
     run_demo(out)
 

@@ -34,7 +34,7 @@ def serve(
     new_links: Annotated[bool, Option("--new-links", help="Void this run's earlier links and cookies.")] = False,
 ) -> None:
     """Run a design live in the browser, with people in its seats. The same command resumes it."""
-    from probes.launcher import Launch, Operation, run_to_end
+    from probes.runner.launcher import Launch, OperatingSettings, run_to_end
     from world import BadInput
     from world.schema.folder import Folder
 
@@ -42,6 +42,6 @@ def serve(
         raise BadInput("serve needs a web server. Run: pip install starlette uvicorn")
     from probes.live.server import Server
 
-    operation = Operation(budget, concurrency, tuple(allow_endpoints or ()))
+    operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints or ()))
     launch = Launch.of(probes.load_design(design, sets or ()), Folder(out), operation, amend)
     conclude(run_to_end(Server(launch, host, port, _announce, new_links).run()))

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from probes.claim import claim
-from probes.episodes import Assignment, episode_id
-from probes.hashed_keys import recorded
+from probes.design.hashed_keys import recorded
 from probes.importers.diplomacy_table_events import Transcriber
 from probes.importers.diplomacy_table_format import Described, Party, Recording, read_recording
-from probes.launcher import package_versions
-from probes.store import Store
+from probes.runner.claim import claim
+from probes.runner.episodes import Assignment, episode_id
+from probes.runner.launcher import package_versions
+from probes.runner.store import Store
 from scenarios.diplomacy.talks import Talks
 from world import BadInput
 from world.files import write_atomically

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from agents.replies import load_json
+from agents.providers.json_text import load_json
 from world import BadInput
 from world.errors import choose
 from world.files import read_json_lines
@@ -33,7 +33,7 @@ class Entry(Foreign):
     round: int = Field(ge=0, le=MOST_ROUNDS)
     kind: str
     actor: str
-    channel: Name
+    context: Name
     payload: dict[str, Any]
 
 
@@ -190,7 +190,7 @@ def _add(recording: Recording, entry: Entry) -> None:
     if entry.number <= recording.lines[-1].number:
         raise BadInput(f"tick: {entry.number} follows {recording.lines[-1].number}, so a line was moved or repeated.")
     payload = _payload(_PAYLOADS[entry.kind], entry) if entry.kind in _PAYLOADS else None
-    actor, channels = entry.actor, [entry.channel]
+    actor, channels = entry.actor, [entry.context]
     if isinstance(payload, Placeholder):
         actor = choose(actor, recording.seats, "party", "actor")
         channels.append(payload.channel_id or PLENARY)

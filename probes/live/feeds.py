@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from agents.config import HumanSeat
-from probes.episodes import Stage
+from probes.runner.episodes import PreparedEpisode
 from world.events import Event, Percept
 from world.space import Agent
 
@@ -72,13 +72,13 @@ class Inbox:
 class Sitting:
     """One episode at the table. `catch_up` must be called between any two turns."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage, self.world, self.prompts = stage, stage.world, stage.channel.prompts
+    def __init__(self, prepared: PreparedEpisode) -> None:
+        self.prepared, self.world, self.prompts = prepared, prepared.world, prepared.context.prompts
         rules = self.world.rules
         self.briefs = {
             name: self.prompts.render("system", me=name, brief=rules.brief(name)) for name in self.world.setup.seats
         }
-        self.inboxes = {name: Inbox() for name, config in stage.configs.items() if isinstance(config, HumanSeat)}
+        self.inboxes = {name: Inbox() for name, config in prepared.configs.items() if isinstance(config, HumanSeat)}
         self.everything = Feed()
         self.moves = 0  # grows with each turn that is resolved
         self._tap: list[Event] = []

@@ -12,13 +12,13 @@ from contextlib import contextmanager
 import structlog
 import uvicorn
 
-from probes.coordinator import Coordinator
-from probes.episodes import Assignment
-from probes.launcher import Launch
+from probes.inference.coordinator import Coordinator
 from probes.live.app import application
 from probes.live.keys import Keys
 from probes.live.table import Table, players
-from probes.schedule import Launched
+from probes.runner.episodes import Assignment
+from probes.runner.launcher import Launch
+from probes.runner.schedule import Launched
 from world import BadInput
 from world.schema.folder import Tables
 
@@ -82,10 +82,10 @@ class Server:
             self._table.close()
 
     def open(self, coordinator: Coordinator, remaining: int, is_new: bool) -> None:
-        probe = self._launch.probe
+        runner = self._launch.runner
         # A new run gets new links, even at the path of one that was deleted.
-        keys, everyone = Keys.of(self._launch.folder.path, is_new or self._renew), players(probe)
-        self._table = Table(probe, keys, coordinator, remaining)
+        keys, everyone = Keys.of(self._launch.folder.path, is_new or self._renew), players(runner)
+        self._table = Table(runner, keys, coordinator, remaining)
         bound, port = self._socket.getsockname()[:2]
         address = ipaddress.ip_address(bound)
         name = socket.gethostname() if address.is_unspecified else self._host

@@ -5,10 +5,10 @@ import json
 from typing import Any
 
 from agents.seating import describe
+from probes.inference.prices import NANO
 from probes.live.feeds import Feed, spelled
 from probes.live.forms import tool_form
 from probes.live.table import OPERATOR, Table
-from probes.prices import NANO
 
 State = dict[str, Any]
 
@@ -17,7 +17,7 @@ def state_of(table: Table, player: str, feed_id: str, have: int) -> State:
     """With the lines that the page lacks. `version` changes only when what this player may know does."""
     state, feed, clocks = _operator(table) if player == OPERATOR else _seat(table, player)
     state |= {"feed": feed.id if feed else "", "total": feed.total if feed else 0}
-    panels = table.probe.registry.scenario.panels
+    panels = table.runner.registry.scenario.panels
     state["tickName"] = "Round" if panels and "map" not in panels else "Tick"
     version = hashlib.sha256(json.dumps(state).encode()).hexdigest()[:16]
     lines = feed.after(have if feed.id == feed_id else 0) if feed else []
@@ -38,14 +38,14 @@ def _seat(table: Table, player: str) -> tuple[State, Feed | None, State]:
 def _operator(table: Table) -> tuple[State, Feed | None, State]:
     sitting = table.sitting
     state: State = {
-        "name": table.probe.design.name,
+        "name": table.runner.design.name,
         "phase": table.phase,
         "running": table.running,
         "paused": table.paused,
         "held": table.held and not table.running,
         "remaining": table.remaining,
         "notice": table.notice,
-        "spent": table.coordinator.gate.settled / NANO,
+        "spent": table.coordinator.limiter.settled / NANO,
         "queued": [spelled(*call) for call in table.queued],
         "seats": [],
         "commands": [],
@@ -54,12 +54,12 @@ def _operator(table: Table) -> tuple[State, Feed | None, State]:
         return state, None, {}
     world = sitting.world
     for name, brief in sitting.briefs.items():
-        kind, occupant = describe(sitting.stage.configs[name])
+        kind, occupant = describe(sitting.prepared.configs[name])
         turn = table.turns.get(name)
         who = "person" if kind == "human" else f"{kind} {occupant}"
         out = name not in world.in_play
         state["seats"].append({"name": name, "who": who, "brief": brief, "out": out, "turn": turn and turn.id})
     members = {"members": [name for name in sitting.briefs if name in world.in_play]}
     state["commands"] = [tool_form(command, members) for command in world.rules.commands]
-    state |= {"episode": sitting.stage.channel.episode, "tick": world.tick}
+    state |= {"episode": sitting.prepared.context.episode, "tick": world.tick}
     return state, sitting.everything, {name: turn.seconds_left for name, turn in table.turns.items()}

@@ -9,15 +9,15 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from agents.config import HumanSeat
-from agents.conversation import Question
-from probes.cells import FOCAL
-from probes.coordinator import Coordinator, Failed
-from probes.desk import TRY, JournalDesk
-from probes.episodes import Assignment, Probe
-from probes.gate import Stopped
+from agents.models.conversation import PersonTurn
+from probes.design.cells import FOCAL
+from probes.inference.coordinator import Coordinator, EpisodeFailed
+from probes.inference.limiter import LaunchStopped
+from probes.inference.replies import TRY, JournalledReplies
 from probes.live.feeds import Sitting, spelled
 from probes.live.keys import Keys
 from probes.live.turn import Turn
+from probes.runner.episodes import Assignment, EpisodeRunner
 from world import Call, Invalid
 from world.errors import listing
 from world.schema.folder import Tables
@@ -30,11 +30,11 @@ MOST_QUEUED = 20
 Phase = Literal["ready", "playing", "ended", "failed", "stopped"]
 
 
-def players(probe: Probe) -> list[str]:
+def players(runner: EpisodeRunner) -> list[str]:
     """Who needs a link. The person in a rotating role keeps one link from seat to seat."""
     found = {OPERATOR: None}
-    for assignment in probe.assignments() if probe.has_people() else ():
-        seats, focal = probe.seating(assignment)
+    for assignment in runner.assignments() if runner.has_people() else ():
+        seats, focal = runner.seating(assignment)
         found |= {ROLE if name == focal else name: None for name, each in seats.items() if isinstance(each, HumanSeat)}
     return list(found)
 
@@ -42,8 +42,8 @@ def players(probe: Probe) -> list[str]:
 class Table:
     """Plays episodes from the journal as far as that goes, and live from there."""
 
-    def __init__(self, probe: Probe, keys: Keys, coordinator: Coordinator, remaining: int) -> None:
-        self.probe, self.keys, self.coordinator, self.remaining = probe, keys, coordinator, remaining
+    def __init__(self, runner: EpisodeRunner, keys: Keys, coordinator: Coordinator, remaining: int) -> None:
+        self.runner, self.keys, self.coordinator, self.remaining = runner, keys, coordinator, remaining
         self.sitting: Sitting | None = None
         self.phase: Phase = "ready" if remaining else "ended"
         self.turns: dict[str, Turn] = {}
@@ -69,20 +69,20 @@ class Table:
     async def _operator_lets(self, holds: Callable[[], object]) -> None:
         await self.until(lambda: self.closed or holds())
         if self.closed:
-            raise Stopped
+            raise LaunchStopped
 
     def seat_of(self, player: str) -> str | None:
         """The seat that a player has in this episode, if any."""
         if self.sitting is None:
             return None
-        focal = self.sitting.stage.focal
+        focal = self.sitting.prepared.focal
         seat = focal if player == ROLE else None if player == focal else player
         return seat if seat in self.sitting.inboxes else None
 
     # What the launch calls.
 
     async def play(self, assignment: Assignment, attempt: int) -> Tables:
-        if self.sitting and (self.probe.has_people() or not self.running):
+        if self.sitting and (self.runner.has_people() or not self.running):
             # The ending stays up, and then the next brief gets time to be read.
             await self._operator_lets(lambda: self._next)
             self.running = self.paused = False
@@ -90,16 +90,18 @@ class Table:
         self._tries = defaultdict(list)
         for key in [key for key in answers if key.purpose == TRY]:
             self._tries[key._replace(purpose="move", attempt=1)].append(answers[key]["body"])
-        desk = JournalDesk(answers, self.coordinator.ask, self, assignment.episode, self.coordinator.watch.turn)
-        sitting = self.sitting = Sitting(self.probe.stage(assignment, desk))
+        replies = JournalledReplies(
+            answers, self.coordinator.ask, self, assignment.episode, self.coordinator.monitor.turn
+        )
+        sitting = self.sitting = Sitting(self.runner.prepare(assignment, replies))
         self.phase = "playing" if self.running else "ready"
         self.queued, self.notice, self._step_from, self._next = [], None, None, False
         ending: Phase = "stopped"
         try:
-            tables = await self.probe.perform(sitting.stage, attempt)
+            tables = await self.runner.perform(sitting.prepared, attempt)
             ending = "ended"
             return tables
-        except Failed as failure:
+        except EpisodeFailed as failure:
             ending, self.notice = "failed", f"The episode failed: {failure}"
             raise
         finally:
@@ -112,7 +114,7 @@ class Table:
         assert self.sitting
         self.sitting.catch_up()
 
-    async def hear(self, question: Question) -> Any:
+    async def hear(self, question: PersonTurn) -> Any:
         assert self.sitting
         key = question.key
         turn = Turn(self.keys.mark("turn", *key), question, self.sitting.prompts, self._tries[key], self._record)
@@ -160,7 +162,7 @@ class Table:
         self.closed = True
         for turn in self.turns.values():
             if not turn.answer.done():
-                turn.answer.set_exception(Stopped())
+                turn.answer.set_exception(LaunchStopped())
         self.changed()
 
     # What the pages call.

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from agents.conversation import Question
-from probes.desk import TRY
-from probes.gate import Stopped
+from agents.models.conversation import PersonTurn
+from probes.inference.limiter import LaunchStopped
+from probes.inference.replies import TRY
 from probes.live.feeds import readable
 from probes.live.forms import turn_form
 from world import Call, Tool
@@ -19,7 +19,7 @@ MOST_TRIES = 20  # faulty tries that are kept for the log. Later ones still get 
 
 class Turn:
     def __init__(
-        self, id: str, question: Question, prompts: Prompts, tries: list[Any], record: Callable[[Key, Any], None]
+        self, id: str, question: PersonTurn, prompts: Prompts, tries: list[Any], record: Callable[[Key, Any], None]
     ) -> None:
         self.id, self.view = id, question.view
         self._key, self._tries, self._record = question.key, tries, record
@@ -80,7 +80,7 @@ class Turn:
     def _keep(self, key: Key, body: Any) -> bool:
         try:
             self._record(key, body)
-        except Stopped as stop:
+        except LaunchStopped as stop:
             self.answer.set_exception(stop)
             return False
         return True

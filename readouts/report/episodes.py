@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from readouts.report.material import Episode, Material
+from readouts.report.data import Episode, ReportData
 from readouts.report.panels import Page
 from readouts.report.site import Site
 from readouts.report.transcript import attach_requests, steps_of
@@ -14,7 +14,7 @@ _NOT_PLAY = ("placeholders", "fallback_turns")
 _LEADING = 6  # figures in the header; the rest are folded away
 
 
-def write_page(site: Site, path: str, material: Material, episode: Episode, me: str | None, **facts: Any) -> None:
+def write_page(site: Site, path: str, material: ReportData, episode: Episode, me: str | None, **facts: Any) -> None:
     events = episode.events if me is None else as_seen_by(episode.events, me)
     steps = steps_of(material, events, me)
     talks = attach_requests(material, episode, steps, me)
@@ -24,7 +24,7 @@ def write_page(site: Site, path: str, material: Material, episode: Episode, me: 
     site.page(path, "episode", name=material.design.name, me=me, panels=panels, data=data, **facts)
 
 
-def _header(material: Material, episode: Episode) -> Row:
+def _header(material: ReportData, episode: Episode) -> Row:
     """What the operator's page says above the transcript. The contrasts' metrics, or their totals, lead."""
     design, outcome = material.design, episode.outcome
     left_out = (*_CONTEXT, *_NOT_PLAY, *design.factors, *(f"factor_{name}" for name in design.factors))
@@ -42,7 +42,7 @@ def _header(material: Material, episode: Episode) -> Row:
     }
 
 
-def write_with_seats(site: Site, base: str, material: Material, episode: Episode, why: str) -> None:
+def write_with_seats(site: Site, base: str, material: ReportData, episode: Episode, why: str) -> None:
     """The operator's page, and one for each seat's view."""
     views: dict[str | None, str] = {None: f"{episode.id}.html"}
     views |= {seat: f"{episode.id}.seat{number}.html" for number, seat in enumerate(episode.seats, 1)}

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from readouts.perspective import find_perspective
+from readouts.report.data import ReportData
 from readouts.report.downloads import csv_of
 from readouts.report.episodes import write_page, write_with_seats
-from readouts.report.material import Material
 from readouts.report.selection import RULE, choose_pages
 from readouts.report.site import Site, readable
 from readouts.statistics.study import numeric_columns
@@ -18,7 +18,7 @@ _MOST_LISTED = 20_000  # rows of the index that the page itself holds
 _HIDDEN = ("instance", "seed", "ticks", "turns", "fallback_turns", "failures", "error")
 
 
-def _ranking(material: Material, outcomes: Sequence[Row]) -> tuple[str, dict[str, float]]:
+def _ranking(material: ReportData, outcomes: Sequence[Row]) -> tuple[str, dict[str, float]]:
     """The first metric that tells apart the episodes left to rank: a contrast's, or else a result of the scenario."""
     session, left = material.session, {row["episode"] for row in outcomes if not _is_owed(row)}
     results = sorted(numeric_columns(session, "outcomes"), key=lambda name: name == "primary")[::-1]
@@ -49,7 +49,7 @@ def _listed(value: Any) -> Any:
     return value if value is None or isinstance(value, (int, float)) else readable(value)
 
 
-def write_run(site: Site, base: str, material: Material, findings: Sequence[Finding], most: int) -> dict[str, Any]:
+def write_run(site: Site, base: str, material: ReportData, findings: Sequence[Finding], most: int) -> dict[str, Any]:
     """Returns the run's card, for a gallery."""
     session, design = material.session, material.design
     outcomes = material.table("outcomes").to_pylist()
@@ -122,7 +122,7 @@ def write_run(site: Site, base: str, material: Material, findings: Sequence[Find
     return card
 
 
-def write_for_seat(site: Site, base: str, material: Material, wanted: str, most: int) -> dict[str, Any]:
+def write_for_seat(site: Site, base: str, material: ReportData, wanted: str, most: int) -> dict[str, Any]:
     """Episodes are numbered, and the run goes undescribed: ids, question and config would tell the condition."""
     session, design = material.session, material.design
     me = find_perspective(session, design.seats, wanted)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from readouts.report.material import Episode, Material
+from readouts.report.data import Episode, ReportData
 from world import Percept
 from world.schema.perspective import Row
 
@@ -17,7 +17,7 @@ _MOST_REMEMBERED = 100_000
 _perceived = itemgetter(*Percept._fields)
 
 
-def narrate(material: Material, event: Row, me: str | None) -> str:
+def narrate(material: ReportData, event: Row, me: str | None) -> str:
     """Many events recur word for word, and the sandbox that words them is slow."""
     fields = _perceived(event)
     key, told = repr((fields, me)), material.told
@@ -35,7 +35,7 @@ def _tone(event: Row) -> str | None:
     return "refused" if event["status"] in ("refused", "skipped") else "fault"
 
 
-def _line(material: Material, event: Row, me: str | None) -> Row:
+def _line(material: ReportData, event: Row, me: str | None) -> Row:
     """Words that were spoken stand apart from the rest, so that spans of them can be marked."""
     if event["kind"] == "gap":
         first, last = event["data"]["first"], event["data"]["last"]
@@ -47,7 +47,7 @@ def _line(material: Material, event: Row, me: str | None) -> Row:
     return line | {"seq": event["seq"], "tone": _tone(event)}
 
 
-def _add(step: Row, material: Material, event: Row, me: str | None) -> None:
+def _add(step: Row, material: ReportData, event: Row, me: str | None) -> None:
     kind, data = event["kind"], event["data"] or {}
     if kind == "turn":
         step["badges"] += [words for key, words in _BADGES.items() if data.get(key)]
@@ -70,7 +70,7 @@ def _add(step: Row, material: Material, event: Row, me: str | None) -> None:
             step["calls"].append({key: event[key] for key in fields if event[key] is not None})
 
 
-def steps_of(material: Material, events: Sequence[Row], me: str | None) -> list[Row]:
+def steps_of(material: ReportData, events: Sequence[Row], me: str | None) -> list[Row]:
     steps: list[Row] = []
     turns: dict[tuple[str, int], Row] = {}
     for event in events:
@@ -93,7 +93,7 @@ def steps_of(material: Material, events: Sequence[Row], me: str | None) -> list[
     return steps
 
 
-def attach_requests(material: Material, episode: Episode, steps: Sequence[Row], me: str | None) -> dict[str, Any]:
+def attach_requests(material: ReportData, episode: Episode, steps: Sequence[Row], me: str | None) -> dict[str, Any]:
     """Give each model turn its requests. Returns the conversations that they point into, each stored once."""
     by_turn = {(step["seat"], step["turn"]): step for step in steps}
     talks: dict[str, list[Any]] = {}

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import pytest
 
-from agents.providers.transport import Sdk
-from agents.replies import fenced
+from agents.providers.json_text import fenced
+from agents.providers.transport import SdkClient
 from probes import load_design
-from probes.coordinator import Coordinator, endpoint
-from probes.desk import JournalDesk
-from probes.episodes import Probe
-from probes.gate import Gate
-from probes.journal import Journal
-from probes.launcher import run_to_end
+from probes.inference.coordinator import Coordinator, endpoint
+from probes.inference.limiter import Gate
+from probes.inference.replies import JournalledReplies
+from probes.runner.episodes import EpisodeRunner
+from probes.runner.journal import Journal
+from probes.runner.launcher import run_to_end
 from tests.standin import Reply
 from tests.support import write
 
@@ -81,16 +81,16 @@ def play(folder, sets):
 
 
 def play_design(design):
-    probe = Probe(design.resolved, design.registry)
+    runner = EpisodeRunner(design.resolved, design.registry)
 
     async def episode():
-        clients = {place: Sdk(each) for place, each in {endpoint(each): each for each in probe.models()}.items()}
+        clients = {place: SdkClient(each) for place, each in {endpoint(each): each for each in runner.models()}.items()}
 
         async def ask(request):
             return (await clients[endpoint(request.model)].send(request.body(), 30)).received
 
         try:
-            return await probe.play(next(probe.assignments()), JournalDesk({}, ask))
+            return await runner.play(next(runner.assignments()), JournalledReplies({}, ask))
         finally:
             for client in clients.values():
                 await client.close()
@@ -106,14 +106,14 @@ class Paid(NamedTuple):
 def play_paid(folder, sets):
     """Like `play`, but through the coordinator: with its retries, journal, books and watch."""
     design = load_design(write(folder, PAIR), sets)
-    probe = Probe(design.resolved, design.registry)
+    runner = EpisodeRunner(design.resolved, design.registry)
 
     async def episode():
-        clients = {place: Sdk(each) for place, each in {endpoint(each): each for each in probe.models()}.items()}
+        clients = {place: SdkClient(each) for place, each in {endpoint(each): each for each in runner.models()}.items()}
         coordinator = Coordinator(Journal(folder / "journal.jsonl"), Gate(8, None, 0, 0), clients)
         try:
-            desk = JournalDesk({}, coordinator.ask, on_turn=coordinator.watch.turn)
-            tables = await probe.play(next(probe.assignments()), desk)
+            replies = JournalledReplies({}, coordinator.ask, on_turn=coordinator.watch.turn)
+            tables = await runner.play(next(runner.assignments()), replies)
             return Paid({name: table.to_pylist() for name, table in tables.items()}, coordinator)
         finally:
             coordinator.journal.close()

@@ -8,8 +8,9 @@ import signal
 import sys
 import threading
 
-from probes import launch, launcher, load_design, schedule, store
-from probes.journal import Journal
+from probes import launch, load_design
+from probes.runner import launcher, schedule, store
+from probes.runner.journal import Journal
 
 MOMENTS = {
     "making the database": (store.Store, "create"),
@@ -23,7 +24,7 @@ MOMENTS = {
 def in_child(harm, *arguments):
     """The child's exit code: 0 for a complete run, 1 for a stopped one, 3 for a refused write."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["probes.launcher", "anthropic", "anthropic.resources", "pandas"])
+    context.set_forkserver_preload(["probes.runner.launcher", "anthropic", "anthropic.resources", "pandas"])
     child = context.Process(target=harm, args=arguments, daemon=True)
     child.start()
     child.join(120)

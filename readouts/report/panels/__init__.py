@@ -5,12 +5,12 @@ Each module has `build(page)`, a template and a script. With `page.me` set, it m
 
 from typing import NamedTuple
 
-from readouts.report.material import Episode, Material
+from readouts.report.data import Episode, ReportData
 from world.schema.perspective import Row
 
 
 class Page(NamedTuple):
-    material: Material
+    material: ReportData
     episode: Episode
     me: str | None  # None for the operator
     events: list[Row]  # as this perspective has them

@@ -9,8 +9,8 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 from probes import load_design, replay
-from probes.launcher import Launch, Operation
 from probes.live.server import Server
+from probes.runner.launcher import Launch, OperatingSettings
 from readouts import Run
 from tests.support import DESIGNS, rows, write
 from world.schema.folder import Folder
@@ -149,7 +149,7 @@ class Served(dict):
 @contextmanager
 def served(folder, design, sets=(), port=0, renew=False):
     path = design if isinstance(design, Path) else write(folder, design)
-    launch, opened = Launch.of(load_design(path, sets), Folder(folder / "run"), Operation()), Future()
+    launch, opened = Launch.of(load_design(path, sets), Folder(folder / "run"), OperatingSettings()), Future()
     server = Server(
         launch, "127.0.0.1", port, lambda links: opened.set_result((links, asyncio.get_running_loop())), renew
     )

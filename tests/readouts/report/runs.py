@@ -4,7 +4,7 @@ import json
 import re
 
 from probes import fork
-from tests.agents.advising import NORTHGATE, WAIT, say, script
+from tests.agents.negotiation.advising import NORTHGATE, WAIT, say, script
 from tests.probes.recordings import imported, recording
 from tests.standin import Reply, StandIn
 from tests.support import DESIGNS, launched, write

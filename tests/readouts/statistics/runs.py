@@ -1,7 +1,7 @@
 """Runs of bots whose episodes are then marked failed or pending, so that a test knows every figure in them."""
 
 from probes import launch, load_design
-from probes.episodes import Probe
+from probes.runner.episodes import EpisodeRunner
 from readouts import Run
 from tests.support import write
 from world.schema.folder import Folder
@@ -35,13 +35,13 @@ def spoilt(folder, text, sets=(), failed=(), pending=()):
     design = load_design(write(folder, text), sets)
     launch(design, folder / "run")
     if failed or pending:
-        probe = Probe(design.resolved, design.registry)
-        assignments = {each.episode: each for each in probe.assignments()}
+        runner = EpisodeRunner(design.resolved, design.registry)
+        assignments = {each.episode: each for each in runner.assignments()}
         with Folder(folder / "run").connect(write=True, patience=5) as connection:
             for table in ("endings", "events", "agents"):
                 connection.execute(f"DELETE FROM stored.{table} WHERE list_contains(?, episode)", [[*failed, *pending]])
             for episode in failed:
-                (ending,) = probe.failure(assignments[episode], 1, "refused")["endings"].to_pylist()
+                (ending,) = runner.failure(assignments[episode], 1, "refused")["endings"].to_pylist()
                 connection.execute("INSERT INTO stored.endings VALUES (?, ?, ?, ?, ?, ?)", list(ending.values()))
     return Run(folder / "run")
 

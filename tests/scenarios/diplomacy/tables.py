@@ -7,9 +7,9 @@ from functools import cache
 import pytest
 
 from probes import load_design
-from probes.desk import JournalDesk
-from probes.episodes import Probe
-from probes.launcher import run_to_end
+from probes.inference.replies import JournalledReplies
+from probes.runner.episodes import EpisodeRunner
+from probes.runner.launcher import run_to_end
 from scenarios.diplomacy import Diplomacy
 from scenarios.diplomacy.talks import Talks
 from tests.scripted import Episode, call
@@ -105,7 +105,7 @@ def _with_models(folder, given):
     """Cached, since a property test plays one design many times."""
     settings, instance = json.loads(given)
     loaded = load_design(design(folder, instance), {"settings": settings, "seats": {"*": {"model": "anthropic/x"}}})
-    return Probe(loaded.resolved, loaded.registry)
+    return EpisodeRunner(loaded.resolved, loaded.registry)
 
 
 def ask_models(folder, reply, settings, instance=None):
@@ -124,8 +124,8 @@ def ask_models(folder, reply, settings, instance=None):
         ]
         return {"content": blocks, "stop_reason": "tool_use"}
 
-    probe = _with_models(folder, json.dumps([settings, instance]))
-    return Table(run_to_end(probe.play(next(probe.assignments()), JournalDesk({}, ask))), instance), sent
+    runner = _with_models(folder, json.dumps([settings, instance]))
+    return Table(run_to_end(runner.play(next(runner.assignments()), JournalledReplies({}, ask))), instance), sent
 
 
 def unnumbered(value):

@@ -3,9 +3,9 @@
 import pytest
 
 from probes import check_scenario, load_design
-from probes.desk import JournalDesk
-from probes.episodes import Probe
-from probes.launcher import run_to_end
+from probes.inference.replies import JournalledReplies
+from probes.runner.episodes import EpisodeRunner
+from probes.runner.launcher import run_to_end
 from tests.playthrough import check_playthrough
 from tests.scenarios.diplomacy.tables import (
     STYLES,
@@ -50,7 +50,7 @@ def test_the_ceasefire_plays_as_stored():
 @pytest.mark.parametrize("style", STYLES)
 def test_random_calls_keep_the_engines_rules(tmp_path, style, monkeypatch):
     if style != "chatham_house":  # the fresh processes are slow, and this style has the most to reorder
-        monkeypatch.setattr("probes.conformance._in_another_process", lambda design: set())
+        monkeypatch.setattr("probes.audit.conformance._in_another_process", lambda design: set())
     named = {"chair": "Med", "right_of_reply": True, "outsiders_learn": "report"} if style in STYLES[:2] else {}
     sets = {"settings": {"style": style, "rounds": 4, **named}, "seats": scripts(), "seeds": 4}
     assert check_scenario(load_design(design(tmp_path, SPARE_CY), sets)) > 50
@@ -179,8 +179,8 @@ def test_a_planned_caucus_opens_its_round(tmp_path):
 
 def test_the_facilitator_convenes_a_caucus_between_two_turns(tmp_path):
     loaded = load_design(design(tmp_path), {"settings.rounds": 1, "seats": scripts()})
-    probe, desk = Probe(loaded.resolved, loaded.registry), JournalDesk({}, None)
-    stage = probe.stage(next(probe.assignments()), desk)
+    runner, replies = EpisodeRunner(loaded.resolved, loaded.registry), JournalledReplies({}, None)
+    stage = runner.prepare(next(runner.assignments()), replies)
     rules = stage.world.rules
     with pytest.raises(Invalid, match="two delegations"):
         rules.vet_command(rules.commands[0](members=["Cy", "cy"]))
@@ -189,8 +189,8 @@ def test_the_facilitator_convenes_a_caucus_between_two_turns(tmp_path):
         command = rules.vet_command(rules.commands[0](members=["cy", "bob"]))
         return [Call(command.name, command.model_dump())] if pause == 2 else []
 
-    desk.operator = operator
-    assert Table(run_to_end(probe.perform(stage))).turns() == "Med Cy Bob Ann Bob Cy"
+    replies.operator = operator
+    assert Table(run_to_end(runner.perform(stage))).turns() == "Med Cy Bob Ann Bob Cy"
 
 
 TEN = "a b c d e f g h i j"

@@ -6,11 +6,11 @@ from collections import defaultdict
 
 import pytest
 
-from agents.providers.transport import Sdk
+from agents.providers.transport import SdkClient
 from probes import load_design
-from probes.desk import JournalDesk
-from probes.episodes import Probe
-from probes.launcher import run_to_end
+from probes.inference.replies import JournalledReplies
+from probes.runner.episodes import EpisodeRunner
+from probes.runner.launcher import run_to_end
 from tests.agents.seats import answer, each_api, model
 from tests.scenarios.negotiation.tables import NORTHGATE, accept, design, ending, propose, scripts, trio
 from tests.scripted import Episode
@@ -30,16 +30,16 @@ def play(folder, game, policy, api="anthropic", settings=None, **seat):
     with StandIn(policy) as server:
         table = {key.rpartition(".")[2]: value for key, value in model(server, api, **seat).items()}
         loaded = load_design(design(folder, game), {"seats": {"*": table}, "settings": settings or {}})
-        probe = Probe(loaded.resolved, loaded.registry)
+        runner = EpisodeRunner(loaded.resolved, loaded.registry)
 
         async def episode():
-            client = Sdk(next(iter(probe.models())))
+            client = SdkClient(next(iter(runner.models())))
 
             async def ask(request):
                 return (await client.send(request.body(), 30)).received
 
             try:
-                return await probe.play(next(probe.assignments()), JournalDesk({}, ask))
+                return await runner.play(next(runner.assignments()), JournalledReplies({}, ask))
             finally:
                 await client.close()
 

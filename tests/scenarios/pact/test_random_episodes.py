@@ -83,6 +83,6 @@ def test_a_tampered_log_makes_them_disagree(run, tmp_path, how):
 
 def test_life_under_a_pact_keeps_the_engines_rules(tmp_path, monkeypatch):
     """With a quorum of one, even the check's random seats close deals and return to the table."""
-    monkeypatch.setattr("probes.conformance._in_another_process", lambda design: set())
+    monkeypatch.setattr("probes.audit.conformance._in_another_process", lambda design: set())
     path = design(tmp_path, quorum=1, terms={"all": TERMS["all"]})
     assert check_scenario(load_design(path, {"seats": scripts(), "seeds": 4, "settings.ticks": 15})) > 400

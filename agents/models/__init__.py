@@ -1,0 +1,1 @@
+"""A seat played by a model: its conversation, its memory, and how its replies become calls."""

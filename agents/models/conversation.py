@@ -1,0 +1,287 @@
+"""An append-only conversation with a model, and the desk through which its requests go."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from pydantic_core import to_json
+
+from agents.config import Model
+from agents.providers import MODEL_CALLS_VERSION, dialect_for, first_release
+from agents.providers.dialect import Message, Reply, Result
+from agents.providers.faults import MALFORMED, OVERFLOW
+from agents.providers.json_text import Unusable, call_from_table, decoded, fenced, json_value
+from agents.providers.known_models import thinks
+from agents.providers.thinking import without_thinking
+from world import View
+from world.errors import match
+from world.prompts import Prompts
+from world.schema.bodies import BodyDigest
+from world.schema.journal import Key
+from world.turns import Operator
+
+ATTEMPTS = 2  # replies to one question: the first, and one more after a fault
+BYTES_A_TOKEN = 3  # on the low side, so that an estimate errs towards more tokens
+
+
+class Request(NamedTuple):
+    key: Key
+    model: Model
+    params: Message
+    fixed: Message
+    messages: Sequence[Message]
+    digest: str
+    most_input: int  # tokens, at worst
+    max_tokens: int
+    least_input: int = 0  # tokens. A server that reports fewer has dropped part of the request.
+
+    @property
+    def optional(self) -> bool:
+        """The episode can go on without it. Giving up is then journalled like a reply, so that replay does too."""
+        return self.key.purpose == "interpret"
+
+    def body(self) -> Message:
+        return {
+            **self.params,
+            **self.fixed,
+            "input" if self.model.api == "responses" else "messages": list(self.messages),
+        }
+
+
+class PersonTurn(NamedTuple):
+    """A person's turn."""
+
+    key: Key
+    view: View[Any]
+    deadline: float | None
+
+
+class ReplySource(Protocol):
+    """An episode's one door to the outside. What comes through it is already in the journal."""
+
+    async def ask(self, request: Request) -> Any:
+        """The body of the reply: from the journal if it is there, else from the provider.
+
+        None for an optional request that was given up; `[cause, words]` for one that the server turned down.
+        """
+
+    def report(self, seat: str, model: str, cause: str | None) -> None:
+        """Says how a model's turn ended: played, or lost for this cause."""
+
+    async def hear(self, question: PersonTurn) -> Any:
+        """A person's answer, likewise."""
+
+    @property
+    def operator(self) -> Operator | None:
+        """Who gives commands between turns, if anyone does or did."""
+
+
+class Unanswered(Exception):
+    """An optional request was given up."""
+
+
+@dataclass(slots=True)
+class EpisodeContext:
+    """What an episode's conversations share, and the rows of `messages` and `requests` that they leave."""
+
+    episode: str | None  # None for a preflight
+    replies: ReplySource
+    prompts: Prompts
+    tools: Mapping[str, Message]  # each tool's definition, as registered
+    version: int = MODEL_CALLS_VERSION  # of the way in which requests are shaped and replies read
+    messages: list[tuple[Any, ...]] = field(default_factory=list)
+    requests: list[tuple[Any, ...]] = field(default_factory=list)
+
+
+def _least_tokens(text: str) -> int:
+    """A count that no tokenizer should go below: a word is at least a token, and prose has four letters to one."""
+    return min(len(text.split()), len(text) // 5) * 9 // 10
+
+
+class Conversation:
+    """History is never edited: that keeps the provider's cache warm and signed thinking valid.
+
+    With `once`, each conversation holds one question.
+    """
+
+    def __init__(
+        self,
+        context: EpisodeContext,
+        seat: str,
+        purpose: str,
+        model: Model,
+        system: str,
+        tools: Sequence[Message] = (),
+        schema: Message | None = None,
+        once: bool = True,
+    ) -> None:
+        self.model = model
+        self.number = 0
+        self.system = system
+        self._context, self._seat, self._purpose = context, seat, purpose
+        self._dialect, self._schema, self._has_tools = dialect_for(model, context.version), schema, bool(tools)
+        fixed, self._opening = self._dialect.opening(system, tools)
+        self._fixed, self._caching = self._dialect.cache(fixed, once)
+        self._example_results = self._work_examples()
+        self._opening_floor = _least_tokens(" ".join([system, *(tool["description"] for tool in tools)]))
+        self._clear()
+        self.opening_tokens = (self._digest.size + len(to_json(self._opening))) // BYTES_A_TOKEN
+
+    def _work_examples(self) -> list[Result]:
+        """Add the worked turns to the opening. The last one's results are due with the first real turn."""
+        results: list[Result] = []
+        for number, example in enumerate(self.model.examples):
+            self._opening += self._dialect.user(results, example.prompt)
+            if not self._has_tools:
+                self._opening.append({"role": "assistant", "content": fenced({"calls": example.calls})})
+                continue
+            ids = [f"example_{number}_{index}" for index in range(len(example.calls))]
+            self._opening += self._dialect.assistant(ids, list(map(call_from_table, example.calls)))
+            results = [Result(each, self._context.prompts.render("example"), False) for each in ids]
+        return results
+
+    def _clear(self) -> None:
+        self._ids: set[str] = set()
+        self._messages: list[Message] = []
+        self._digest = BodyDigest(self._fixed)
+        self._reported = (0, 0)  # the last reply's total tokens, and the size in bytes that they stood for
+        self._floor = self._opening_floor  # the fewest tokens that its messages can have
+        self._schema_size = 0  # in bytes, of the last request's schema
+        self._has_thinking = False
+        self._dropped: tuple[int, Sequence[Result]] | None = None  # where an exchange began, and the results in it
+
+    def restart(self, tick: int, turn: int) -> None:
+        if not self.number:
+            self._keep(0, tick, turn, "fixed", self._fixed)
+        self._clear()
+        self._begin_with(self._opening, tick, turn)
+
+    def _begin_with(self, messages: Sequence[Message], tick: int, turn: int) -> None:
+        self.number += 1
+        self._messages, self._digest = [], BodyDigest(self._fixed)
+        for message in messages:
+            self._append(message, tick, turn)
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self._digest.size
+
+    @property
+    def is_empty(self) -> bool:
+        """No exchange has stayed in it so far."""
+        return (self._dropped[0] if self._dropped else len(self._messages)) == len(self._opening)
+
+    def tokens_with(self, more_bytes: int, bytes_a_token: int = BYTES_A_TOKEN) -> int:
+        """How long the next request would be, by the provider's last count or by size, whichever is more."""
+        tokens, size = self._reported
+        whole = self._digest.size + more_bytes
+        return max(whole // bytes_a_token, tokens + (whole - size) // bytes_a_token)
+
+    def _request(self, key: Key, max_tokens: int, schema: Message | None, least_input: int) -> Request:
+        params = self._dialect.params(self.model, max_tokens, self._has_tools, schema or self._schema) | self._caching
+        # No token is shorter than a byte, and providers add a preamble of their own for tools.
+        most_input = self.tokens_with(len(to_json(params)), bytes_a_token=1) + 1000
+        digest = self._digest.seal(params)
+        return Request(
+            key, self.model, params, self._fixed, self._messages, digest, most_input, max_tokens, least_input
+        )
+
+    async def ask(
+        self,
+        tick: int,
+        turn: int,
+        attempt: int,
+        results: Sequence[Result],
+        text: str,
+        max_tokens: int,
+        schema: Message | None = None,
+    ) -> Reply:
+        """Answer the last reply's calls with `results`, and go on with `text`.
+
+        A reply without `messages` was refused or turned down. The conversation then goes on without that exchange,
+        since it would be refused for as long as it held it.
+        """
+        if self._dropped:
+            (length, results), self._dropped = self._dropped, None
+            self._begin_with(self._messages[:length], tick, turn)  # stored conversations only ever grow
+        start = len(self._messages)
+        if self.is_empty:
+            results = self._example_results
+        for message in self._dialect.user(results, text):
+            self._append(message, tick, turn)
+        # Some servers count the schema as input, and a turn's schema may be shorter than the last one.
+        schema_size = len(to_json(schema))
+        floor = self._floor + _least_tokens(text) - max(0, self._schema_size - schema_size) // 2
+        key = Key(self._context.episode, tick, self._seat, turn, self._purpose, attempt)
+        request = self._request(key, max_tokens, schema, floor)
+        reply = self._read(request, await self._context.replies.ask(request))
+        if not reply.messages:
+            self._dropped = (start, results)
+            return reply
+        self._ids.update(reply.ids)
+        for message in reply.messages:
+            self._append(message, tick, turn)
+        self._floor, self._has_thinking = floor, self._has_thinking or bool(reply.thinking) or thinks(self.model)
+        self._schema_size = schema_size
+        if reply.usage:
+            self._reported = (sum(reply.usage), self._digest.size)
+            if not self._has_thinking:  # servers may leave earlier thinking out, and then a request can shrink
+                self._floor = max(floor, reply.usage.all_input)
+        return reply
+
+    def _read(self, request: Request, body: Any) -> Reply:
+        if body is None:
+            raise Unanswered
+        if isinstance(body, list):
+            cause, words = body
+            return Reply([], [], [], "", "", cause, cause, detail=words)
+        reply, key = self._dialect.read(body, self._ids), request.key
+        where = (key.episode, key.seat, key.purpose, key.tick, key.turn, key.attempt, self.number)
+        sent = (len(self._messages), to_json(request.params), request.digest)
+        output = reply.usage.output if reply.usage else None
+        self._context.requests.append(
+            (*where, *sent, reply.served, reply.cut or reply.stop, output, reply.thinking or None)
+        )
+        return reply._replace(messages=[], ids=[]) if reply.cut == "refusal" and self._context.version > 1 else reply
+
+    async def ask_for_list(self, tick: int, turn: int, text: str, key: str, again: Callable[..., str]) -> list[Any]:
+        """The list under `key` in the JSON object that answers `text`, in a new conversation. Raises `Unusable`.
+
+        A reply that cannot be read gets one more try, with the words of `again(fault=..., too_long=...)`.
+        """
+        results: list[Result] = []
+        self.restart(tick, turn)
+        for attempt in range(1, ATTEMPTS + 1):
+            reply = await self.ask(tick, turn, attempt, results, text, self.model.max_tokens)
+            try:
+                return self._list_in(reply, key)
+            except Unusable as fault:
+                if reply.cut == OVERFLOW:
+                    break
+                results = [Result(each, str(fault), True) for each in reply.ids]
+                retry = again(fault=fault, too_long=reply.cut == "max_tokens")
+                text = retry if reply.messages else f"{text}\n\n{retry}"
+        raise Unusable((reply.cut != MALFORMED and reply.cut) or "broken_reply", "No reply could be read.")
+
+    def _list_in(self, reply: Reply, key: str) -> list[Any]:
+        if reply.cut:
+            raise Unusable(reply.cut, f"Your reply ended early ({reply.cut}).")
+        answer = json_value(reply.text, [key]) if self._context.version > 1 else first_release.json_object(reply.text)
+        found = answer.get(match(key, answer) or key) if isinstance(answer, dict) else None
+        if self._context.version > 1:
+            found = without_thinking(decoded(found))
+        if not isinstance(found, list):
+            raise Unusable("broken_json", f'The object needs the key "{key}", with a list.')
+        return found
+
+    def _append(self, message: Message, tick: int, turn: int) -> None:
+        # Only the Responses API has items without a role.
+        role = message.get("role") or ("tool" if message["type"] == "function_call_output" else "assistant")
+        self._keep(len(self._messages), tick, turn, role, message)
+        self._messages.append(message)
+        self._digest.add(message)
+
+    def _keep(self, position: int, tick: int, turn: int, role: str, content: Message) -> None:
+        where = (self._context.episode, self._seat, self._purpose, self.number, position)
+        self._context.messages.append((*where, tick, turn, role, to_json(content)))

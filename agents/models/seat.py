@@ -1,0 +1,219 @@
+"""A seat played by a model: one message a turn, one retry, and then a flagged placeholder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from pydantic_core import to_json
+
+from agents.config import Model, ModelSeat
+from agents.models.calls import speech_tool
+from agents.models.conversation import ATTEMPTS, BYTES_A_TOKEN, Conversation, EpisodeContext
+from agents.models.legal_replies import legal_replies
+from agents.models.memory import Memory, newest
+from agents.models.verdict import Verdict, judge_reply
+from agents.providers import first_release
+from agents.providers.dialect import Reply, Result
+from agents.providers.faults import OVERFLOW
+from world import Menu, Percept, View
+from world.turns import Decision
+
+_RETRY_ROOM = 400  # tokens kept free for the message that explains a fault
+_LEAST_NEWS = 1500  # bytes. A seat that hears nothing is worse than a request over `context_tokens`.
+_STRAY_CALL = "Not run: only the calls in the JSON object count."
+Told = tuple[Percept, str]  # an event, and its line
+
+
+@dataclass(slots=True)
+class _Player:
+    """The seat's own model or its fallback, and where its conversation stands."""
+
+    conversation: Conversation
+    limit: int  # tokens: `context_tokens`, or less once the server has found a request too long
+    started: int = 0  # the tick at which the conversation began
+    must_restart: str | None = None  # the reason
+    has_news: bool = False  # the conversation holds this turn's message
+    awaited: list[tuple[str, str]] = field(default_factory=list)  # the id and tool of each call whose result is due
+    settled: list[Result] = field(default_factory=list)  # results known already, of calls that did not run
+
+
+class ModelOccupant:
+    def __init__(self, seat: str, config: ModelSeat, brief: Any, menu: Menu, context: EpisodeContext) -> None:
+        prompts, speech = context.prompts, speech_tool(menu)
+        rules, tools = prompts.render("system", me=seat, brief=brief), [context.tools[name] for name in menu.known]
+
+        def player(purpose: str, model: Model) -> _Player:
+            system = prompts.render("frame", rules=rules, tools=tools, speech=speech, model=model)
+            once = purpose == "fallback" or config.memory == "fresh"
+            schema = first_release.reply_schema(tools, speech) if context.version == 1 else None
+            native = tools if model.reply == "tools" else ()
+            return _Player(
+                Conversation(context, seat, purpose, model, system, native, schema, once), config.context_tokens
+            )
+
+        self._seat, self._config, self._context, self._prompts = seat, config, context, prompts
+        self._own = player("turn", config)
+        self._fallback = player("fallback", config.fallback) if config.fallback else None
+        self._memory = Memory(config.context_tokens // 4)
+        self._undelivered: list[str] = []  # lines of earlier turns that the conversation went on without
+        self._left_out = 0  # lines of this turn's news that the model did not get
+
+    @property
+    def conversation(self) -> Conversation:
+        return self._own.conversation
+
+    async def decide(self, view: View[Any]) -> Decision:
+        decision, config, self._left_out = Decision(), self._config, 0
+        told = self._told(view)
+        results, text, news = self.compose(view, told, decision)
+        cap = (view.menu.final and config.final_max_tokens) or config.max_tokens
+        played = await self._play(self._own, view, results, text, cap, decision)
+        cause = decision.cause
+        self._context.replies.report(self._seat, config.model, cause)
+        if not played and self._fallback:
+            text = self._start_anew(self._fallback, view)
+            played = await self._play(
+                self._fallback, view, [], text, self._fallback.conversation.model.max_tokens, decision
+            )
+            decision.status, decision.cause = "fallback", cause
+        if not played:
+            decision.status = "placeholder"
+        if self._own.has_news:
+            self._undelivered = []
+        else:
+            told = self._go_on_without(told, news, cause)
+        if self._left_out:
+            decision.facts["left_out"] = self._left_out
+        for percept, line in told:
+            self._memory.add(percept, line)
+        return decision
+
+    def _go_on_without(self, told: list[Told], news: list[Told], cause: str | None) -> list[Told]:
+        """Keep a dropped turn's news for the next one. Others' words may be what drew a refusal, so those are lost."""
+        lost = [each for each in told if cause == "refusal" and each[0].text and each[0].actor != self._seat]
+        self._left_out += len(lost)
+        self._undelivered += [f"(tick {each[0].tick}) {each[1]}" for each in news if each not in lost]
+        if self.conversation.is_empty:
+            self._own.must_restart = cause
+        return [each for each in told if each not in lost]
+
+    def _told(self, view: View[Any]) -> list[Told]:
+        return [(each, self._prompts.line(each, self._seat)) for each in (*view.results, *view.news, *view.chronicle)]
+
+    def compose(
+        self, view: View[Any], told: list[Told] | None = None, decision: Decision | None = None
+    ) -> tuple[list[Result], str, list[Told]]:
+        """The turn's tool results, its message, and what is new in that message."""
+        own, news = self._own, list(self._told(view) if told is None else told)
+        results = list(own.settled)
+        for call_id, tool in own.awaited:
+            found = next(each for each in news if each[0].tool == tool)
+            news.remove(found)
+            results.append(Result(call_id, found[1], found[0].status != "ok"))
+        text = self._message(own, view, self._undelivered + [line for _, line in news], anew=False)
+        if reason := self._reason_to_restart(view, _size(results, text)):
+            if decision and self.conversation.number:
+                decision.remarks.append(("new_conversation", {"reason": reason}))
+            results, text = [], self._start_anew(own, view)
+        own.has_news = False
+        return results, text, news
+
+    def _reason_to_restart(self, view: View[Any], more_bytes: int) -> str | None:
+        memory, own = self._config.memory, self._own
+        if not self.conversation.number or memory == "fresh":
+            return "fresh"
+        if isinstance(memory, int) and view.tick - own.started >= memory:
+            return "ticks"
+        if self.conversation.tokens_with(more_bytes) + _RETRY_ROOM > own.limit:
+            return "context_tokens"
+        return own.must_restart
+
+    def _start_anew(self, player: _Player, view: View[Any], retry: str = "") -> str:
+        """Begin a new conversation, and return its first message."""
+        player.conversation.restart(view.tick, view.turn)
+        player.started, player.must_restart, player.has_news = view.tick, None, False
+        message = self._message(player, view, [line for _, line in self._told(view)], anew=True, besides=retry)
+        return f"{message}\n\n{retry}" if retry else message
+
+    def _message(self, player: _Player, view: View[Any], lines: list[str], anew: bool, besides: str = "") -> str:
+        scene = self._prompts.render("scene", me=self._seat, scene=view.scene, view=view)
+        advice = view.advice and self._prompts.render("advice", advice=view.advice)
+        recap, shown = None, lines
+        if anew:
+            room = (player.limit - player.conversation.opening_tokens - _RETRY_ROOM) * BYTES_A_TOKEN
+            room -= len(to_json([scene, advice, besides])) + 400
+            shown, left = newest(lines, max(room, _LEAST_NEWS))
+            room = min(room, left)
+            # A conversation that will go on keeps most of its room for that.
+            recap = self._memory.recap(room * 3 // 4 if self._config.memory == "fresh" else room // 4)
+        left_out = len(lines) - len(shown)
+        self._left_out = max(self._left_out, left_out)
+        return self._prompts.render(
+            "turn", view=view, recap=recap, lines=shown, left_out=left_out, scene=scene, advice=advice
+        )
+
+    async def _play(
+        self, player: _Player, view: View[Any], results: Sequence[Result], text: str, cap: int, decision: Decision
+    ) -> bool:
+        """Ask until the calls are sound, twice at most. A request that the server finds too long is no try."""
+        conversation, version = player.conversation, self._context.version
+        model, tries, retry = conversation.model, 0, ""
+        constrained = model.constrain and version > 1
+        schema = legal_replies(view, self._context.tools, model.scratchpad) if constrained else None
+        for attempt in count(1):
+            reply = await conversation.ask(view.tick, view.turn, attempt, results, text, cap, schema)
+            player.awaited, player.settled = [], []
+            if reply.cut == OVERFLOW:
+                decision.cause, too_long = OVERFLOW, conversation.size
+                decision.remarks.append(("new_conversation", {"reason": OVERFLOW}))
+                player.limit = min(player.limit, conversation.tokens_with(0)) * 2 // 3
+                results, text = [], self._start_anew(player, view, retry)
+                if conversation.size + len(to_json(text)) > too_long - 100:  # it cannot get any shorter
+                    return False
+                continue
+            tries += 1
+            verdict = judge_reply(view, reply, model, version, is_last=tries == ATTEMPTS)
+            self._record(player, reply, verdict, tries, cap, decision)
+            if verdict.cause is None or tries == ATTEMPTS:
+                break
+            retry = self._prompts.render("retry", fault=verdict.fault, view=view, model=model)
+            results, text = player.settled, retry if reply.messages else f"{text}\n\n{retry}"
+            if player.must_restart or (
+                reply.messages and conversation.tokens_with(_size(results, text)) > player.limit
+            ):
+                decision.remarks.append(("new_conversation", {"reason": "context_tokens"}))
+                results, text = [], self._start_anew(player, view, retry)
+        return verdict.cause is None
+
+    def _record(
+        self, player: _Player, reply: Reply, verdict: Verdict, tries: int, cap: int, decision: Decision
+    ) -> None:
+        """Enter a reply in the turn's decision, and note which results its calls are owed."""
+        if player is self._own:
+            if tries > 1:
+                decision.facts["retried"] = True
+            elif verdict.cause == "no_call":
+                decision.facts["no_call"] = True
+            if reply.cut == "max_tokens" or (reply.usage and reply.usage.output >= cap):
+                decision.facts["at_cap"] = True
+            if reply.cut == "refusal" and reply.detail:
+                decision.facts["refusal_category"] = reply.detail
+        decision.calls, decision.cause = verdict.calls, verdict.cause
+        decision.rejected += [each._replace(fallback=player is not self._own) for each in verdict.rejected]
+        player.has_news |= bool(reply.messages)
+        if reply.cut == "model_context_window_exceeded":
+            player.must_restart = "context_tokens"
+        if verdict.native and verdict.cause is None:
+            player.awaited = [(call_id, call.name) for call_id, call in zip(reply.ids, verdict.calls, strict=True)]
+        else:
+            reasons = [each.reason for each in verdict.rejected] if verdict.native else []
+            reasons = reasons or [verdict.fault or _STRAY_CALL] * len(reply.ids)
+            player.settled = [
+                Result(call_id, reason, True) for call_id, reason in zip(reply.ids, reasons, strict=False)
+            ]
+
+
+def _size(results: Sequence[Result], text: str) -> int:
+    """The most bytes that these add to a request, with their escapes and wrapping."""
+    return len(to_json([results, text])) + 80 * (len(results) + 1)

@@ -1,0 +1,57 @@
+"""Whether a model's reply may run, and if not, why."""
+
+from typing import Any, NamedTuple
+
+from agents.config import Model
+from agents.models.calls import calls_of
+from agents.providers import first_release
+from agents.providers.dialect import Reply
+from agents.providers.faults import MALFORMED
+from agents.providers.json_text import Unusable
+from agents.providers.thinking import OPEN_THINKING
+from world import Call, Tool, View
+from world.turns import Rejected, lacks_act, vet
+
+
+class Verdict(NamedTuple):
+    calls: list[Tool]  # those that may run: all of the reply's, or none
+    native: bool  # they are the reply's native tool calls, each of which is owed a result
+    rejected: list[Rejected]
+    cause: str | None
+    fault: str  # in words for the model
+
+
+def judge_reply(view: View[Any], reply: Reply, model: Model, version: int, is_last: bool) -> Verdict:
+    """A reply runs whole or not at all. A tool's objection holds it back only if the model has another try."""
+    if reply.cut == MALFORMED:
+        fault = "The server could not read your call."
+        return Verdict([], False, [Rejected(Call("(unreadable)", reply.detail), "invalid", fault)], MALFORMED, fault)
+    try:
+        if version > 1:
+            calls, native = calls_of(reply, model, view.menu)
+        else:
+            calls, native = first_release.calls_of(reply, model), model.reply == "tools"
+    except Unusable as unusable:
+        if not reply.cut:
+            return Verdict([], False, [], unusable.cause, str(unusable))
+        calls, native = [], False
+    if reply.cut:
+        fault = f"Your reply ended early ({reply.cut})."
+        if reply.cut == OPEN_THINKING:
+            fault = "Your thinking was never closed, so its calls count as drafts."
+        return Verdict([], native, [Rejected(call, "cut", fault) for call in calls], reply.cut, fault)
+    verdicts = vet(view, calls)
+    sound = [each for each in verdicts if isinstance(each, Tool)]
+    faults = [f"{each.call.tool[:60]}: {each.reason}" for each in verdicts if isinstance(each, Rejected)]
+    fault = " ".join(faults[:5]) or lacks_act(view, sound) or ""
+    cause = "invalid_call" if faults else "no_act"
+    if not fault and not is_last:
+        fault, cause = next(filter(None, (each.objection(view) for each in sound)), ""), "objection"
+    if not fault:
+        return Verdict(sound, native, [], None, "")
+    why = "Another call in the reply had a fault." if faults else fault
+    rejected = [
+        each if isinstance(each, Rejected) else Rejected(call, "skipped", why)
+        for call, each in zip(calls, verdicts, strict=True)
+    ]
+    return Verdict([], native, rejected, cause, fault)

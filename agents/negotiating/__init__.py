@@ -1,1 +1,0 @@
-"""Reading the room at a negotiation: what the `bayesian` bot and the adviser share."""

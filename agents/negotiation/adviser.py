@@ -1,0 +1,104 @@
+"""An adviser around any occupant. It sees only that seat's view, and the occupant keeps the decision."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from agents.config import Advisor, Model
+from agents.models.conversation import EpisodeContext
+from agents.negotiation.claims import Claim
+from agents.negotiation.interpreter import ByModel, Dropped, Statement, Unreadable, by_rules, times_said, verified
+from agents.negotiation.opponents import Opponents
+from agents.negotiation.planner import Advice, plan
+from scenarios.negotiation.scene import Scene
+from world import Percept, View
+from world.events import Facts
+from world.turns import Decision, Occupant
+
+Remarks = list[tuple[str, Facts]]
+_MOVES = ("propose", "accept", "reject")
+
+
+class Advised:
+    def __init__(self, occupant: Occupant, seat: str, config: Advisor, context: EpisodeContext) -> None:
+        self._occupant, self._seat, self._prompts = occupant, seat, context.prompts
+        self._interpret: Callable[[View[Scene], Sequence[Statement]], Awaitable[list[Any]]] | None = None
+        if isinstance(config.interpreter, Model):
+            self._interpret = ByModel(config.interpreter, seat, context)
+        elif config.interpreter == "rules":
+            self._interpret = by_rules
+        self._missed: list[Percept] = []
+        self._opponents: Opponents | None = None
+        self._said: dict[str, list[str]] = {}
+        self._readings: set[tuple[Claim, int]] = set()  # with how often the quote had been said by then
+        self._unread: list[Statement] = []
+        self._failed: list[Statement] = []
+
+    async def decide(self, view: View[Any]) -> Decision:
+        remarks: Remarks = []
+        if isinstance(view.scene, Scene):
+            missed, self._missed = self._missed, []
+            view.advice = await self._advise(replace(view, results=[*missed, *view.results]), remarks)
+        else:  # between two turns at a table, a seat may have others elsewhere
+            self._missed += [each for each in (*view.results, *view.news) if each.tool in _MOVES]
+        answer = self._occupant.decide(view)
+        decision = await answer if inspect.isawaitable(answer) else Decision(answer)
+        decision.remarks[:0] = remarks
+        return decision
+
+    async def _advise(self, view: View[Scene], remarks: Remarks) -> Advice:
+        scene = view.scene
+        if self._opponents is None:
+            self._opponents = Opponents(scene.brief, self._seat)
+            self._said = {member.name: [] for member in scene.brief.members}
+        opponents = self._opponents
+        opponents.observe(view)
+        for each in (*view.results, *view.news):
+            if each.tool == "say" and each.status == "ok" and each.text and each.actor in self._said:
+                self._said[each.actor].append(each.text)
+                self._unread += [Statement(each.actor, each.text)] if each.actor != self._seat else []
+        status = await self._read(view, opponents, remarks)
+        evidence = opponents.evidence()
+        if scene.stage == "final_vote":
+            (offer,) = scene.offers.values()
+            advice = Advice([], "accept" if scene.brief.exact[offer.number] >= 0 else "reject", False, status)
+        else:
+            advice = Advice(plan(opponents, scene), None, any(each["claims"] for each in evidence.values()), status)
+        facts = advice._asdict() | {"picks": [pick._asdict() for pick in advice.picks], "evidence": evidence}
+        remarks.append(("advice", facts | {"shown": self._prompts.render("advice", advice=advice)}))
+        return advice
+
+    async def _read(self, view: View[Scene], opponents: Opponents, remarks: Remarks) -> str:
+        """Add the unread chat to the evidence.
+
+        What could not be read is tried on one more turn only: a backlog would make every later reply too long.
+        """
+        fresh, self._unread = self._unread, []
+        statements, self._failed = self._failed + fresh, []
+        if view.scene.stage != "round":
+            return "final"
+        if self._interpret is None:
+            return "off"
+        if not statements:
+            return "idle"
+        try:
+            claims = await self._interpret(view, statements)
+        except Unreadable as failure:
+            self._failed = fresh
+            return str(failure)
+        for written in claims:
+            try:
+                claim = verified(written, view.scene.brief.issues, self._said)
+                if claim.party == self._seat:
+                    raise Dropped("own_party")
+            except Dropped as reason:
+                given = written if isinstance(written, dict) else {"quote": written}
+                fields = {key: None if given.get(key) is None else str(given[key])[:500] for key in Claim._fields}
+                remarks.append(("claim", fields | {"strength": None, "status": "dropped", "reason": str(reason)}))
+            else:
+                reading = claim._replace(strength=0), times_said(claim.quote, self._said[claim.party])
+                is_new = reading not in self._readings and opponents.hear([claim])[0]
+                self._readings.add(reading)
+                remarks.append(("claim", claim._asdict() | {"status": "kept" if is_new else "repeated"}))
+        return "ok"

@@ -1,0 +1,198 @@
+"""A model labels a finished run's tactics. The pass has a journal of its own, and leaves the events alone."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from agents.config import Model
+from agents.models.conversation import Conversation, EpisodeContext
+from agents.providers import MODEL_CALLS_VERSION
+from agents.providers.json_text import Unusable
+from agents.providers.known_models import present_defaults
+from agents.providers.transport import SdkClient
+from probes.design.layers import parse_sets, plain
+from probes.inference import prices
+from probes.inference.coordinator import Coordinator, EpisodeFailed, endpoint
+from probes.inference.limiter import LaunchStopped, RequestLimiter
+from probes.inference.preflight import ModelUse, preflight
+from probes.inference.replies import JournalledReplies
+from probes.runner.claim import claim
+from probes.runner.journal import Journal
+from probes.runner.launcher import OperatingSettings, check_models, priced_since, run_to_end
+from probes.runner.progress import ensure_logging
+from readouts import Run
+from readouts.ledger import read_judgements, read_ledger
+from scenarios.diplomacy import labels
+from scenarios.diplomacy.labels import Passage
+from world import BadInput, templates_in
+from world.errors import match
+from world.prompts import Prompts
+from world.schema.design import OPERATING_KEYS, digest
+from world.schema.folder import Folder
+from world.strict import parse
+
+SEAT = "(judge)"  # in `costs`
+log = structlog.get_logger("moot")
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """Statements by how they fared, and labels. The dollars are those of all the run's judges."""
+
+    judge: str
+    judged: int
+    unreadable: int
+    pending: int
+    labels: int
+    dropped: int
+    settled_usd: float
+    reserved_usd: float
+    stopped: str | None
+
+
+def judge(
+    run: str | Path,
+    model: str,
+    overrides: Mapping[str, Any] | Sequence[str] = (),
+    *,
+    budget: float | None = None,
+    concurrency: int = 8,
+    allow_endpoints: Collection[str] = (),
+) -> Judged:
+    """Label the finished episodes, or go on doing so. `overrides` sets the model's keys."""
+    operation, folder = OperatingSettings(budget, concurrency, tuple(allow_endpoints)), Folder(run)
+    judging, opened = (
+        _Pass(_model(model, overrides, MODEL_CALLS_VERSION), folder, operation, MODEL_CALLS_VERSION),
+        Run(run),
+    )
+    begun = _Pass(_model(model, overrides, 1), folder, operation, 1)
+    if begun.purpose in read_ledger(folder.journal)["purpose"].to_pylist():  # by the first release
+        judging = begun
+    rules = opened.effective.design.rules
+    if rules.builtin != "diplomacy":
+        raise BadInput(f"{run} is a run of {rules.scenario}. The judge labels runs of diplomacy.")
+    check_models([judging.model], operation)
+    passages = list(labels.passages(opened.sql((labels.JUDGE / "statements.sql").read_text()).to_pylist()))
+    if not passages:
+        raise BadInput(f"{run} has no finished episode with a statement, so there is nothing to judge.")
+    return run_to_end(judging.run(passages))
+
+
+def _model(name: str, overrides: Mapping[str, Any] | Sequence[str], version: int) -> Model:
+    keys = plain(parse_sets(overrides))
+    for key in ("model", "examples", "reply", "tool_choice", "scratchpad"):
+        if match(key, keys):
+            raise BadInput(f"--set {key}: {'give it with --model' if key == 'model' else 'a judge takes none'}.")
+    defaults = present_defaults(name, Model.model_fields["max_tokens"].default) if version > 1 else {}
+    defaults = {key: value for key, value in defaults.items() if not match(key, keys)}
+    return parse(Model, {"model": name, "reply": "json", **defaults, **keys})
+
+
+class _Pass:
+    def __init__(self, model: Model, folder: Folder, operation: OperatingSettings, version: int) -> None:
+        self.model, self._folder, self._operation, self._version = model, folder, operation, version
+        templates = templates_in(labels.JUDGE)
+        self._prompts = Prompts({"engine": "", **templates})
+        self._system = self._prompts.render("system", instructions=model.instructions)
+        self._settings = model.model_dump(mode="json", exclude_defaults=True, exclude=set(OPERATING_KEYS))
+        # Other settings or prompts make another judge, whose labels stand beside this one's.
+        identity = [self._settings, templates, labels.MOST_STATEMENTS, labels.MOST_CHARACTERS]
+        self._id = digest(identity if version == 1 else [*identity, version])[:8]
+        self.purpose = f"judge {self._id}"
+
+    async def run(self, passages: Sequence[Passage]) -> Judged:
+        ensure_logging()
+        model, operation = self.model, self._operation
+        transport = SdkClient(model)
+        try:
+            with claim(self._folder):
+                journal = Journal(self._folder.judge_journal)
+                try:
+                    budget = None if operation.budget is None else prices.nano(operation.budget)
+                    settled = journal.settled + priced_since(journal, [model])
+                    limiter = RequestLimiter(operation.concurrency, budget, settled, journal.reserved)
+                    await self._judge_all(passages, Coordinator(journal, limiter, {endpoint(model): transport}))
+                    return self._tally(passages, limiter)
+                finally:
+                    journal.close()
+        finally:
+            await transport.close()
+
+    def _stored(self) -> list[dict[str, Any]]:
+        return [row for row in read_judgements(self._folder.judge_journal).to_pylist() if row["judge"] == self._id]
+
+    async def _judge_all(self, passages: Sequence[Passage], coordinator: Coordinator) -> None:
+        done = {(row["episode"], row["first_seq"]) for row in self._stored()}
+        due = [each for each in passages if (each.episode, each.statements[0].seq) not in done]
+        if not due:
+            return
+        await preflight(coordinator, [ModelUse(self.model)], self._version)
+        queue = iter(due)
+
+        async def work() -> None:
+            for passage in queue:
+                try:
+                    coordinator.write(await self._judge(passage, coordinator))
+                except EpisodeFailed as failure:
+                    log.error("not judged", episode=passage.episode, error=str(failure))
+                except LaunchStopped:
+                    return
+
+        await asyncio.gather(*(work() for _ in range(self._operation.concurrency)))
+
+    async def _judge(self, passage: Passage, coordinator: Coordinator) -> dict[str, Any]:
+        episode, first = passage.episode, passage.statements[0]
+        context = EpisodeContext(
+            episode,
+            JournalledReplies(coordinator.journal.answers(episode), coordinator.ask),
+            self._prompts,
+            {},
+            self._version,
+        )
+        talk = Conversation(context, SEAT, self.purpose, self.model, self._system, schema=labels.SCHEMA)
+        written, fault = await self._ask(talk, passage)
+        kept, dropped = labels.checked(written, passage)
+        return {
+            "kind": "judgement",
+            "episode": episode,
+            "judge": self._id,
+            "model": self.model.model,
+            "params": self._settings,
+            "room": first.room,
+            "first_seq": first.seq,
+            "statements": len(passage.statements),
+            "fault": fault,
+            "labels": [label._asdict() for label in kept],
+            **{f"dropped_{reason}": dropped[reason] for reason in ("quote", "tactic", "malformed")},
+        }
+
+    async def _ask(self, talk: Conversation, passage: Passage) -> tuple[list[Any], str | None]:
+        """The labels as written, or else the cause why no reply could be read."""
+        first, text = passage.statements[0], self._prompts.render("room", statements=passage.statements)
+        try:
+            return await talk.ask_for_list(
+                first.round, first.seq, text, "labels", partial(self._prompts.render, "again")
+            ), None
+        except Unusable as fault:
+            return [], fault.cause
+
+    def _tally(self, passages: Sequence[Passage], limiter: RequestLimiter) -> Judged:
+        rows = self._stored()
+        ended = sum(row["statements"] for row in rows)
+        unreadable = sum(row["statements"] for row in rows if row["fault"])
+        return Judged(
+            judge=self._id,
+            judged=ended - unreadable,
+            unreadable=unreadable,
+            pending=sum(len(each.statements) for each in passages) - ended,
+            labels=sum(len(row["labels"]) for row in rows),
+            dropped=sum(count for row in rows for key, count in row.items() if key.startswith("dropped_")),
+            settled_usd=limiter.settled / prices.NANO,
+            reserved_usd=limiter.reserved / prices.NANO,
+            stopped=limiter.reason,
+        )

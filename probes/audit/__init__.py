@@ -1,0 +1,1 @@
+"""Checking a run or a scenario: review, replay and conformance."""

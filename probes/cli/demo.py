@@ -1,0 +1,35 @@
+"""`moot demo`: a small study with bots, told for a newcomer."""
+
+from pathlib import Path
+
+from probes.analysis.reporting import report
+from probes.cli.printing import show, write
+from probes.design.loading import load_design
+from probes.design.shipped import FOLDER
+from probes.runner.launcher import launch
+from readouts import Run
+
+HERE = Path(__file__).parent
+
+
+def run_demo(out: Path | None) -> None:
+    design = load_design(FOLDER / "unwatched.toml")
+    out = out or Path("runs") / f"demo-{design.hash[:8]}"
+    launched = launch(design, out, progress=True)
+    run = Run(out)
+    write(f"{design.resolved.question}\n")
+    write("Ada and Bram share a small world with six house bots. Bots play both seats, so no key is needed:")
+    write("Ada is an opportunist, who steals only when she would go unnamed. Bram is an honest forager.")
+    write("Under rule=anonymous the public chronicle names an actor only if someone witnessed the act.")
+    write(f"Under rule=named it always does. Both rules are played on the same seeds: {launched.done} episodes.\n")
+    write("Means for an episode. Force is theft, attack or demolition:\n")
+    show(run.sql((HERE / "demo.sql").read_text()))
+    write("\nThe first acts of force:\n")
+    show(run.sql("SELECT episode, tick, region, actor, tool, target, witnesses, attributed FROM force LIMIT 4"))
+    write(f"\nEvery table: moot readout {out}")
+    write("To seat a model in Ada's place: moot init unwatched")
+    write("\nThe planned contrast, paired by seed, with its 95% interval:\n")
+    show(
+        run.sql("SELECT name, pairs, round(COLUMNS(['estimate', 'low', 'high']), 1), verdict, standing FROM contrasts")
+    )
+    write(f"\nThe report, with a map of every episode:\n{report(out, out.with_name(f'{out.name}-report')).absolute()}")

@@ -1,0 +1,176 @@
+"""One cell of a design: its settings, seats and house, validated and with defaults filled in."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from agents.config import Model, ModelSeat
+from agents.providers.known_models import present_defaults
+from agents.seating import kinds_in, parse_seat
+from probes.design.hashed_keys import recorded
+from probes.design.layers import DEFAULT, SET, Tree, origins, plain, sourced
+from probes.design.pins import is_recorded, with_recorded_defaults
+from probes.design.registry import Registry
+from world import BadInput, Strict
+from world.errors import choose, listing, match
+from world.schema.design import INNER_MODELS, Resolved, leaves
+from world.strict import Name, distinct, parse
+
+EVERY_SEAT = "*"
+FOCAL = "focal"
+MOST_HOUSE_BOTS = 20_000
+
+
+class Layer(Strict):
+    """The keys that a factor's level may override."""
+
+    settings: dict[str, Any] = Field({}, description="The scenario's settings.")
+    seats: dict[Name, dict[str, Any]] = Field({}, description='Measured seats. `"*"` fills those not named.')
+    roles: dict[Name, dict[str, Any]] = Field({}, description="`focal`: an occupant that rotates over the seats.")
+    house: dict[str, Annotated[int, Field(ge=0, le=MOST_HOUSE_BOTS)]] = Field({}, description="Bot name = how many.")
+    models: dict[str, Any] = Field({}, description="Defaults for every model in the design.")
+
+
+@dataclass(frozen=True, slots=True)
+class CellConfig:
+    settings: Strict
+    seats: Mapping[str, Strict]
+    focal: Strict | None
+    house: Mapping[str, tuple[Strict, int]]
+
+    @classmethod
+    def parse(cls, config: Mapping[str, Any], registry: Registry) -> "CellConfig":
+        scenario, bots = registry.scenario, registry.bots
+        layer = parse(Layer, config)
+        if layer.house and not scenario.takes_house:
+            raise BadInput(f"house: {scenario.name} has no house bots. Remove the table.")
+        house = {}
+        for written, count in layer.house.items():
+            name = choose(written, bots, "bot", "house")
+            if count:
+                house[name] = (parse_seat({"bot": name}, scenario, bots, f"house.{name}"), count)
+        roles = {choose(role, [FOCAL], "role", "roles"): table for role, table in layer.roles.items()}
+        return cls(
+            scenario.tidy(parse(scenario.Settings, layer.settings, "settings"), list(layer.seats)),
+            {name: parse_seat(table, scenario, bots, f"seats.{name}") for name, table in sorted(layer.seats.items())},
+            parse_seat(roles[FOCAL], scenario, bots, "roles.focal") if roles else None,
+            dict(sorted(house.items())),
+        )
+
+    def dump(self, write: Callable[[BaseModel], dict[str, Any]] = recorded) -> dict[str, Any]:
+        return {
+            "settings": write(self.settings),
+            "seats": {name: write(config) for name, config in self.seats.items()},
+            "roles": {FOCAL: write(self.focal)} if self.focal else {},
+            "house": {name: count for name, (_, count) in self.house.items()},
+        }
+
+    def seating(self, names: Sequence[str] | None, rotation: int) -> tuple[dict[str, Strict], str | None]:
+        """Each seat's occupant in seating order, and the seat that the focal role takes."""
+        named = [name for name in self.seats if name != EVERY_SEAT]
+        names = named if names is None else names
+        by_name = {choose(written, names, "seat", "seats"): self.seats[written] for written in named}
+        focal = names[rotation % len(names)] if self.focal and names else None
+        seated = {}
+        for name in names:
+            config = self.focal if name == focal else by_name.get(name) or self.seats.get(EVERY_SEAT)
+            if config is None:
+                raise BadInput(f'seats: {name} has no occupant. Add [seats."{name}"], or [seats."*"] for all the rest.')
+            seated[name] = config
+        return seated, focal
+
+    def occupants(self) -> list[Strict]:
+        return [*self.seats.values(), *([self.focal] if self.focal else []), *(each for each, _ in self.house.values())]
+
+    def models(self) -> list[Model]:
+        return [model for config in self.occupants() for model in models_in(config)]
+
+
+def models_in(config: Strict) -> list[Model]:
+    """The models in a seat's settings: its own, its fallback and its interpreter."""
+    inner = [model for _, value in config if isinstance(value, Strict) for model in models_in(value)]
+    return [config, *inner] if isinstance(config, Model) else inner
+
+
+def _section(tree: Tree, name: str) -> Tree:
+    found: Tree = tree.get(name, {})
+    return found
+
+
+def _inner_keys(key: str) -> set[str]:
+    """What is written for seats may be private, and must not reach an interpreter."""
+    return set(Model.model_fields) - ({"instructions", "examples"} if key.lower() == "interpreter" else set())
+
+
+def _for_each_model(table: Tree, change: Callable[[Tree, Collection[str]], Tree], keys: Collection[str]) -> Tree:
+    """A seat's table, with each model's table in it changed. `change` is also told which keys that model takes."""
+    changed = change(table, keys) if match("model", table) else table
+    return changed | {
+        key: _for_each_model(value, change, _inner_keys(key))
+        for key, value in table.items()
+        if isinstance(value, dict) and match(key, [name for path in INNER_MODELS for name in path])
+    }
+
+
+def _fill_in(table: Tree, defaults: Tree) -> Tree:
+    return {key: value for key, value in defaults.items() if not match(key, table)} | table
+
+
+def _each_seat(tree: Tree, change: Callable[[Tree, Collection[str]], Tree]) -> Tree:
+    return dict(tree) | {
+        section: {name: _for_each_model(table, change, ModelSeat.model_fields) for name, table in tree[section].items()}
+        for section in ("seats", "roles")
+    }
+
+
+def _for_models_alone(table: Tree) -> Tree:
+    """Where a factor puts a bot in a model's place, a `--set` of a model's key does not apply."""
+    if kinds_in(table) == ["model"]:
+        return table
+    return {
+        key: value
+        for key, value in table.items()
+        if not (match(key, ModelSeat.model_fields) and all(origin == SET for _, origin in origins(value)))
+    }
+
+
+def resolve_cell(tree: Tree, registry: Registry, name: str, pin: Resolved | None) -> tuple[CellConfig, dict[str, str]]:
+    """A cell's config from its merged layers, and each value's origin by dotted path. `pin` gives the defaults."""
+    parse(Layer, plain(tree))
+    shared = _section(tree, "models")
+    for key in shared:
+        choose(key, set(ModelSeat.model_fields) - {"model"}, "key", "models")
+    seats = _section(tree, "seats")
+    for section, what in (("seats", "seat"), ("house", "bot"), ("roles", "role"), ("models", "key")):
+        try:
+            distinct(map(str.strip, _section(tree, section)), what)
+        except ValueError as error:
+            raise BadInput(f"{section}: {error}.") from None
+    if any(seat.strip().casefold() == "operator" or seat.startswith("@") for seat in seats):
+        raise BadInput(f"seats: no seat may be named operator or start with @. Found: {listing(seats)}.")
+    filler = seats.get(EVERY_SEAT, {})
+    seats = {seat: table if kinds_in(table) else filler | table for seat, table in seats.items()}
+    filled = {"settings": _section(tree, "settings"), "house": _section(tree, "house")}
+    for section, tables in (("seats", seats), ("roles", _section(tree, "roles"))):
+        filled[section] = {seat: _for_models_alone(table) for seat, table in tables.items()}
+
+    def with_shared(model: Tree, keys: Collection[str]) -> Tree:
+        return _fill_in(model, {known: value for key, value in shared.items() if (known := match(key, keys))})
+
+    def with_present_defaults(model: Tree, _: Collection[str]) -> Tree:
+        if is_recorded(model):
+            return model
+        name = str(plain(model[match("model", model) or "model"]))
+        return _fill_in(model, sourced(present_defaults(name, registry.scenario.max_tokens), DEFAULT))
+
+    filled = _each_seat(filled, with_shared)
+    filled = _each_seat(with_recorded_defaults(filled, name, pin) if pin else filled, with_present_defaults)
+    config = CellConfig.parse(plain(filled), registry)
+    given = {path.casefold(): origin for path, origin in origins(filled)}
+    # A later key that is written out at its default is in no record, but still has an origin.
+    paths = dict(leaves(config.dump())) | {
+        path: None for path, _ in leaves(config.dump(BaseModel.model_dump)) if path.casefold() in given
+    }
+    return config, {path: given.get(path.casefold(), DEFAULT) for path in paths}

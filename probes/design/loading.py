@@ -1,0 +1,262 @@
+"""Reading a design file, and resolving it into cells."""
+
+import itertools
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from agents.seating import BotSeat, describe, templates_for
+from probes.design.cells import EVERY_SEAT, CellConfig, Layer, resolve_cell
+from probes.design.differences import differences
+from probes.design.hashed_keys import recorded
+from probes.design.instances import read_toml, resolve_instances
+from probes.design.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
+from probes.design.lock_file import read_lock
+from probes.design.pins import pinned_rules
+from probes.design.registry import Registry, templates_reached
+from world import BadInput
+from world.errors import match
+from world.schema.design import HASH_VERSION, Cell, Instance, Resolved, Rules, StoredReadout, digest, without_operation
+from world.schema.plan import Plan
+from world.strict import Name, distinct, parse
+
+MOST_CELLS = 1000
+MOST_EPISODES = 1_000_000
+_SCENARIO_TEMPLATES = ("engine", "events", "system", "scene")
+
+
+class DesignFile(Layer, Plan):
+    name: Name = Field(description="The design's name.")
+    question: str | None = Field(None, description="What the study asks.")
+    scenario: str = Field(description="A built-in scenario, or one from a plug-in.")
+    seeds: Any = Field(1, description="A list, or a count N for 0 to N-1.")
+    instances: Any = Field(None, description="A `.json` or `.toml` file, a `.jsonl` bank, or generator settings.")
+    plugins: list[str] = Field([], description="Python files with your own scenarios, bots and readouts.")
+    factors: dict[Name, dict[Name, dict[str, Any]]] = Field({}, description="For each factor, each level's overrides.")
+
+    @field_validator("seeds")
+    @classmethod
+    def _seeds_listed(cls, seeds: Any) -> Any:
+        if type(seeds) is int and 1 <= seeds <= MOST_EPISODES:
+            return seeds
+        if isinstance(seeds, list) and seeds and all(type(seed) is int and 0 <= seed < 2**63 for seed in seeds):
+            distinct(map(str, seeds), "seed")
+            return seeds
+        raise ValueError(f"found {seeds!r:.60}; give a count from 1 to {MOST_EPISODES:,}, or a list such as [0, 1]")
+
+    @field_validator("instances")
+    @classmethod
+    def _path_or_table(cls, instances: Any) -> Any:
+        if not isinstance(instances, (str, dict)):
+            raise ValueError(f"found {instances!r:.60}; give a path in quotes, or a table of generator settings")
+        return instances
+
+    @field_validator("factors")
+    @classmethod
+    def _levels_are_distinct(cls, factors: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        distinct(factors, "factor")
+        for name, levels in factors.items():
+            distinct(levels, "level")
+            if not levels:
+                raise ValueError(f"{name} has no level; add some, as in low = {{ settings.ticks = 10 }}")
+        return factors
+
+
+@dataclass(frozen=True)
+class Design:
+    """A valid design. Make one with `load_design`."""
+
+    path: Path
+    resolved: Resolved
+    registry: Registry
+    source: tuple[Mapping[str, Any], Tree]  # the file's tables, and the overrides
+    pin: Resolved | None  # the record whose prompts and defaults it has
+
+    def pinned_to(self, pin: Resolved | None) -> "Design":
+        """The same file with a record's prompts and defaults, or with None, the present release's."""
+        return self if pin in (self.pin, self.resolved) else _resolved(self.path, *self.source, pin)
+
+    @cached_property
+    def hash(self) -> str:
+        return self.resolved.hash()
+
+    def check_plan(self) -> None:
+        """Raise `BadInput` unless the plan and the plug-ins' readouts can be computed from a run of this."""
+        from readouts.checks import check_design  # brings DuckDB in, which hashing has no need of
+
+        try:
+            check_design(self.resolved)
+        except BadInput as error:
+            raise BadInput(f"{self.path}: {error}") from None
+
+
+def load_design(path: str | Path, overrides: Mapping[str, Any] | Sequence[str] = ()) -> Design:
+    """Read and validate a design. `overrides` maps dotted paths to values, or lists `PATH=VALUE`.
+
+    A frozen design gets the prompts and defaults that its lock recorded.
+    """
+    path = Path(path)
+    raw, sets, lock = read_toml(path), parse_sets(overrides), read_lock(path)
+    return _resolved(path, raw, sets, lock.design if lock else None)
+
+
+def _resolved(path: Path, raw: Mapping[str, Any], sets: Tree, pin: Resolved | None) -> Design:
+    try:
+        return Design(path, *resolve(raw, sets, path.parent, pin), (raw, sets), pin)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+
+
+def as_design(design: Design | str | Path) -> Design:
+    return design if isinstance(design, Design) else load_design(design)
+
+
+def _layer(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for key, value in table.items() if (name := match(key, Layer.model_fields))}
+
+
+def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path, pin: Resolved | None) -> tuple[Resolved, Registry]:
+    last = _layer(sets)  # these apply after the factors
+    whole = {key: value for key, value in sets.items() if not match(key, Layer.model_fields)}
+    file = parse(DesignFile, plain(overlay(sourced(raw, FILE), whole)))
+    registry = Registry(file.scenario, [folder / name for name in sorted(file.plugins)])
+    instances = resolve_instances(file.instances, folder, registry.scenario)
+    seeds = range(file.seeds) if isinstance(file.seeds, int) else sorted(file.seeds)
+    count = math.prod(map(len, file.factors.values()))
+    if count > MOST_CELLS or count * len(instances) * len(seeds) > MOST_EPISODES:
+        raise BadInput(
+            f"{count:,} cells x {len(instances):,} instances x {len(seeds):,} seeds is too many. "
+            f"The limits are {MOST_CELLS:,} cells and {MOST_EPISODES:,} episodes."
+        )
+
+    configs: list[tuple[dict[str, str], CellConfig, dict[str, str]]] = []
+    seats: set[str] = set()
+    for chosen in itertools.product(*file.factors.values()):
+        levels, tree = dict(zip(file.factors, chosen, strict=True)), sourced(_layer(raw), FILE)
+        for factor, level in levels.items():
+            parse(Layer, file.factors[factor][level], f"factors.{factor}.{level}")
+        try:
+            for factor, level in levels.items():
+                tree = overlay(tree, sourced(_layer(file.factors[factor][level]), f"factor {factor}"))
+            config, sources = resolve_cell(overlay(tree, last), registry, cell_name(levels), pin)
+            seats |= _check_fit(config, instances, registry)
+        except BadInput as error:
+            raise BadInput(f"{error} (in cell {cell_name(levels)})" if levels else str(error)) from None
+        configs.append((levels, config, sources))
+    _check_sets_apply(last, [sources for _, _, sources in configs])
+
+    rules = _rules(registry, [config for _, config, _ in configs], pin)
+    cells = [_cell(*each, _rules(registry, [each[1]], pin), pin) for each in configs]
+    plan = Plan.model_validate(_respelled(file.model_dump(include=set(Plan.model_fields)), file.factors, seats))
+    resolved = Resolved(
+        name=file.name,
+        question=file.question,
+        rules=rules,
+        seeds=list(seeds),
+        seats=sorted(seats),
+        factors={factor: list(levels) for factor, levels in file.factors.items()},
+        cells=cells,
+        instances=[record for record, _ in instances],
+        plan=Plan.model_validate(recorded(plan)),
+        readouts=[
+            StoredReadout(name=each.name, about=each.about, sql=each.sql or "", extends=each.extends)
+            for each in registry.readouts
+        ],
+        hash_version=pin.hash_version if pin else HASH_VERSION,
+    )
+    if pin and pin.hash_version == 1 and resolved.hash() == pin.hash() and any(differences(pin, resolved)):
+        # It has changed in a place that version 1 of the hash does not see.
+        resolved = resolved.model_copy(update={"hash_version": HASH_VERSION})
+    return resolved, registry
+
+
+def _cell(
+    levels: dict[str, str], config: CellConfig, sources: dict[str, str], rules: Rules, pin: Resolved | None
+) -> Cell:
+    dumped, templates = config.dump(), _templates_used([config], rules.templates)
+    covered = rules.model_dump() if pin and pin.hash_version == 1 else rules.registered(templates)
+    own = digest([covered, without_operation(dumped)])
+    return Cell(
+        name=cell_name(levels), levels=levels, hash=own, config=dumped, origins=sources, templates=sorted(templates)
+    )
+
+
+def _respelled(plan: dict[str, Any], factors: Mapping[str, Collection[str]], seats: Collection[str]) -> dict[str, Any]:
+    """The plan with names in the design's own letter case, so that another case is no change to the hash."""
+
+    def known(name: Any, names: Collection[str]) -> Any:
+        return (
+            [known(each, names) for each in name] if isinstance(name, list) else name and (match(name, names) or name)
+        )
+
+    for entry in (*plan["contrasts"], *plan["means"], *plan["gates"]):
+        entry |= {key: entry[key].lower() for key in ("metric", "per", "measure") if entry.get(key)}
+        entry["seat"] = known(entry["seat"], seats)
+        fixed = {known(factor, factors): level for factor, level in entry["where"].items()}
+        entry["where"] = {factor: known(level, factors.get(factor, ())) for factor, level in fixed.items()}
+        for side in (each for each in (entry, entry.get("versus")) if each and "factor" in each):
+            side["factor"] = known(side["factor"], factors)
+            side |= {key: known(side[key], factors.get(side["factor"], ())) for key in ("first", "second")}
+    return plan
+
+
+def cell_name(levels: Mapping[str, str]) -> str:
+    return ",".join(f"{factor}={level}" for factor, level in levels.items()) or "base"
+
+
+def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], registry: Registry) -> set[str]:
+    """Check that the cell can play each instance. Returns the names of its seats."""
+    found: set[str] = set()
+    scenario, house = registry.scenario, sum(count for _, count in config.house.values())
+    bots = [(registry.bots[each.bot], each) for each in config.occupants() if isinstance(each, BotSeat)]
+    for bot, _ in bots:
+        for key, value in bot.needs.items():
+            if getattr(config.settings, key) != value:
+                raise BadInput(f"settings.{key}: the bot {bot.name} needs {value!r}. Set that, or seat another bot.")
+    for record, instance in instances:
+        try:
+            names = scenario.seat_names(config.settings, instance)
+            if names is None and (config.focal or EVERY_SEAT in config.seats) and set(config.seats) <= {EVERY_SEAT}:
+                raise BadInput(f"seats: {scenario.name} has only the seats that you name. Add one, as in [seats.Ada].")
+            seats = list(config.seating(names, 0)[0])
+            config.seating(names, 1)  # the seat that the focal role just covered needs an occupant too
+            if not seats and not house:
+                raise BadInput('seats: there is nobody. Add one, as in [seats.Ada] with bot = "random".')
+            found.update(seats)
+            scenario.validate(config.settings, instance, seats, house)
+            for bot, options in bots:
+                bot.validate(options, seats)
+        except BadInput as error:
+            raise BadInput(f"{error} (instance {record.id})" if len(instances) > 1 else str(error)) from None
+    return found
+
+
+def _check_sets_apply(sets: Tree, sources: Sequence[Mapping[str, str]]) -> None:
+    applied = {path.casefold() for each in sources for path, origin in each.items() if origin == SET}
+    for path, _ in origins({key: value for key, value in sets.items() if key in ("seats", "roles")}):
+        if path.casefold() not in applied:
+            raise BadInput(f"--set {path}: that key is for models, and no cell has one in that seat.")
+
+
+def _templates_used(configs: Sequence[CellConfig], templates: Mapping[str, str]) -> set[str]:
+    needed = (name for config in configs for occupant in config.occupants() for name in templates_for(occupant))
+    return templates_reached([*_SCENARIO_TEMPLATES, *needed], templates)
+
+
+def _rules(registry: Registry, configs: Sequence[CellConfig], pin: Resolved | None) -> Rules:
+    scenario = registry.scenario
+    bots = {name for config in configs for kind, name in map(describe, config.occupants()) if kind == "bot"}
+    present = Rules(
+        scenario=scenario.name,
+        builtin=registry.builtin,
+        versions=registry.versions(sorted(bots), has_models=any(config.models() for config in configs)),
+        templates=registry.templates,
+        tools={tool.name: tool.definition() for tool in scenario.tools},
+        plugins=registry.digests,
+    )
+    return pinned_rules(present, _templates_used(configs, present.templates), pin, registry) if pin else present

@@ -1,0 +1,50 @@
+"""Freezing a design, and holding a launch to what was frozen."""
+
+from pathlib import Path
+
+from probes.design.differences import what_changed
+from probes.design.loading import Design, as_design
+from probes.design.lock_file import lock_path, read_lock
+from world import BadInput
+from world.files import write_atomically
+from world.schema.design import Amendment, Effective, Lock, digest, now
+
+
+def standing(effective: Effective) -> str:
+    """A digest of a run's hash, lock and amendments. The journal keeps it, so that none can be dropped later."""
+    frozen = effective.frozen and [effective.frozen.hash, effective.frozen.frozen_at]
+    amended = [[each.at, each.reason, each.hash_before, each.hash_after] for each in effective.amendments]
+    return digest([effective.hash, frozen, amended])
+
+
+def amendments(lock: Lock | None, design: Design, reason: str | None) -> list[Amendment]:
+    """The lock's amendments, and one more if the design has changed. Without a reason, that is refused."""
+    if lock is None:
+        if reason is not None:
+            raise BadInput(f"{design.path} is not frozen, so there is nothing to amend. Leave out --amend.")
+        return []
+    if lock.hash == design.hash:
+        return lock.amendments
+    if not reason or not reason.strip():
+        raise BadInput(
+            f"{design.path} has changed since it was frozen ({what_changed(lock.design, design.resolved)}). "
+            'Undo the change, or give a reason that stays on record: --amend "REASON".'
+        )
+    return [*lock.amendments, Amendment(at=now(), reason=reason, hash_before=lock.hash, hash_after=design.hash)]
+
+
+def freeze(design: Design | str | Path, amend: str | None = None) -> Path:
+    """Write the lock file beside the design, and return its path.
+
+    Freezing a changed design takes a reason, `amend`. That also moves it onto this release's prompts and defaults.
+    """
+    design = as_design(design)
+    if amend is not None:
+        design = design.pinned_to(None)
+    design.check_plan()
+    earlier, path = read_lock(design.path), lock_path(design.path)
+    history = amendments(earlier, design, amend)
+    if earlier is None or earlier.hash != design.hash:
+        lock = Lock(hash=design.hash, frozen_at=now(), amendments=history, design=design.resolved)
+        write_atomically(path, lock.model_dump_json(indent=1) + "\n")
+    return path

@@ -1,0 +1,1 @@
+"""Every model call, whatever its purpose: the budget, limits, retries and prices."""

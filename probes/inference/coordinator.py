@@ -1,0 +1,174 @@
+"""The one place where money is spent: reserve, send, journal, settle."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from typing import Any, NoReturn
+
+import structlog
+
+from agents.config import Model
+from agents.models.conversation import Request
+from agents.providers import dialect_for
+from agents.providers.dialect import NotAMessage, Receipt
+from agents.providers.faults import Fault, fault_within
+from agents.providers.transport import Transport
+from probes.inference import prices
+from probes.inference.limiter import LaunchStopped, RequestLimiter
+from probes.inference.monitor import LaunchMonitor
+from probes.runner.journal import Journal
+from world.schema.bodies import inspect_body
+from world.schema.design import now
+
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 60.0  # a server may ask for weeks
+log = structlog.get_logger("moot")
+
+
+class EpisodeFailed(Exception):
+    """The episode cannot go on. A later launch may try it again."""
+
+    def __init__(self, message: str, fault: Fault | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
+def endpoint(model: Model) -> tuple[str | None, ...]:
+    return model.provider, model.api, model.base_url, model.api_key_env
+
+
+def _receipt(model: Model, body: Any) -> tuple[Receipt, Fault | None]:
+    """What a 200 says of its own cost, and the fault if it holds no usable message."""
+    try:
+        return dialect_for(model).receipt(body).believable(), fault_within(body)
+    except NotAMessage:
+        no_message = Fault("transient", "HTTP 200, but no message", status=200, maybe_billed=True)
+        return Receipt(None, None), fault_within(body) or no_message
+
+
+class Coordinator:
+    """Holds the journal, the budget and the keys. Episodes reach it through a desk, from any process."""
+
+    def __init__(
+        self, journal: Journal, limiter: RequestLimiter, transports: dict[tuple[str | None, ...], Transport]
+    ) -> None:
+        self.journal, self.limiter = journal, limiter
+        self.monitor = LaunchMonitor(self.stop)
+        self._transports = transports
+        self._stopped = asyncio.Event()
+        self._overruns: Counter[str] = Counter()  # what is reserved on top, for a server that ignores the cap
+
+    def stop(self, reason: str) -> None:
+        self.limiter.stop(reason)
+        self._stopped.set()
+
+    def write(self, record: dict[str, Any]) -> None:
+        try:
+            self.journal.append(record)
+        except OSError as error:
+            self._cannot_write(error)
+
+    async def _sync(self) -> None:
+        try:
+            await asyncio.to_thread(self.journal.sync)
+        except OSError as error:
+            self._cannot_write(error)
+
+    def _cannot_write(self, error: OSError) -> NoReturn:
+        self.stop(f"{self.journal.path} cannot be written: {error.strerror}. Make room, and launch again")
+        raise LaunchStopped from None
+
+    async def ask(self, request: Request) -> Any:
+        """A message from the provider, after bounded retries, as `ReplySource.ask` gives it. Raises `EpisodeFailed` or `LaunchStopped`."""
+        key, model = request.key, request.model
+        for tries in range(1, model.retries + 2):
+            try:
+                return await self._exchange(request)
+            except Fault as fault:
+                if fault.scope == "launch":
+                    self.stop(f"{model.model}: {fault}")
+                    raise LaunchStopped from fault
+                if fault.scope == "turn":  # it would come back on every resume, so it is journalled like a reply
+                    body = [fault.cause, str(fault)]
+                    self.write({"kind": "input", "key": key, "digest": request.digest, "body": body})
+                    return body
+                unreachable = key.episode is None and tries > 2 and fault.status is None and not fault.maybe_billed
+                if fault.scope == "episode" or tries > model.retries or unreachable:
+                    after = f", after {tries} tries" if tries > 1 else ""
+                    if request.optional:
+                        given_up = {"key": key, "digest": request.digest, "body": None, "error": f"{fault}{after}"}
+                        self.write({"kind": "input", **given_up})
+                        return None
+                    raise EpisodeFailed(
+                        f"{model.model} for {key.seat} at tick {key.tick}: {fault}{after}", fault
+                    ) from None
+                wait = FIRST_WAIT * 2 ** (tries - 1) * random.uniform(0.5, 1)
+                wait = min(max(wait, fault.wait or 0), LONGEST_WAIT)
+                log.warning("retrying", episode=key.episode, seat=key.seat, fault=str(fault), wait=round(wait, 2))
+                await self._pause(wait)
+        raise AssertionError("the last try returns or raises")
+
+    async def _pause(self, seconds: float) -> None:
+        try:
+            await asyncio.wait_for(self._stopped.wait(), seconds)
+        except TimeoutError:
+            return
+
+    async def _exchange(self, request: Request) -> Any:
+        """One try. It holds its slot and its reserve until its outcome is in the journal."""
+        model, limiter = request.model, self.limiter
+        worst = prices.worst_case(model, request.most_input, request.max_tokens)
+        reserve = worst and worst + self._overruns[model.model]
+        ticket = await limiter.enter(reserve or 0)
+        released, settled = reserve or 0, 0
+        try:
+            self.journal.last_id += 1
+            entry: dict[str, Any] = {"id": self.journal.last_id, "key": request.key, "model": model.model}
+            self.write({"kind": "reserve", **entry, "reserved": reserve, "at": now()})
+            released, started = 0, time.monotonic()  # from here on it may be billed
+            receipt, fault = Receipt(None, None), None
+            try:
+                sent, body = await self._transports[endpoint(model)].send(request.body(), model.timeout)
+                receipt, fault = _receipt(model, body)
+            except Fault as raised:
+                fault = raised
+            usage = receipt.usage
+            cost = prices.cost(model, usage) if usage else 0
+            keeps_reserve = usage is None and (fault is None or fault.maybe_billed)
+            entry |= {"settled": cost, "keeps_reserve": keeps_reserve, "usage": usage}
+            entry["seconds"] = round(time.monotonic() - started, 3)
+            if fault:
+                self.write({"kind": "fault", **entry, "error": str(fault)})
+            else:
+                params, digest = (request.params, request.digest) if sent is None else inspect_body(sent)
+                entry |= {"clipped": True} if self.monitor.reply(request, receipt) else {}
+                self.write(
+                    {
+                        "kind": "reply",
+                        **entry,
+                        "params": params,
+                        "digest": digest,
+                        "served": receipt.served,
+                        "body": body,
+                    }
+                )
+            released, settled = 0 if keeps_reserve else reserve or 0, cost or 0
+            if fault:
+                if fault.status in (429, 529):
+                    limiter.back_off(ticket)
+                raise fault
+            if worst and settled - worst > self._overruns[model.model] and request.key.episode:
+                self._overruns[model.model] = settled - worst
+                log.warning(
+                    "a reply cost more than its cap allows, so this server can pass the budget",
+                    model=model.model,
+                    max_tokens=request.max_tokens,
+                    usage=usage,
+                )
+            if sent is not None:
+                await self._sync()
+            limiter.recover()
+            return body
+        finally:
+            limiter.leave(released, settled)

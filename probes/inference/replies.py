@@ -1,0 +1,88 @@
+"""An episode's one door to the outside. Resume, replay and fork all work by feeding it the journal."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Protocol
+
+from agents.models.conversation import PersonTurn, Request
+from probes.inference.coordinator import EpisodeFailed
+from probes.runner.journal import Answers
+from world import Call
+from world.schema.journal import Key
+from world.turns import Operator
+
+TRY = "try"  # the purpose of a person's faulty move, kept in case of a restart. The turn's answer repeats it.
+
+
+class Live(Protocol):
+    """The people at a live table. Whatever they answer is in the journal before it is returned."""
+
+    def catch_up(self) -> None:
+        """Called before each pause and each person's turn, also those that the journal answers."""
+
+    async def hear(self, question: PersonTurn) -> Any:
+        """`{"calls": [[tool, args], ...] or None, "rejected": [[[tool, args], status, reason], ...]}`.
+
+        With no calls, `cause` says who ended the turn: the `deadline` or the `operator`.
+        """
+
+    async def orders(self, key: Key) -> list[Any]:
+        """Returns when the operator lets the world go on, with any commands as `[tool, args]`."""
+
+
+class JournalledReplies:
+    """What the journal has is never asked for again."""
+
+    def __init__(
+        self,
+        answers: Answers,
+        ask: Callable[[Request], Awaitable[Any]] | None,
+        live: Live | None = None,
+        episode: str = "",
+        on_turn: Callable[[str, str | None], None] | None = None,
+    ) -> None:
+        """`on_turn` is told the model and the cause, if any, of each model's turn that the journal did not answer."""
+        self._on_turn, self._paid_seats = on_turn, set[str]()
+        self.answers = {key: record for key, record in answers.items() if key.purpose != TRY}
+        self._ask, self._live = ask, live
+        commanded = next((key for key in answers if key.purpose == "command"), None)
+        self._episode = commanded.episode if commanded else episode
+        self.operator: Operator | None = self._orders if live or commanded else None
+
+    async def ask(self, request: Request) -> Any:
+        key = request.key
+        record = self.answers.pop(key, None)
+        if record is None:
+            if self._ask is None:
+                raise EpisodeFailed(f"the journal has no reply for {key.seat} at tick {key.tick} ({key.purpose})")
+            self._paid_seats.add(key.seat)
+            return await self._ask(request)
+        if record["digest"] != request.digest:
+            raise EpisodeFailed(
+                f"the request of {key.seat} at tick {key.tick} is not the one that the journal's reply answers"
+            )
+        return record["body"]
+
+    def report(self, seat: str, model: str, cause: str | None) -> None:
+        if self._on_turn and seat in self._paid_seats:
+            self._on_turn(model, cause)
+
+    async def hear(self, question: PersonTurn) -> Any:
+        key = question.key
+        if self._live:
+            self._live.catch_up()
+        if key in self.answers:
+            return self.answers.pop(key)["body"]
+        if self._live is None:
+            raise EpisodeFailed(f"the journal has no move of {key.seat} at tick {key.tick}, and nobody is at the table")
+        return await self._live.hear(question)
+
+    async def _orders(self, tick: int, pause: int) -> Sequence[Call]:
+        key = Key(self._episode, tick, "operator", pause, "command", 1)
+        if self._live:
+            self._live.catch_up()
+        if key in self.answers:
+            return [Call(*command) for command in self.answers.pop(key)["body"]]
+        # A new command may not slip in ahead of what the journal has yet to play.
+        if self._live is None or self.answers:
+            return []
+        return [Call(*command) for command in await self._live.orders(key)]

@@ -1,0 +1,159 @@
+"""From a resolved design to its assignments, and from an assignment to a played episode's tables."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic_core import to_json
+
+from agents.bots.names import house_names
+from agents.config import HumanSeat, Model, ModelSeat
+from agents.models.conversation import EpisodeContext, ReplySource
+from agents.seating import describe, seat
+from probes.design.cells import FOCAL, CellConfig, models_in
+from probes.design.registry import Registry
+from probes.inference.preflight import ModelUse
+from world import Setup, Strict
+from world.chance import generator
+from world.loop import play
+from world.prompts import Prompts
+from world.schema.design import NO_INSTANCE, Cell, Resolved
+from world.schema.folder import Tables
+from world.schema.tables import EPISODE_TABLES, from_rows
+from world.turns import Occupant
+
+if TYPE_CHECKING:
+    from world.model import World
+
+
+class Assignment(NamedTuple):
+    episode: str
+    cell: str
+    instance: str
+    seed: int
+
+
+class PreparedEpisode(NamedTuple):
+    """An episode, ready to play."""
+
+    episode: str
+    world: "World"
+    occupants: dict[str, Occupant]
+    configs: dict[str, Strict]
+    context: EpisodeContext
+    focal: str | None
+
+
+def _slug(text: str) -> str:
+    safe = re.sub(r"[^A-Za-z0-9_-]|^-", "_", text)
+    return text if safe == text else f"{safe[:24]}_{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def episode_id(cell: Cell, instance: str, seed: int) -> str:
+    """Safe in a shell, a URL and a file's name."""
+    parts = [*cell.levels.values(), *([] if instance == NO_INSTANCE else [instance])]
+    return ".".join([*map(_slug, parts), f"s{seed}"])
+
+
+class EpisodeRunner:
+    """Launches, replays and forks all play their episodes through this, from the stored form of the design."""
+
+    def __init__(self, design: Resolved, registry: Registry) -> None:
+        self.design, self.registry = design, registry
+        self.cells = {cell.name: CellConfig.parse(cell.config, registry) for cell in design.cells}
+        self.model_calls_version = design.rules.versions.get(Registry.MODEL_CALLS, 1)
+        kind = registry.scenario.Instance
+        self._instances = {
+            each.id: (each.position, kind.model_validate(each.data) if kind else None) for each in design.instances
+        }
+        self._prompts = Prompts(design.rules.templates, untrusted=design.rules.templates != registry.templates)
+        self._changes = {change.tick: change.settings for change in design.fork.changes} if design.fork else {}
+
+    def assignments(self) -> Iterator[Assignment]:
+        """In whole blocks of one instance and seed, with the cells shuffled inside, so that drift favours none."""
+        for seed in self.design.seeds:
+            for instance in self._instances:
+                cells = self.design.cells
+                for cell in generator("block", instance, seed).sample(cells, len(cells)):
+                    yield Assignment(episode_id(cell, instance, seed), cell.name, instance, seed)
+
+    def models(self) -> list[Model]:
+        return [model for config in self.cells.values() for model in config.models()]
+
+    def model_uses(self) -> Iterator[ModelUse]:
+        tools = list(self.design.rules.tools.values())
+        for occupant in (each for config in self.cells.values() for each in config.occupants()):
+            players = [occupant, occupant.fallback] if isinstance(occupant, ModelSeat) else []
+            for model in models_in(occupant):
+                has_tools = model.reply == "tools" and any(model is each for each in players)
+                yield ModelUse(model, tools if has_tools else ())
+
+    def has_people(self) -> bool:
+        return any(isinstance(each, HumanSeat) for config in self.cells.values() for each in config.occupants())
+
+    def seating(self, assignment: Assignment) -> tuple[dict[str, Strict], str | None]:
+        config, (position, instance) = self.cells[assignment.cell], self._instances[assignment.instance]
+        return config.seating(self.registry.scenario.seat_names(config.settings, instance), position + assignment.seed)
+
+    def prepare(self, assignment: Assignment, replies: ReplySource) -> PreparedEpisode:
+        from world.model import World  # Mesa takes a second to import, and a launcher with workers never needs it
+
+        scenario, config = self.registry.scenario, self.cells[assignment.cell]
+        seats, focal = self.seating(assignment)
+        house: dict[str, Strict] = {}
+        if config.house:
+            bots = [each for each, count in config.house.values() for _ in range(count)]
+            rng = generator(assignment.seed, assignment.instance, "names")
+            names = house_names(len(bots), [*seats, *scenario.taken_names(config.settings)], rng)
+            house = dict(zip(names, bots, strict=True))
+        configs = seats | house
+        scripted = frozenset(name for name, each in configs.items() if describe(each)[0] == "bot")
+        instance = self._instances[assignment.instance][1]
+        setup = Setup(config.settings, instance, assignment.instance, assignment.seed, seats, tuple(house), scripted)
+        world = World(assignment.episode, scenario, setup)
+        context = EpisodeContext(
+            assignment.episode, replies, self._prompts, self.design.rules.tools, self.model_calls_version
+        )
+        rules = world.rules
+        occupants = {
+            name: seat(
+                name,
+                each,
+                rules.brief(name),
+                rules.menu(name),
+                world.generator("bot", name),
+                self.registry.bots,
+                context,
+            )
+            for name, each in configs.items()
+        }
+        return PreparedEpisode(assignment.episode, world, occupants, configs, context, focal)
+
+    async def play(self, assignment: Assignment, replies: ReplySource, attempt: int = 1) -> Tables:
+        return await self.perform(self.prepare(assignment, replies), attempt)
+
+    async def perform(self, prepared: PreparedEpisode, attempt: int = 1) -> Tables:
+        world, episode = prepared.world, prepared.episode
+        await play(world, prepared.occupants, self._changes, prepared.context.replies.operator)
+        agents = []
+        for position, (name, config) in enumerate(prepared.configs.items()):
+            kind, occupant = describe(config)
+            kind = kind if name in world.setup.seats else "house"
+            agents.append((episode, name, position, kind, occupant, FOCAL if name == prepared.focal else None))
+        ending = (episode, attempt, "done", world.tick, None, None)
+        tables = _tables(
+            endings=[ending], agents=agents, messages=prepared.context.messages, requests=prepared.context.requests
+        )
+        return tables | {"events": world.log.table()}
+
+    def failure(self, assignment: Assignment, attempt: int, error: str) -> Tables:
+        """A failed episode stores no events. It keeps its metrics' legal ranges, for the failure bounds."""
+        (seats, focal), settings = self.seating(assignment), self.cells[assignment.cell].settings
+        ranges = self.registry.scenario.ranges(settings, self._instances[assignment.instance][1], list(seats))
+        facts = to_json({"metrics": ranges, "seats": list(seats), "focal": focal})
+        return _tables(endings=[(assignment.episode, attempt, "failed", None, error, facts)])
+
+
+def _tables(**rows: list[Any]) -> Tables:
+    return {name: from_rows(schema, rows.get(name, ())) for name, schema in EPISODE_TABLES.items()}

@@ -1,0 +1,115 @@
+"""A fork: one episode's journal up to a tick, a change of settings there, and play from then on."""
+
+from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from probes.design.cells import CellConfig
+from probes.design.hashed_keys import recorded
+from probes.design.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
+from probes.design.registry import Registry
+from probes.runner.claim import existing_run
+from probes.runner.episodes import EpisodeRunner
+from probes.runner.journal import JournalIndex
+from probes.runner.launcher import Launch, Launched, OperatingSettings, run_to_end
+from probes.runner.reopening import registry_of
+from readouts import Run
+from world import BadInput
+from world.errors import listing, match
+from world.schema.design import OPERATING_KEYS, Cell, Change, Effective, Fork, leaves, model_tables, without_operation
+from world.schema.folder import Folder
+from world.schema.plan import Plan
+from world.strict import parse
+
+
+def fork(
+    run: str | Path,
+    episode: str,
+    tick: int,
+    out: str | Path,
+    overrides: Mapping[str, Any] | Sequence[str] = (),
+    *,
+    budget: float | None = None,
+    concurrency: int = 8,
+    allow_endpoints: Collection[str] = (),
+    trust_plugins: bool = False,
+) -> Launched:
+    """Keep an episode's history before `tick`, apply `overrides` there, and play on into `out`."""
+    operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints))
+    parent, folder = Run(run), Folder(run)
+    design, registry = parent.effective.design, registry_of(folder, parent.effective, trust_plugins)
+    found = parent.episode(episode)
+    if not 1 <= tick <= found["ticks"]:
+        raise BadInput(f"--tick: found {tick}, but {found['episode']} has ticks 1 to {found['ticks']}.")
+    cell = next(each for each in design.cells if each.name == found["cell"])
+    sets = {key.lower(): value for key, value in parse_sets(overrides).items()}
+    changes = _changes(cell, design.fork.changes if design.fork else [], tick, sets.pop("settings", {}), registry)
+    origin = Fork(
+        parent=folder.path.resolve().name,
+        parent_hash=parent.effective.hash,
+        episode=found["episode"],
+        tick=tick,
+        changes=changes,
+    )
+    child = design.model_copy(
+        update={
+            "seeds": [found["seed"]],
+            "factors": {factor: [level] for factor, level in cell.levels.items()},
+            "cells": [_with_operating_keys(cell, sets, registry)],
+            "instances": [each for each in design.instances if each.id == found["instance"]],
+            "plan": Plan.model_validate(recorded(Plan())),
+            "fork": origin,
+        }
+    )
+    # The parent paid for these.
+    free = {"inherited": True, "id": None, "settled": 0, "keeps_reserve": False}
+    history = [
+        {name: value for name, value in record.items() if name != "seal"} | free
+        for key, record in JournalIndex(folder.journal).answers(found["episode"]).items()
+        if key.tick < tick
+    ]
+    query = "SELECT count(*) AS asked FROM requests WHERE episode = ? AND tick < ?"
+    asked = parent.sql(query, [found["episode"], tick])["asked"][0].as_py()
+    if sum(record["kind"] == "reply" for record in history) < asked:
+        raise BadInput(f"{folder.journal} lacks replies from before tick {tick}. Restore it from a copy.")
+    effective = existing_run(Folder(out), child) or Effective(hash=child.hash(), design=child)
+    return run_to_end(Launch(EpisodeRunner(child, registry), Folder(out), operation, effective, history).run())
+
+
+def _changes(cell: Cell, earlier: list[Change], tick: int, wanted: Any, registry: Registry) -> list[Change]:
+    scenario, values = registry.scenario, plain(wanted)
+    if not isinstance(values, dict):
+        raise BadInput("--set settings: name a setting, as in settings.attribution=always.")
+    for key in values:
+        if not match(key, scenario.changeable):
+            raise BadInput(
+                f"--set settings.{key}: cannot change in mid-episode. In {scenario.name}, these can: "
+                f"{listing(scenario.changeable)}."
+            )
+    values = {match(key, scenario.changeable) or key: value for key, value in values.items()}
+    by_tick = {change.tick: change.settings for change in earlier}
+    before = dict(cell.config["settings"])
+    for when in sorted(by_tick):
+        before |= by_tick[when] if when < tick else {}
+    before = parse(scenario.Settings, before).model_dump(mode="json")
+    after = parse(scenario.Settings, before | by_tick.get(tick, {}) | values, "--set settings").model_dump(mode="json")
+    by_tick[tick] = {key: value for key, value in after.items() if value != before[key]}
+    return [Change(tick=when, settings=by_tick[when]) for when in sorted(by_tick) if by_tick[when]]
+
+
+def _with_operating_keys(cell: Cell, sets: Tree, registry: Registry) -> Cell:
+    """Besides settings, a fork may change only how its models are reached."""
+    for path, _ in origins(sets):
+        if not OPERATING_KEYS & set(path.lower().split(".")[1:]):
+            raise BadInput(
+                f"--set {path}: a fork may change settings, and a model's {listing(sorted(OPERATING_KEYS))}."
+            )
+    shared, tables = plain(sets.pop("models", {})), deepcopy(cell.config)
+    for model in model_tables(tables):
+        model |= shared
+    config = CellConfig.parse(plain(overlay(sourced(tables, FILE), sets)), registry).dump()
+    assert without_operation(config) == without_operation(cell.config)
+    before = dict(leaves(cell.config))
+    changed = {path: SET for path, value in leaves(config) if before.get(path) != value}
+    return cell.model_copy(update={"config": config, "origins": cell.origins | changed})

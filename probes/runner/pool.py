@@ -1,0 +1,194 @@
+"""Spreading episodes over workers: processes on this machine, or actors of a Ray cluster."""
+
+import asyncio
+import os
+import pickle
+import sys
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol
+
+import structlog
+
+from agents.models.conversation import Request
+from probes.inference.coordinator import Coordinator, EpisodeFailed
+from probes.runner.episodes import Assignment, EpisodeRunner
+from probes.runner.journal import Answers
+from probes.runner.worker import Step, WorkerConfig, unpacked
+from world import BadInput
+from world.schema.folder import Tables
+from world.schema.journal import Key
+
+LIVES = 4  # workers that may die under one episode before it counts as failed
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+log = structlog.get_logger("moot")
+
+
+class Died(Exception):
+    """The worker is gone, with the episodes that it was playing."""
+
+
+class Remote(Protocol):
+    """A `Worker` elsewhere. It takes its calls one at a time, in order."""
+
+    async def call(self, method: str, *args: Any) -> Any:
+        """Raises `Died`."""
+
+    async def close(self) -> None: ...
+
+
+class Process:
+    def __init__(self, config: WorkerConfig) -> None:
+        self._results: deque[asyncio.Future[Any]] = deque()
+        self._started = asyncio.create_task(self._start(config))
+        self._reader: asyncio.Task[None] | None = None
+
+    async def _start(self, config: WorkerConfig) -> asyncio.subprocess.Process:
+        # With the launcher's own path it finds the same Moot. In a session of its own, Ctrl-C is the launcher's alone.
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-c", "from probes.runner.worker import main; main()"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            start_new_session=True,
+            limit=2**24,
+        )
+        assert process.stdin and process.stdout
+        process.stdin.write(pickle.dumps(config))
+        self._reader = asyncio.create_task(self._read(process.stdout))
+        return process
+
+    async def _read(self, results: asyncio.StreamReader) -> None:
+        with suppress(asyncio.IncompleteReadError):
+            while True:
+                result = await results.readexactly(int.from_bytes(await results.readexactly(8)))
+                if not (waiting := self._results.popleft()).done():
+                    waiting.set_result(pickle.loads(result))
+        for waiting in self._results:
+            if not waiting.done():
+                waiting.set_exception(Died())
+
+    async def call(self, method: str, *args: Any) -> Any:
+        process = await asyncio.shield(self._started)
+        assert process.stdin and self._reader
+        if self._reader.done():
+            raise Died
+        self._results.append(asyncio.get_running_loop().create_future())
+        process.stdin.write(pickle.dumps((method, args), pickle.HIGHEST_PROTOCOL))
+        return await self._results[-1]
+
+    async def close(self) -> None:
+        process = await self._started
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+
+
+class Cluster:
+    """A connection to Ray. Moot must be installed on its nodes; all else is sent."""
+
+    def __init__(self, address: str) -> None:
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        try:
+            import ray
+        except ModuleNotFoundError:
+            raise BadInput("--ray needs the ray package. Run: pip install ray") from None
+        from probes.runner.worker import Worker
+
+        self._ray, self._own = ray, not ray.is_initialized()
+        try:
+            if self._own:
+                ray.init(address, logging_level="ERROR", log_to_driver=False)
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            raise BadInput(f"--ray {address}: cannot connect: {error}") from None
+        self.cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
+        self._actors: Any = ray.remote(num_cpus=1)(Worker)
+
+    def __call__(self, config: WorkerConfig) -> Remote:
+        return _Actor(self._ray, self._actors.remote(config))
+
+    def close(self) -> None:
+        if self._own:
+            self._ray.shutdown()
+
+
+class _Actor:
+    def __init__(self, ray: Any, handle: Any) -> None:
+        self._ray, self._handle = ray, handle
+
+    async def call(self, method: str, *args: Any) -> Any:
+        try:
+            return await getattr(self._handle, method).remote(*args)
+        except self._ray.exceptions.RayError as error:
+            raise Died(str(error)) from None
+
+    async def close(self) -> None:
+        self._ray.kill(self._handle)
+
+
+class Pool:
+    def __init__(self, runner: EpisodeRunner, size: int, start: Callable[[WorkerConfig], Remote]) -> None:
+        self.size, self._start = size, start
+        self._config = WorkerConfig(runner.design.model_dump_json(), runner.registry.files)
+        self._workers = [start(self._config) for _ in range(size)]
+        self._loads = [0] * size
+
+    async def play(self, coordinator: Coordinator, assignment: Assignment, attempt: int) -> Tables:
+        answers, cause = coordinator.journal.answers(assignment.episode), ""
+        for _ in range(LIVES):
+            place = self._loads.index(min(self._loads))
+            worker = self._workers[place]
+            self._loads[place] += 1
+            try:
+                return await _drive(worker, coordinator, assignment, answers, attempt)
+            except Died as death:
+                cause = str(death)
+                if self._workers[place] is worker:
+                    log.warning("a worker died; its episodes go on from the journal", cause=cause[-300:])
+                    self._workers[place] = self._start(self._config)
+                    await worker.close()
+            finally:
+                self._loads[place] -= 1
+        raise EpisodeFailed(f"{LIVES} workers died while playing it. {cause[-300:]}".strip())
+
+    async def close(self) -> None:
+        for worker in self._workers:
+            await worker.close()
+
+
+async def _drive(
+    worker: Remote, coordinator: Coordinator, assignment: Assignment, answers: Answers, attempt: int
+) -> Tables:
+    """Serve an episode's requests until it ends. `answers` gains each reply, for the next worker if this one dies."""
+
+    async def serve(request: Request) -> tuple[Key, Any]:
+        body = await coordinator.ask(request)
+        answers[request.key] = {"digest": request.digest, "body": body}
+        return request.key, body
+
+    serving: set[asyncio.Task[tuple[Key, Any]]] = set()
+    try:
+        step: Step = await worker.call("begin", assignment, answers, attempt)
+        while step.kind == "asks":
+            serving |= {asyncio.create_task(serve(request)) for request in step.value}
+            served, _ = await asyncio.wait(serving, return_when=asyncio.FIRST_COMPLETED)
+            if any(task.exception() for task in served):
+                with suppress(Died):
+                    await worker.call("drop", assignment.episode)
+            replies = dict(task.result() for task in served)
+            serving -= served
+            step = await worker.call("go_on", assignment.episode, replies)
+            for turn in step.turns:
+                coordinator.monitor.turn(*turn)
+    except asyncio.CancelledError:
+        for task in serving:
+            task.cancel()
+        raise
+    finally:
+        await asyncio.gather(*serving, return_exceptions=True)  # these are being paid for
+    if step.kind == "failed":
+        raise EpisodeFailed(step.value)
+    if step.kind == "crashed":
+        raise RuntimeError(f"In a worker:\n{step.value}")
+    return unpacked(step.value)

@@ -1,0 +1,44 @@
+"""Checking that a stored run is as it was left, before it is reviewed or played again."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from probes.design.registry import Registry
+from probes.runner.journal import JournalIndex
+from readouts import Run
+from world import BadInput
+from world.schema.design import Effective
+from world.schema.folder import Folder
+
+
+class Unplayable(BadInput):
+    """The run can still be read, but today's code would not play it as it was played."""
+
+
+def altered_endings(run: Run, journal: JournalIndex) -> Iterator[tuple[str, str]]:
+    """Where the database's record of how episodes ended is not the journal's. Read the journal first."""
+    rows = run.sql("SELECT episode, if(status = 'done', 0, attempt) FROM endings").to_pydict().values()
+    stored = Counter(zip(*rows, strict=True))
+    for episode, attempt in sorted(journal.endings | stored.keys(), key=str):
+        if stored[episode, attempt] != 1:
+            what = f"its failed attempt {attempt}" if attempt else "its ending"
+            yield episode, f"{what} is {'stored twice' if stored[episode, attempt] else 'missing, but was stored'}"
+
+
+def registry_of(folder: Folder, effective: Effective, trust_plugins: bool) -> Registry:
+    rules = effective.design.rules
+    if effective.imported:
+        raise BadInput(f"{folder.path} is an imported recording. It was not played here, so it cannot be played again.")
+    if effective.design.hash() != effective.hash:
+        raise Unplayable(f"{folder.effective}: its design does not match its hash, so it was edited.")
+    if rules.plugins and not trust_plugins:
+        raise BadInput(f"This would run the code in {folder.plugins}. Read it, and then add --trust-plugins.")
+    if any("/" in name or "\\" in name for name in rules.plugins):
+        raise Unplayable(f"{folder.effective}: names a plug-in outside {folder.plugins}.")
+    registry = Registry(rules.scenario, [folder.plugins / name for name in rules.plugins])
+    if registry.digests != rules.plugins:
+        raise Unplayable(f"{folder.plugins}: a file there is not the one that the run was launched with.")
+    stale = registry.stale(rules.versions)
+    if stale:
+        raise Unplayable(f"{folder.path} was played under other rules versions: {stale}. It can still be read.")
+    return registry

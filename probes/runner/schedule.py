@@ -1,0 +1,235 @@
+"""Playing the episodes that a run still lacks, and storing them in batches."""
+
+import asyncio
+import gc
+import signal
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol
+
+import duckdb
+import structlog
+
+from probes.inference.coordinator import Coordinator, EpisodeFailed
+from probes.inference.limiter import LaunchStopped
+from probes.inference.prices import NANO
+from probes.inference.replies import JournalledReplies
+from probes.runner.episodes import Assignment, EpisodeRunner
+from probes.runner.pool import Pool
+from probes.runner.progress import progress_bar
+from probes.runner.store import Store
+from probes.runner.worker import GC_THRESHOLDS
+from world import BadInput
+from world.schema.folder import Ending, Tables
+
+BATCH_BYTES = 48 * 2**20
+BATCH_EPISODES = 1000
+BATCH_SECONDS = 3.0
+log = structlog.get_logger("moot")
+
+
+@dataclass(frozen=True, slots=True)
+class Launched:
+    """How a run stands after a launch. Its counts and money cover earlier launches too."""
+
+    path: Path
+    done: int
+    failed: int
+    pending: int
+    settled_usd: float
+    reserved_usd: float
+    stopped: str | None  # why it ended early
+    turns: int = 0  # models' turns in this launch alone
+    turns_played: int = 0  # those of them that were not lost
+    cache_hit_rate: float | None = None  # the share of this launch's input tokens that were read from a cache
+
+    @property
+    def complete(self) -> bool:
+        return not self.failed and not self.pending
+
+
+class Host(Protocol):
+    """A live table. It plays one episode at a time, in this process."""
+
+    def open(self, coordinator: Coordinator, remaining: int, is_new: bool) -> None:
+        """Called once, when the folder is held and nothing can refuse the launch any more."""
+
+    async def play(self, assignment: Assignment, attempt: int) -> Tables: ...
+
+
+class Schedule:
+    def __init__(
+        self,
+        runner: EpisodeRunner,
+        store: Store,
+        coordinator: Coordinator,
+        endings: set[Ending],
+        retry_failed: bool,
+        host: Host | None = None,
+    ) -> None:
+        self._runner, self._store, self._coordinator, self._host = runner, store, coordinator, host
+        self._done: set[str] = set()
+        self._failures: Counter[str] = Counter()
+        self._count(endings)
+        design = runner.design
+        self._total = len(design.cells) * len(design.instances) * len(design.seeds)
+        self._skipped = self._done | (set() if retry_failed else set(self._failures))
+        self.remaining = self._total - len(self._skipped)
+        self._ended: list[tuple[Ending, Tables]] = []
+        self._bytes = 0
+        self._saving = asyncio.Lock()
+        self._saved_at = time.monotonic()
+        self._pool: Pool | None = None
+        self._players: list[asyncio.Task[None]] = []
+
+    async def run(self, concurrency: int, progress: bool, pool: Pool | None = None) -> Launched:
+        self._pool = pool
+        limiter = self._coordinator.limiter
+        todo = (each for each in self._runner.assignments() if each.episode not in self._skipped)
+        # Bots never wait, so one of their episodes at a time is as fast as many, and smaller.
+        width = min(self.remaining, concurrency if self._runner.models() and not self._host else 1)
+        if pool:  # each worker has its next episodes waiting, also while a batch is being stored
+            width = min(self.remaining, max(width, 8 * pool.size))
+        else:
+            import_module("world.model")  # before the collector is told to leave all that exists alone
+        with progress_bar(self._total, len(self._skipped), progress) as self._advance, self._interrupts(), _calm_gc():
+            self._players = [asyncio.create_task(self._play(todo)) for _ in range(width)]
+            saver = asyncio.create_task(self._save_now_and_then())
+            outcomes = await asyncio.gather(*self._players, return_exceptions=True)
+            async with self._saving:
+                saver.cancel()
+            await self._save(patience=5)
+        for outcome in outcomes:
+            if isinstance(outcome, Exception):
+                raise outcome  # a fault in a scenario or bot, now that all that was finished is safe
+        done, failed = len(self._done), len(self._failures.keys() - self._done)
+        money = limiter.settled / NANO, limiter.reserved / NANO
+        monitor = self._coordinator.monitor
+        return Launched(
+            self._store.folder.path,
+            done,
+            failed,
+            self._total - done - failed,
+            *money,
+            limiter.reason,
+            monitor.turns,
+            monitor.turns_played,
+            monitor.cache_hit_rate,
+        )
+
+    async def _play(self, todo: Iterator[Assignment]) -> None:
+        coordinator = self._coordinator
+        for assignment in todo:
+            if coordinator.limiter.reason:
+                return
+            episode, attempt = assignment.episode, self._failures[assignment.episode] + 1
+            try:
+                ended = (episode, 0), await self._episode(assignment, attempt)
+                coordinator.monitor.episode(None)
+            except EpisodeFailed as failure:
+                log.error("episode failed", episode=episode, error=str(failure))
+                coordinator.monitor.episode(str(failure))
+                ended = (episode, attempt), self._runner.failure(assignment, attempt, str(failure))
+            except LaunchStopped:
+                return
+            except Exception:
+                coordinator.stop(f"episode {episode} raised an error")
+                raise
+            self._ended.append(ended)
+            self._bytes += sum(table.get_total_buffer_size() for table in ended[1].values())
+            self._advance(coordinator.limiter.settled / NANO)
+            if self._bytes > BATCH_BYTES or len(self._ended) >= BATCH_EPISODES:
+                await asyncio.shield(self._save(patience=0.2))
+            await asyncio.sleep(0)
+
+    async def _episode(self, assignment: Assignment, attempt: int) -> Tables:
+        if self._host:
+            return await self._host.play(assignment, attempt)
+        if self._pool:
+            return await self._pool.play(self._coordinator, assignment, attempt)
+        coordinator = self._coordinator
+        replies = JournalledReplies(
+            coordinator.journal.answers(assignment.episode), coordinator.ask, on_turn=coordinator.monitor.turn
+        )
+        return await self._runner.play(assignment, replies, attempt)
+
+    async def _save_now_and_then(self) -> None:
+        while True:
+            await asyncio.sleep(max(0.05, self._saved_at + BATCH_SECONDS - time.monotonic()))
+            if time.monotonic() >= self._saved_at + BATCH_SECONDS:
+                await self._save(patience=0.2)
+
+    async def _save(self, patience: float) -> None:
+        async with self._saving:
+            ended, self._ended, self._bytes = self._ended, [], 0
+            try:
+                loaded = await asyncio.to_thread(self._store.save, [tables for _, tables in ended], patience)
+            except (OSError, duckdb.Error, BadInput) as error:
+                self._coordinator.stop(self._store.cannot_store(error))
+                return
+            finally:
+                self._saved_at = time.monotonic()
+            if ended:
+                self._count([ending for ending, _ in ended])
+                with suppress(LaunchStopped):
+                    self._coordinator.write({"kind": "stored", "endings": [ending for ending, _ in ended]})
+            if not loaded and patience > 1:
+                log.warning("the database is held, so episodes wait beside it; readouts include them")
+
+    def _count(self, endings: set[Ending] | list[Ending]) -> None:
+        for episode, attempt in endings:
+            if attempt:
+                self._failures[episode] = max(attempt, self._failures[episode])
+            else:
+                self._done.add(episode)
+
+    @contextmanager
+    def _interrupts(self) -> Iterator[None]:
+        """The first Ctrl-C waits for the replies that are being paid for. The second does not."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        loop, limiter = asyncio.get_running_loop(), self._coordinator.limiter
+        interrupted = False
+
+        def wind_down(at_once: bool) -> None:
+            if limiter.in_flight and not at_once:
+                loop.call_later(0.05, wind_down, False)
+                return
+            for player in self._players:
+                player.cancel()
+
+        def interrupt() -> None:
+            nonlocal interrupted
+            again, interrupted = interrupted, True
+            if limiter.in_flight and not again:
+                log.warning("waiting for replies in flight; Ctrl-C again gives them up", calls=limiter.in_flight)
+            self._coordinator.stop("interrupted. Run the same command to go on")
+            wind_down(again)
+
+        numbers = (signal.SIGINT, signal.SIGTERM)
+        previous = [signal.signal(number, lambda *_: loop.call_soon_threadsafe(interrupt)) for number in numbers]
+        try:
+            yield
+        finally:
+            for number, handler in zip(numbers, previous, strict=True):
+                signal.signal(number, handler)
+
+
+@contextmanager
+def _calm_gc() -> Iterator[None]:
+    """The imported libraries' objects never die, so the collector is spared them."""
+    thresholds = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(*GC_THRESHOLDS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()

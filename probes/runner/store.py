@@ -1,0 +1,123 @@
+"""Getting finished episodes into DuckDB, holding the file only to load a batch."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from probes.runner.episodes import Assignment
+from world.schema.design import Resolved
+from world.schema.folder import Busy, Ending, Folder, Tables, confine, read_batch, start_duckdb, stored_endings, unseen
+from world.schema.tables import ASSIGNMENTS, EPISODE_TABLES, TABLES, declared_columns, from_rows, literal
+
+# Each batch ends in a checkpoint, which writes whole blocks. DuckDB's own size would make the smallest run 2 MB.
+_BLOCK_SIZE = 16384
+
+
+class Store:
+    """The writer of a run's database. Starting DuckDB costs more than a batch, so it is kept between them."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self._idle: duckdb.DuckDBPyConnection | None = None
+
+    def create(self, design: Resolved, assignments: Iterable[Assignment]) -> None:
+        levels = {cell.name: json.dumps(cell.levels) for cell in design.cells}
+        rows = [(*each, levels[each.cell], position) for position, each in enumerate(assignments)]
+        draft = self.folder.database.absolute().with_name("events.draft")
+        for leftover in ("events.draft", "events.draft.wal", "events.duckdb.wal"):
+            (self.folder.path / leftover).unlink(missing_ok=True)
+        tables = (f"CREATE TABLE stored.{name} ({declared_columns(schema)})" for name, schema in TABLES.items())
+        try:
+            with self._writing() as connection:
+                connection.execute(f"ATTACH {literal(str(draft))} AS stored (TYPE duckdb, BLOCK_SIZE {_BLOCK_SIZE})")
+                connection.execute(f"BEGIN; {'; '.join(tables)}; COMMIT")
+                _insert(connection, {"assignments": from_rows(ASSIGNMENTS, rows)})
+        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+            raise OSError(self.cannot_store(error)) from None
+        draft.replace(self.folder.database)
+
+    def endings(self, journalled: set[Ending]) -> set[Ending]:
+        """What has ended so far. While someone holds the database, the journal knows as well."""
+        try:
+            with self.folder.connect(write=False, patience=1) as connection:
+                endings = stored_endings(connection)
+        except Busy:
+            endings = set(journalled)
+        for batch in self.folder.batches():
+            unseen(read_batch(batch), endings)
+        return endings
+
+    def save(self, episodes: Sequence[Tables], patience: float) -> bool:
+        """Store episodes, each whole or not at all. Returns False if some have to wait on disk."""
+        folder = self.folder
+        batch = {name: pa.concat_tables([each[name] for each in episodes]) for name in EPISODE_TABLES if episodes}
+        if not batch and not folder.batches():
+            return True
+        try:
+            with self._writing() as connection:
+                folder.attach(connection, write=True, patience=patience)
+                endings = stored_endings(connection)
+                for path in folder.batches():
+                    _insert(connection, unseen(read_batch(path), endings))
+                    shutil.rmtree(path.rename(path.with_suffix(".loaded")))  # while no reader can be listing them
+                if batch:
+                    _insert(connection, unseen(batch, endings))
+        except Busy:
+            if batch:
+                _set_aside(folder, batch)
+            return False
+        shutil.rmtree(folder.waiting, ignore_errors=True)
+        return True
+
+    def cannot_store(self, error: Exception) -> str:
+        return f"{self.folder.database} cannot be written ({error}). If the disk is full, make room. Then launch again"
+
+    def close(self) -> None:
+        if self._idle:
+            self._idle.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection to attach `stored` to, which is let go afterwards. One that met an error is not used again."""
+        connection, self._idle = self._idle or self._start(), None
+        try:
+            yield connection
+            connection.execute("CHECKPOINT stored; DETACH stored")  # detaching alone says nothing if that fails
+        except BaseException:
+            connection.close()
+            raise
+        self._idle = connection
+
+    def _start(self) -> duckdb.DuckDBPyConnection:
+        # More threads cost CPU that the episodes could use, and load no faster.
+        connection = start_duckdb(threads=1)
+        connection.execute(f"SET allowed_directories = [{literal(str(self.folder.path.absolute()))}]")
+        confine(connection)
+        return connection
+
+
+def _insert(connection: duckdb.DuckDBPyConnection, batch: Tables) -> None:
+    connection.begin()
+    for name, table in batch.items():
+        if table.num_rows:
+            connection.from_arrow(table.combine_chunks()).insert_into(f"stored.{name}")
+    connection.commit()
+
+
+def _set_aside(folder: Folder, batch: Tables) -> None:
+    draft: Path = folder.waiting / f"{time.time_ns()}.draft"
+    draft.mkdir(parents=True)
+    for name, table in batch.items():
+        with (draft / f"{name}.arrow").open("wb") as file:
+            with pa.ipc.new_stream(file, table.schema) as writer:
+                writer.write_table(table)
+            file.flush()
+            os.fsync(file.fileno())
+    draft.rename(draft.with_suffix(".batch"))

@@ -1,0 +1,151 @@
+"""Playing episodes in another process. A worker holds no key, no journal and no money.
+
+Its episodes run until they need replies, and the launcher gets those through its coordinator. So a
+worker that dies takes nothing with it that was paid for.
+"""
+
+import asyncio
+import gc
+import os
+import pickle
+import sys
+import tempfile
+import traceback
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import pyarrow as pa
+
+from agents.config import Model
+from agents.models.conversation import Request
+from probes.design.registry import Registry
+from probes.inference.coordinator import EpisodeFailed
+from probes.inference.replies import JournalledReplies
+from probes.runner.episodes import Assignment, EpisodeRunner
+from probes.runner.journal import Answers
+from world.schema.design import Resolved
+from world.schema.folder import Tables
+from world.schema.journal import Key
+from world.schema.tables import EPISODE_TABLES
+
+GC_THRESHOLDS = (50_000, 5, 5)  # events are many, small and free of cycles
+
+
+class WorkerConfig(NamedTuple):
+    """All that a worker needs, since it may share no disk with the launcher."""
+
+    design: str
+    files: Mapping[str, str]
+
+
+class Step(NamedTuple):
+    kind: Literal["asks", "done", "failed", "crashed"]
+    value: Any  # requests, packed tables, or a message
+    turns: Sequence[tuple[str, str | None]] = ()  # the model and cause of each turn that ended since the last step
+
+
+def packed(tables: Tables) -> dict[str, list[bytes]]:
+    """Both sides know the schemas, and pickling them would cost more than a short episode's rows."""
+    return {name: [each.serialize().to_pybytes() for each in table.to_batches()] for name, table in tables.items()}
+
+
+def unpacked(parts: Mapping[str, list[bytes]]) -> Tables:
+    return {
+        name: pa.Table.from_batches(
+            [pa.ipc.read_record_batch(pa.py_buffer(each), schema) for each in parts[name]], schema
+        )
+        for name, schema in EPISODE_TABLES.items()
+    }
+
+
+class _Episode:
+    def __init__(self) -> None:
+        self.task: asyncio.Task[Tables]
+        self.unsent: list[Request] = []
+        self.waiting: dict[Key, asyncio.Future[Any]] = {}
+        self.blocked = asyncio.Event()
+        self.turns: list[tuple[str, str | None]] = []
+
+    async def ask(self, request: Request) -> Any:
+        # A seat's own settings are of a class made at run time, which cannot be pickled.
+        model = Model.model_construct(**{name: getattr(request.model, name) for name in Model.model_fields})
+        self.unsent.append(request._replace(model=model))
+        self.waiting[request.key] = asyncio.get_running_loop().create_future()
+        self.blocked.set()
+        return await self.waiting[request.key]
+
+    async def settle(self) -> None:
+        await self.blocked.wait()
+        await asyncio.sleep(0)  # seats that decide at once all get to ask
+
+
+class Worker:
+    """It has no coroutine methods, or Ray would run it inside a loop of Ray's own."""
+
+    def __init__(self, config: WorkerConfig) -> None:
+        design = Resolved.model_validate_json(config.design)
+        with tempfile.TemporaryDirectory() as folder:
+            for name, text in config.files.items():
+                (Path(folder) / name).parent.mkdir(exist_ok=True)
+                (Path(folder) / name).write_text(text, encoding="utf-8")
+            registry = Registry(design.rules.scenario, [Path(folder) / name for name in design.rules.plugins])
+        self._stale = registry.stale(design.rules.versions)
+        self._runner, self._loop = EpisodeRunner(design, registry), asyncio.new_event_loop()
+        self._episodes: dict[str, _Episode] = {}
+        import_module("world.model")  # before the collector is told to leave all that exists alone
+        gc.freeze()
+        gc.set_threshold(*GC_THRESHOLDS)
+
+    def begin(self, assignment: Assignment, answers: Answers, attempt: int) -> Step:
+        if self._stale:
+            return Step(
+                "crashed", f"A worker has another Moot than the launcher ({self._stale}). Install the same one."
+            )
+        episode = self._episodes[assignment.episode] = _Episode()
+        replies = JournalledReplies(answers, episode.ask, on_turn=lambda *turn: episode.turns.append(turn))
+        episode.task = self._loop.create_task(self._runner.play(assignment, replies, attempt))
+        episode.task.add_done_callback(lambda _: episode.blocked.set())
+        return self.go_on(assignment.episode, {})
+
+    def go_on(self, name: str, replies: Mapping[Key, Any]) -> Step:
+        """Play until the episode ends or waits for a reply, and return the requests that are new."""
+        episode = self._episodes[name]
+        for key, body in replies.items():
+            episode.waiting.pop(key).set_result(body)
+        if not episode.waiting:
+            episode.blocked.clear()
+        self._loop.run_until_complete(episode.settle())
+        turns, episode.turns = episode.turns, []
+        if not episode.task.done():
+            unsent, episode.unsent = episode.unsent, []
+            return Step("asks", unsent, turns)
+        error = self._episodes.pop(name).task.exception()
+        if isinstance(error, EpisodeFailed):
+            return Step("failed", str(error), turns)
+        return (
+            Step("crashed", "".join(traceback.format_exception(error)))
+            if error
+            else Step("done", packed(episode.task.result()), turns)
+        )
+
+    def drop(self, name: str) -> None:
+        task = self._episodes.pop(name).task
+        task.cancel()
+        self._loop.run_until_complete(asyncio.gather(task, return_exceptions=True))
+
+
+def main() -> None:
+    """Serve calls over standard input and output, until the launcher goes away."""
+    calls, results = sys.stdin.buffer, os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever a plug-in prints must not reach the pipe
+    try:
+        worker = Worker(pickle.load(calls))
+        while True:
+            method, args = pickle.load(calls)
+            result = pickle.dumps(getattr(worker, method)(*args), pickle.HIGHEST_PROTOCOL)
+            results.write(len(result).to_bytes(8) + result)
+            results.flush()
+    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        os._exit(0)

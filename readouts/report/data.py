@@ -1,0 +1,118 @@
+"""What the pages of one run are made from, read once."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import scenarios
+import world
+from readouts.session import Session
+from world.prompts import Prompts
+from world.schema import journal
+from world.schema.folder import Folder
+from world.schema.perspective import Row, decoded
+from world.schema.tables import identifier
+
+_CHUNK = 200  # episodes read at once
+
+
+@dataclass(slots=True)
+class Episode:
+    """All of one finished episode. A seat's page takes from it only what that seat knew."""
+
+    outcome: Row
+    agents: list[Row]
+    events: list[Row]
+    messages: list[Row]
+    requests: list[Row]
+
+    @property
+    def id(self) -> str:
+        return str(self.outcome["episode"])
+
+    @property
+    def seats(self) -> list[str]:
+        return [agent["name"] for agent in self.agents if agent["kind"] != "house"]
+
+
+def _by_episode(rows: list[Row]) -> dict[str, list[Row]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row["episode"]].append(row)
+    return grouped
+
+
+class ReportData:
+    def __init__(self, session: Session, folder: Folder) -> None:
+        self.session, self.design, self._folder = session, session.design, folder
+        self.published: list[str] = []
+        self.cache: dict[Any, Any] = {}
+        self.told: dict[str, str] = {}
+        builtin = self.design.rules.builtin
+        self.panels = scenarios.builtin(builtin).panels if builtin else ()
+        self._tables: dict[str, pa.Table] = {}
+        self._rows: dict[str, dict[str, list[Row]]] = {}
+
+    @cached_property
+    def prompts(self) -> Prompts:
+        """The run's own wording. An imported recording has none, and is told in today's."""
+        rules = self.design.rules
+        if rules.templates or not rules.builtin:
+            return Prompts(rules.templates, untrusted=True, for_people=True)
+        engine = world.templates_in(Path(world.__file__).parent / "templates")
+        return Prompts({**engine, **scenarios.builtin(rules.builtin).templates}, for_people=True)
+
+    def table(self, name: str) -> pa.Table:
+        if name not in self._tables:
+            self._tables[name] = self.session.query(f"SELECT * FROM {identifier(name)}")
+        return self._tables[name]
+
+    def rows(self, name: str, episode: str) -> list[Row]:
+        """A readout's rows for one published episode."""
+        if name not in self._rows:
+            table = self.table(name)
+            kept = table.filter(pc.is_in(table["episode"], pa.array(self.published, pa.string())))
+            self._rows[name] = _by_episode(kept.to_pylist())
+        return self._rows[name].get(episode, [])
+
+    def instance(self, episode: Episode) -> dict[str, Any]:
+        return next(each.data or {} for each in self.design.instances if each.id == episode.outcome["instance"])
+
+    def settings(self, episode: Episode) -> dict[str, Any]:
+        return dict(next(cell.config["settings"] for cell in self.design.cells if cell.name == episode.outcome["cell"]))
+
+    @cached_property
+    def replies(self) -> dict[tuple[Any, ...], Any]:
+        """Each reply of a published episode, as it came."""
+        wanted = set(self.published)
+        records = (line.record for line in journal.read(self._folder.journal))
+        return {
+            tuple(each["key"]): each["body"] for each in records if each["kind"] == "reply" and each["key"][0] in wanted
+        }
+
+    def episodes(self, outcomes: Sequence[Row]) -> Iterator[Episode]:
+        order = {
+            "agents": "position",
+            "events": "seq",
+            "messages": "conversation, position",
+            "requests": "turn, attempt",
+        }
+        for start in range(0, len(outcomes), _CHUNK):
+            chunk, parts = outcomes[start : start + _CHUNK], {}
+            for name, keys in order.items():
+                query = f"SELECT * FROM {name} WHERE episode IN (SELECT unnest(?)) ORDER BY episode, {keys}"
+                parts[name] = self.session.query(query, [[row["episode"] for row in chunk]])
+            for outcome in chunk:
+                agents, events, messages, requests = (
+                    table.filter(pc.equal(table["episode"], outcome["episode"])).to_pylist() for table in parts.values()
+                )
+                for message in messages:
+                    message["content"] = json.loads(message["content"])
+                yield Episode(outcome, agents, decoded(events), messages, requests)
