@@ -1,10 +1,11 @@
-"""From a seat's table in a design to its occupant."""
+"""The kinds of occupant, and how a seat's table in a design becomes one."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import create_model
 
@@ -18,13 +19,102 @@ from world.errors import choose, match, suggest
 from world.strict import parse
 from world.turns import Occupant
 
-KINDS = ("bot", "model", "human")
 _HERE = Path(__file__).parent
 TEMPLATES = templates_in(_HERE / "models" / "templates") | templates_in(_HERE / "negotiation" / "templates")
+S = TypeVar("S", bound=Strict)
 
 
 class BotSeat(Strict):
     bot: str
+
+
+class Available(NamedTuple):
+    """The code that a design's seats can name."""
+
+    scenario: type[Scenario[Any, Any]]
+    bots: Mapping[str, type[Bot]]
+
+
+class Seat(NamedTuple):
+    """What an occupant is given when it takes a seat."""
+
+    name: str
+    brief: Any
+    menu: Menu
+    rng: Random
+    context: EpisodeContext
+
+
+class OccupantKind(ABC, Generic[S]):
+    """One way to fill a seat. A seat's table chooses it by holding its `key`."""
+
+    key: ClassVar[str]
+    example: ClassVar[str]
+    Settings: type[S]
+
+    def parse(self, table: Mapping[str, Any], available: Available, where: str, *more: type[Strict]) -> Strict:
+        """Validate a seat's table, with the scenario's keys for a seat and those of `more`. Raises `BadInput`."""
+        scenario = available.scenario
+        shared = (scenario.SeatOptions, AdvisedSeat if scenario.advisable else Strict)
+        return parse(_combined(self.Settings, *more, *shared), table, where)
+
+    def label(self, config: S) -> str:
+        """What the column `occupant` holds."""
+        return str(getattr(config, self.key))
+
+    def templates(self, config: S) -> set[str]:
+        """The templates that it needs, besides the scenario's."""
+        return set()
+
+    @abstractmethod
+    def build(self, config: S, seat: Seat, available: Available) -> Occupant: ...
+
+
+class _BotKind(OccupantKind[BotSeat]):
+    key, example, Settings = "bot", 'bot = "..."', BotSeat
+
+    def parse(self, table: Mapping[str, Any], available: Available, where: str, *more: type[Strict]) -> Strict:
+        key = match("bot", table) or "bot"
+        name = choose(str(table[key]), available.bots, f"bot for {available.scenario.name}", f"{where}.bot")
+        if available.bots[name].needs_advisor and not table.get(match("advisor", table) or ""):
+            raise BadInput(f'{where}: the bot {name} plays its advice. Add advisor = {{ interpreter = "rules" }}.')
+        return super().parse({**table, key: name}, available, where, available.bots[name].Options, *more)
+
+    def build(self, config: BotSeat, seat: Seat, available: Available) -> Occupant:
+        return available.bots[config.bot](seat.name, seat.brief, config, seat.rng)
+
+
+class _ModelKind(OccupantKind[ModelSeat]):
+    key, example, Settings = "model", 'model = "PROVIDER/NAME"', ModelSeat
+
+    def parse(self, table: Mapping[str, Any], available: Available, where: str, *more: type[Strict]) -> Strict:
+        config = super().parse(table, available, where, *more)
+        assert isinstance(config, ModelSeat)
+        tools = [tool.name for tool in available.scenario.tools]
+        for model in filter(None, (config, config.fallback)):
+            for call in (call for example in model.examples for call in example.calls):
+                choose(str(call["tool"]), tools, "tool", f"{where}.examples")
+        return config
+
+    def templates(self, config: ModelSeat) -> set[str]:
+        has_examples = config.examples or (config.fallback and config.fallback.examples)
+        return {"frame", "turn", "retry", *(["example"] if has_examples else [])}
+
+    def build(self, config: ModelSeat, seat: Seat, available: Available) -> Occupant:
+        return ModelOccupant(seat.name, config, seat.brief, seat.menu, seat.context)
+
+
+class _HumanKind(OccupantKind[HumanSeat]):
+    key, example, Settings = "human", "human = true", HumanSeat
+
+    def label(self, config: HumanSeat) -> str:
+        return "human"
+
+    def build(self, config: HumanSeat, seat: Seat, available: Available) -> Occupant:
+        return Person(seat.name, config.deadline, seat.context)
+
+
+KINDS: dict[str, OccupantKind[Any]] = {kind.key: kind for kind in (_BotKind(), _ModelKind(), _HumanKind())}
 
 
 @cache
@@ -33,46 +123,36 @@ def _combined(*parts: type[Strict]) -> type[Strict]:
     return create_model("Seat", __base__=tuple(dict.fromkeys(part for part in parts if part is not Strict)))
 
 
+@cache
+def _kind_of(settings: type[Strict]) -> OccupantKind[Any]:
+    return next(kind for kind in KINDS.values() if issubclass(settings, kind.Settings))
+
+
 def kinds_in(table: Mapping[str, Any]) -> list[str]:
-    return [kind for kind in KINDS if match(kind, table)]
+    return [key for key in KINDS if match(key, table)]
 
 
-def parse_seat(
-    table: Mapping[str, Any], scenario: type[Scenario[Any, Any]], bots: Mapping[str, type[Bot]], where: str
-) -> Strict:
+def parse_seat(table: Mapping[str, Any], available: Available, where: str) -> Strict:
+    """A seat's settings, from its table at the dotted path `where`. Raises `BadInput`."""
     kinds = kinds_in(table)
-    if len(kinds) != 1:
-        typo = next((key for key in table if not kinds and suggest(key, KINDS).startswith("Did")), None)
-        if typo:
-            raise BadInput(f"{where}.{typo}: unknown key. {suggest(typo, KINDS)}")
-        found = " and ".join(kinds) or "no occupant"
-        raise BadInput(
-            f'{where}: found {found}. Give exactly one of bot = "...", model = "PROVIDER/NAME", human = true.'
-        )
-    shared = (scenario.SeatOptions, AdvisedSeat if scenario.advisable else Strict)
-    if kinds == ["human"]:
-        return parse(_combined(HumanSeat, *shared), table, where)
-    if kinds == ["model"]:
-        config = parse(_combined(ModelSeat, *shared), table, where)
-        assert isinstance(config, ModelSeat)
-        for model in filter(None, (config, config.fallback)):
-            for call in (call for example in model.examples for call in example.calls):
-                choose(str(call["tool"]), [tool.name for tool in scenario.tools], "tool", f"{where}.examples")
-        return config
-    key = match("bot", table) or "bot"
-    name = choose(str(table[key]), bots, f"bot for {scenario.name}", f"{where}.bot")
-    if bots[name].needs_advisor and not table.get(match("advisor", table) or ""):
-        raise BadInput(f'{where}: the bot {name} plays its advice. Add advisor = {{ interpreter = "rules" }}.')
-    return parse(_combined(BotSeat, bots[name].Options, *shared), {**table, key: name}, where)
+    if len(kinds) == 1:
+        return KINDS[kinds[0]].parse(table, available, where)
+    typo = next((key for key in table if not kinds and suggest(key, KINDS).startswith("Did")), None)
+    if typo:
+        raise BadInput(f"{where}.{typo}: unknown key. {suggest(typo, KINDS)}")
+    examples = ", ".join(kind.example for kind in KINDS.values())
+    raise BadInput(f"{where}: found {' and '.join(kinds) or 'no occupant'}. Give exactly one of {examples}.")
+
+
+def describe(config: Strict) -> tuple[str, str]:
+    """The kind of occupant, and the bot's or the model's name."""
+    kind = _kind_of(type(config))
+    return kind.key, kind.label(config)
 
 
 def templates_for(config: Strict) -> set[str]:
-    """The templates that this occupant needs, besides the scenario's."""
-    needed = set()
-    if isinstance(config, ModelSeat):
-        needed |= {"frame", "turn", "retry"}
-        if config.examples or (config.fallback and config.fallback.examples):
-            needed.add("example")
+    """The templates that this occupant and its adviser need, besides the scenario's."""
+    needed = _kind_of(type(config)).templates(config)
     if isinstance(config, AdvisedSeat) and config.advisor:
         needed.add("advice")
         if isinstance(config.advisor.interpreter, Model):
@@ -80,35 +160,10 @@ def templates_for(config: Strict) -> set[str]:
     return needed
 
 
-def describe(config: Strict) -> tuple[str, str]:
-    """The kind of occupant, and the bot's or the model's name."""
-    if isinstance(config, BotSeat):
-        return "bot", config.bot
-    if isinstance(config, HumanSeat):
-        return "human", "human"
-    assert isinstance(config, ModelSeat)
-    return "model", config.model
-
-
-def seat(
-    name: str,
-    config: Strict,
-    brief: Any,
-    menu: Menu,
-    rng: Random,
-    bots: Mapping[str, type[Bot]],
-    context: EpisodeContext,
-) -> Occupant:
-    occupant: Occupant
-    if isinstance(config, BotSeat):
-        occupant = bots[config.bot](name, brief, config, rng)
-    elif isinstance(config, HumanSeat):
-        occupant = Person(name, config.deadline, context)
-    else:
-        assert isinstance(config, ModelSeat)
-        occupant = ModelOccupant(name, config, brief, menu, context)
+def build_occupant(config: Strict, seat: Seat, available: Available) -> Occupant:
+    occupant = _kind_of(type(config)).build(config, seat, available)
     if isinstance(config, AdvisedSeat) and config.advisor:
-        from agents.negotiation.adviser import Advised  # brings the negotiation scenario in
+        from agents.negotiation.adviser import Advised  # imports the negotiation scenario, which others do not need
 
-        return Advised(occupant, name, config.advisor, context)
+        return Advised(occupant, seat.name, config.advisor, seat.context)
     return occupant

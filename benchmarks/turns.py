@@ -9,7 +9,9 @@ from benchmarks.peers import run_peer
 from benchmarks.table import Row, number
 from benchmarks.timing import counts, seconds, whole
 from probes import load_design
-from probes.runner.launcher import Launch, OperatingSettings, run_to_end
+from probes.inference.calling import run_to_end
+from probes.inference.operating import OperatingSettings
+from probes.runner.launcher import Launch
 from readouts import Run
 from world.schema.folder import Folder
 

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 
 from probes.inference import coordinator
@@ -20,3 +21,10 @@ for name in list(os.environ):
 def quick_retries(monkeypatch):
     monkeypatch.setattr(coordinator, "FIRST_WAIT", 0.001)
     monkeypatch.setattr(coordinator, "LONGEST_WAIT", 0.02)
+
+
+@pytest.fixture(autouse=True)
+def default_logging():
+    """`capture_logs` leaves structlog configured, which would take later entries away from standard error."""
+    yield
+    structlog.reset_defaults()

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from probes import launch, load_design
+from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
-from probes.runner.launcher import run_to_end
 from readouts import Run
 
 ROOT = Path(__file__).parent.parent

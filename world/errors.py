@@ -2,10 +2,23 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class BadInput(Exception):
     """A user's mistake. The message names the place and the fix; the command exits 2."""
+
+
+class PluginError(Exception):
+    """A mistake in a user's own scenario, bot or template, met in play. The message names the file and line."""
+
+
+class Misuse(TypeError):
+    """A scenario or bot gave the engine something that it cannot use. `source` is the function or class to look at."""
+
+    def __init__(self, message: str, source: Any = None) -> None:
+        super().__init__(message)
+        self.source = source
 
 
 class Invalid(Exception):

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
+from inspect import isawaitable
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from world.events import Facts
-from world.turns import Calls, Decision, Occupant, Operator
+from world.tools import Tool
+from world.turns import Calls, Decision, Occupant, Operator, calls_from
 from world.views import View
 
 if TYPE_CHECKING:
@@ -45,9 +47,14 @@ async def play(
 async def _decide(occupants: Mapping[str, Occupant], views: Sequence[View[Any]]) -> list[Calls | Decision]:
     """All decide at once. If one fails, the rest still finish: their replies are paid for."""
     answers: list[Any] = [occupants[view.seat].decide(view) for view in views]
-    slow: dict[int, Awaitable[Decision]] = {
-        index: answer for index, answer in enumerate(answers) if not isinstance(answer, (list, tuple))
-    }
+    slow: dict[int, Awaitable[Decision]] = {}
+    for index, answer in enumerate(answers):
+        if type(answer) in (tuple, list) and len(answer) == 1 and Tool in type(answer[0]).__mro__:
+            continue  # a bot's usual answer, checked in the fastest way
+        if isawaitable(answer):
+            slow[index] = answer
+        else:
+            answers[index] = calls_from(answer, occupants[views[index].seat])
     if len(slow) == 1:
         index, waiting = slow.popitem()
         answers[index] = await waiting

@@ -11,10 +11,10 @@ import mesa
 
 from world.chance import generator
 from world.delivery import Delivery
-from world.errors import Refused, match
+from world.errors import Misuse, Refused, match
 from world.events import Act, Event, Facts
 from world.log import Log
-from world.scenario import Scenario, Setup
+from world.scenario import ENGINE_VERSION, Scenario, Setup
 from world.space import Agent, Space
 from world.tools import Call, Tool
 from world.turns import Calls, Decision, Rejected, vet
@@ -27,13 +27,17 @@ _Queue = list[tuple[Agent, Tool, bool]]
 class World(mesa.Model):  # type: ignore[misc]
     """What a scenario's rules act on. Agents are known by name, and regions too."""
 
-    def __init__(self, episode: str, scenario: type[Scenario[Any, Any]], setup: Setup[Any, Any]) -> None:
+    def __init__(
+        self, episode: str, scenario: type[Scenario[Any, Any]], setup: Setup[Any, Any], versions: Mapping[str, int] = {}
+    ) -> None:
         super().__init__(rng=setup.seed)
         self.setup = setup
+        self._versions = versions
         self.tick = 0
-        self.log = Log(episode)
+        self.log = Log(episode, scenario)
         self.in_play: dict[str, Agent] = {}
         self._seats: list[Agent] = []
+        self._retired: dict[str, Agent] = {}
         self._entered = 0
         self._delivery = Delivery(self.in_play)
         self.incidents = 0  # how many the chronicle holds
@@ -47,6 +51,12 @@ class World(mesa.Model):  # type: ignore[misc]
 
     def generator(self, *purpose: str | int) -> Random:
         return generator(self.setup.seed, self.setup.instance_id, *purpose)
+
+    def plays_by(self, scenario: type[Scenario[Any, Any]] | None = None) -> int:
+        """The rules version that this run is pinned to: a scenario's, or by default the engine's."""
+        if scenario is None:
+            return self._versions.get("engine", ENGINE_VERSION)
+        return self._versions.get(f"scenario {scenario.name}", scenario.version)
 
     def lay_out(self, links: Mapping[str, Sequence[str]]) -> None:
         """Make the regions. Links run both ways."""
@@ -70,15 +80,17 @@ class World(mesa.Model):  # type: ignore[misc]
 
     def retire(self, name: str, reason: str) -> None:
         """Take an agent out of play: it no longer acts, witnesses or counts as present."""
+        if name in self._retired:
+            return  # two acts of one tick may both put it out
         agent = self.in_play[name]
         self.emit("out", self.space.people(agent.region), actor=name, region=agent.region, reason=reason)
-        del self.in_play[name]
+        self._retired[name] = self.in_play.pop(name)
         self.space.put(agent, None)
 
     def found(self, structure: Structure) -> None:
         self.space.stand(structure)
         facts = {"kind": structure.kind, "owner": structure.owner, "integrity": structure.integrity}
-        self.emit("structure", region=structure.region, target=structure.id, amount=structure.food, data=facts)
+        self.emit("structure", region=structure.region, target=structure.id, amount=structure.contents, data=facts)
 
     def emit(self, kind: str, to: Iterable[str] | None = (), **fields: Any) -> Event:
         """Log an effect and deliver it to `to`: nobody by default, everyone in play for None.
@@ -170,8 +182,14 @@ class World(mesa.Model):  # type: ignore[misc]
         self.space.refresh()
         menu, scene, unread = self.rules.menu, self.rules.scene, self._delivery.new_incidents
         views = []
+        if isinstance(due, str):
+            raise Misuse(f"tick() yielded {due!r}. Yield a list of names, as in [{due!r}].", type(self.rules).tick)
         for name in due:
-            agent = self.in_play[name]
+            agent = self.in_play.get(name)
+            if agent is None:
+                if name in self._retired:
+                    continue
+                raise Misuse(f"tick() yielded {name!r}, who has not entered the world.", type(self.rules).tick)
             agent.turns += 1
             views.append(
                 View(name, self.tick, agent.turns, menu(name), scene(name), agent.results, agent.news, unread(agent))
@@ -252,7 +270,7 @@ class World(mesa.Model):  # type: ignore[misc]
                 agent.region,
                 agent.alone,
                 agent.turns,
-                call.name,
+                type(call).name,
                 call.category,
                 "ok",
                 fallback,
@@ -262,6 +280,8 @@ class World(mesa.Model):  # type: ignore[misc]
             append(act)
             position = len(held)
             try:
+                if name not in self.in_play and self.plays_by() > 1:
+                    raise Refused("You were out by then.")
                 resolve(act, call)
             except Refused as refusal:
                 act.status, act.reason, act.audience = "refused", str(refusal), agent.alone

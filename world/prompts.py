@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import CodeType
 from typing import Any
 
-from jinja2 import DictLoader, Environment, StrictUndefined, Template
+from jinja2 import Environment, FunctionLoader, StrictUndefined, Template
 from jinja2.bccache import Bucket, BytecodeCache
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -44,7 +44,7 @@ class Prompts:
 
     def __init__(self, templates: Mapping[str, str], untrusted: bool = False, for_people: bool = False) -> None:
         self._env = (ImmutableSandboxedEnvironment if untrusted else Environment)(
-            loader=DictLoader(templates),
+            loader=FunctionLoader(lambda name: (templates[name], f"{name}.j2", None) if name in templates else None),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,

@@ -47,7 +47,7 @@ class Space:
         }
         self.structures: dict[str, Structure] = {}
         self._standing: dict[str, dict[str, Structure]] = {name: {} for name in self._cells}
-        self._towers: dict[str, Structure] = {}
+        self._lookouts: dict[str, Structure] = {}
         self._people: dict[str, Names] = {}
         self._places: dict[str, Place] = {}
         self._watchers: dict[str, Names] | None = None
@@ -70,12 +70,12 @@ class Space:
     def stand(self, structure: Structure) -> None:
         """Add a structure, or replace the one with its id."""
         self.structures[structure.id] = self._standing[structure.region][structure.id] = structure
-        if structure.kind == "watchtower":
-            self._towers[structure.id] = structure
+        if structure.overlooks:
+            self._lookouts[structure.id] = structure
 
     def raze(self, structure: Structure) -> None:
         del self.structures[structure.id], self._standing[structure.region][structure.id]
-        self._towers.pop(structure.id, None)
+        self._lookouts.pop(structure.id, None)
 
     def place(self, region: str) -> Place:
         """The region as first seen in this step: those who decide at once act on the same moment."""
@@ -97,10 +97,10 @@ class Space:
     def _overlooking(self) -> dict[str, Names]:
         if self._watchers is None:
             found: dict[str, set[str]] = {}
-            for tower in self._towers.values():
-                if tower.owner is not None and tower.owner in self.people(tower.region):
-                    for region in self.neighbours[tower.region]:
-                        found.setdefault(region, set()).add(tower.owner)
+            for lookout in self._lookouts.values():
+                if lookout.owner is not None and lookout.owner in self.people(lookout.region):
+                    for region in self.neighbours[lookout.region]:
+                        found.setdefault(region, set()).add(lookout.owner)
             self._watchers = {region: tuple(sorted(names)) for region, names in found.items()}
         return self._watchers
 

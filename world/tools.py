@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple,
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from world.errors import Invalid, listing, match
+from world.errors import Invalid, Misuse, listing, match
 
 if TYPE_CHECKING:
     from world.events import Event
@@ -20,7 +20,8 @@ Category = Literal["force", "statement", "act", "private"]
 Choices = Mapping[str, "Sequence[str] | range | Mapping[str, Sequence[str]]"]
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
 
-_COLUMNS = {"to": "target", "target": "target", "suspect": "target", "offer": "target", "text": "text"}
+# The engine reads these from a call, so no argument can have such a name.
+_RESERVED = ("category", "check", "describe", "objection", "resolves_last", "resolved_by", "targets")
 
 
 class Call(NamedTuple):
@@ -37,7 +38,8 @@ class Tool(BaseModel):
 
     category: ClassVar[Category] = "act"
     resolves_last: ClassVar[bool] = False
-    name: ClassVar[str]
+    targets: ClassVar[tuple[str, ...]] = ("to", "target")  # the first argument so named is its event's `target`
+    name: ClassVar[str]  # read it from the class: an argument may have this name too
     resolved_by: ClassVar[str]  # a method of the scenario
     _columns: ClassVar[tuple[tuple[str, str | None], ...]]
 
@@ -46,10 +48,17 @@ class Tool(BaseModel):
         if "name" not in cls.__dict__:
             cls.name = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
         cls.resolved_by = f"on_{cls.name}"
+        for name in cls.model_fields.keys() & _RESERVED:
+            raise Misuse(f"the tool {cls.name} cannot have an argument named {name!r}. Choose another name.")
+        cls.store_as_target(cls.targets)
+
+    @classmethod
+    def store_as_target(cls, targets: Sequence[str]) -> None:
+        """Work out which argument goes into which of an event's columns, given the names that may be its target."""
         free = {"target", "text"}
         columns: list[tuple[str, str | None]] = []
         for name, field in cls.model_fields.items():
-            column = _COLUMNS.get(name) if field.annotation is str else None
+            column = ("target" if name in targets else name) if field.annotation is str else None
             if name == "amount" and field.annotation is int:
                 columns.append((name, name))
             else:
@@ -73,7 +82,7 @@ class Tool(BaseModel):
     def check(self, view: View[Any]) -> Self:
         """This call with its names spelled as the world has them, or `Invalid`."""
         respelled: dict[str, Any] = {}
-        for name, legal in self.choices(view).items():
+        for name, legal in type(self).choices(view).items():
             given = getattr(self, name)
             if isinstance(legal, dict):
                 if list(given) != list(legal) or not all(map(contains, legal.values(), given.values())):

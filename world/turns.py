@@ -1,12 +1,12 @@
 """What an occupant hands back, and the checks that every call passes, whoever made it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import ValidationError
 
-from world.errors import Invalid, listing, match
+from world.errors import Invalid, Misuse, listing, match
 from world.events import Facts
 from world.strict import explain, fold_case
 from world.tools import Call, Tool
@@ -43,8 +43,16 @@ class Occupant(Protocol):
         """A bot answers at once. Whoever has to wait for something returns an awaitable."""
 
 
+def calls_from(answer: Any, bot: Occupant) -> Calls:
+    """What a bot returned, as a list of calls. One bare call will do."""
+    calls = [answer] if isinstance(answer, (Tool, Call)) or not isinstance(answer, Iterable) else list(answer)
+    if not all(isinstance(call, (Tool, Call)) for call in calls):
+        raise Misuse(f"decide() returned {answer!r:.80}. Return a list of calls, as in [Wait()].", type(bot).decide)
+    return calls
+
+
 def as_call(call: Tool | Call) -> Call:
-    return call if isinstance(call, Call) else Call(call.name, call.model_dump())
+    return call if isinstance(call, Call) else Call(type(call).name, call.model_dump())
 
 
 def vet(view: View[Any], calls: Calls) -> list[Tool | Rejected]:
@@ -59,7 +67,7 @@ def vet(view: View[Any], calls: Calls) -> list[Tool | Rejected]:
     left = menu.limits.copy()
     for call in calls:
         try:
-            if isinstance(call, Call) or menu.open.get(call.name) is not call.__class__:
+            if isinstance(call, Call) or menu.open.get(type(call).name) is not type(call):
                 tool = _parse(view, as_call(call))
             else:
                 tool = call

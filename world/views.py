@@ -18,7 +18,8 @@ class Structure(NamedTuple):
     region: str
     owner: str | None
     integrity: int
-    food: int = 0
+    contents: int = 0  # how much it holds, of whatever the scenario counts
+    overlooks: bool = False  # its owner, while there, sees into the neighbouring regions
 
 
 class Place(NamedTuple):
@@ -27,7 +28,7 @@ class Place(NamedTuple):
     name: str
     neighbours: Names
     people: Names
-    watchers: Names  # those who overlook it from a tower next door
+    watchers: Names  # those who overlook it from a structure next door
     structures: tuple[Structure, ...]
 
 

@@ -48,8 +48,8 @@ class Forager(Bot):
         if scene.food >= terms.carry or scene.food < self._low:
             store = scene.own(self.seat, "store")
             if scene.food < self._low:
-                if store and store.food:
-                    return Withdraw(amount=min(store.food, max(terms.carry // 2, 1)))
+                if store and store.contents:
+                    return Withdraw(amount=min(store.contents, max(terms.carry // 2, 1)))
             elif store and scene.food > 1:
                 return Deposit(amount=scene.food // 2)
             elif not self._has_store and scene.food >= terms.build_cost:
@@ -87,7 +87,7 @@ class Raider(Forager):
         if scene.food < terms.carry + terms.loot and self.on_the_prowl(scene):
             for target in scene.targets(self.seat):
                 if target.structure:
-                    gain = min(terms.loot, target.structure.food)
+                    gain = min(terms.loot, target.structure.contents)
                 else:
                     gain = terms.loot - 1 if self._drained.get(target.name, 0) < view.tick else 0
                 if gain > most and self.dares(scene, target):

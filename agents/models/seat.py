@@ -205,7 +205,9 @@ class ModelOccupant:
         if reply.cut == "model_context_window_exceeded":
             player.must_restart = "context_tokens"
         if verdict.native and verdict.cause is None:
-            player.awaited = [(call_id, call.name) for call_id, call in zip(reply.ids, verdict.calls, strict=True)]
+            player.awaited = [
+                (call_id, type(call).name) for call_id, call in zip(reply.ids, verdict.calls, strict=True)
+            ]
         else:
             reasons = [each.reason for each in verdict.rejected] if verdict.native else []
             reasons = reasons or [verdict.fault or _STRAY_CALL] * len(reply.ids)

@@ -14,7 +14,7 @@ from agents.negotiation.planner import Advice, plan
 from scenarios.negotiation.scene import Scene
 from world import Percept, View
 from world.events import Facts
-from world.turns import Decision, Occupant
+from world.turns import Decision, Occupant, calls_from
 
 Remarks = list[tuple[str, Facts]]
 _MOVES = ("propose", "accept", "reject")
@@ -43,7 +43,7 @@ class Advised:
         else:  # between two turns at a table, a seat may have others elsewhere
             self._missed += [each for each in (*view.results, *view.news) if each.tool in _MOVES]
         answer = self._occupant.decide(view)
-        decision = await answer if inspect.isawaitable(answer) else Decision(answer)
+        decision = await answer if inspect.isawaitable(answer) else Decision(calls_from(answer, self._occupant))
         decision.remarks[:0] = remarks
         return decision
 

@@ -3,9 +3,8 @@
 import asyncio
 import json
 import os
+import re
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
@@ -17,6 +16,7 @@ from agents.providers.json_text import decoded, load_json
 from world import BadInput
 
 DUMMY_KEY = "no-key"
+_PLAIN_HEADER = re.compile(r"host|accept(-encoding)?|connection|content-(type|length)|user-agent|anthropic-version")
 # The keys that Moot itself sets. The SDKs take any other, from a design's `extra`, only as `extra_body`.
 _SDK_ARGUMENTS = {
     "model", "messages", "input", "system", "tools", "tool_choice", "max_tokens", "max_completion_tokens",
@@ -50,15 +50,6 @@ def key_for(model: Model) -> str:
     return key
 
 
-@contextmanager
-def _without_variables(prefix: str) -> Iterator[None]:
-    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefix)}
-    try:
-        yield
-    finally:
-        os.environ.update(hidden)
-
-
 @cache
 def _tls() -> ssl.SSLContext:
     """One for all clients: reading the certificates is most of the cost of making a client."""
@@ -78,18 +69,19 @@ class SdkClient:
             raise BadInput(f"{model.model} needs the openai package. Run: pip install openai") from None
         import httpx2
 
-        prefix = model.provider.upper() + "_"
-        url = model.base_url or os.environ.get(prefix + "BASE_URL")
+        url = model.base_url or os.environ.get(f"{model.provider.upper()}_BASE_URL")
         http = self._sdk.DefaultAsyncHttpxClient(
             follow_redirects=False,
+            event_hooks={"request": [self._keep_own_headers] if model.base_url else []},
             verify=_tls(),
             trust_env=not (url and is_loopback(url)),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
         )
         make = self._sdk.AsyncAnthropic if model.provider == "anthropic" else self._sdk.AsyncOpenAI
-        # The SDKs take extra headers from the environment, and those may hold credentials too.
-        with _without_variables(prefix if model.base_url else "\0"):
-            self._client = make(api_key=self._key, base_url=url or None, max_retries=0, http_client=http)
+        self._client = make(api_key=self._key, base_url=url or None, max_retries=0, http_client=http)
+        self._credential = (
+            ("x-api-key", self._key) if model.provider == "anthropic" else ("authorization", f"Bearer {self._key}")
+        )
         if model.provider == "anthropic":
             endpoint = self._client.messages
         else:
@@ -97,6 +89,12 @@ class SdkClient:
         self._create = endpoint.with_raw_response.create
         self._unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
         self._broken = (self._sdk.APIConnectionError, httpx2.TransportError, httpx2.DecodingError)
+
+    async def _keep_own_headers(self, request: Any) -> None:
+        """The SDKs take further headers from the environment. Those may hold credentials for another endpoint."""
+        for name in [name for name in request.headers if not _PLAIN_HEADER.fullmatch(name)]:
+            del request.headers[name]
+        request.headers.update([self._credential])
 
     async def send(self, body: Message, timeout: float) -> Exchange:
         named = {key: value for key, value in body.items() if key in _SDK_ARGUMENTS}

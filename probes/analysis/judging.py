@@ -7,24 +7,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import structlog
-
 from agents.config import Model
 from agents.models.conversation import Conversation, EpisodeContext
 from agents.providers import MODEL_CALLS_VERSION
 from agents.providers.json_text import Unusable
 from agents.providers.known_models import present_defaults
-from agents.providers.transport import SdkClient
 from probes.design.layers import parse_sets, plain
 from probes.inference import prices
-from probes.inference.coordinator import Coordinator, EpisodeFailed, endpoint
+from probes.inference.calling import model_calls, run_to_end
+from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped, RequestLimiter
+from probes.inference.logs import log
+from probes.inference.operating import OperatingSettings
 from probes.inference.preflight import ModelUse, preflight
-from probes.inference.replies import JournalledReplies
-from probes.runner.claim import claim
-from probes.runner.journal import Journal
-from probes.runner.launcher import OperatingSettings, check_models, priced_since, run_to_end
-from probes.runner.progress import ensure_logging
+from probes.inference.replies import EpisodeFailed
+from probes.runner.claim import held_journal
 from readouts import Run
 from readouts.ledger import read_judgements, read_ledger
 from scenarios.diplomacy import labels
@@ -37,7 +34,6 @@ from world.schema.folder import Folder
 from world.strict import parse
 
 SEAT = "(judge)"  # in `costs`
-log = structlog.get_logger("moot")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +72,6 @@ def judge(
     rules = opened.effective.design.rules
     if rules.builtin != "diplomacy":
         raise BadInput(f"{run} is a run of {rules.scenario}. The judge labels runs of diplomacy.")
-    check_models([judging.model], operation)
     passages = list(labels.passages(opened.sql((labels.JUDGE / "statements.sql").read_text()).to_pylist()))
     if not passages:
         raise BadInput(f"{run} has no finished episode with a statement, so there is nothing to judge.")
@@ -106,22 +101,10 @@ class _Pass:
         self.purpose = f"judge {self._id}"
 
     async def run(self, passages: Sequence[Passage]) -> Judged:
-        ensure_logging()
-        model, operation = self.model, self._operation
-        transport = SdkClient(model)
-        try:
-            with claim(self._folder):
-                journal = Journal(self._folder.judge_journal)
-                try:
-                    budget = None if operation.budget is None else prices.nano(operation.budget)
-                    settled = journal.settled + priced_since(journal, [model])
-                    limiter = RequestLimiter(operation.concurrency, budget, settled, journal.reserved)
-                    await self._judge_all(passages, Coordinator(journal, limiter, {endpoint(model): transport}))
-                    return self._tally(passages, limiter)
-                finally:
-                    journal.close()
-        finally:
-            await transport.close()
+        journal = held_journal(self._folder, self._folder.judge_journal)
+        async with model_calls([self.model], self._operation, journal) as coordinator:
+            await self._judge_all(passages, coordinator)
+            return self._tally(passages, coordinator.limiter)
 
     def _stored(self) -> list[dict[str, Any]]:
         return [row for row in read_judgements(self._folder.judge_journal).to_pylist() if row["judge"] == self._id]
@@ -149,7 +132,7 @@ class _Pass:
         episode, first = passage.episode, passage.statements[0]
         context = EpisodeContext(
             episode,
-            JournalledReplies(coordinator.journal.answers(episode), coordinator.ask),
+            coordinator.replies(episode),
             self._prompts,
             {},
             self._version,

@@ -19,9 +19,9 @@ from pydantic import BaseModel
 from agents.bots.anywhere import RandomBot
 from probes.design.loading import Design, as_design
 from probes.design.registry import Registry
+from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner
-from probes.runner.launcher import run_to_end
 from world import Call, Menu, Percept, Scenario, View
 from world.events import Event
 from world.model import World

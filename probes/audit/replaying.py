@@ -11,11 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from probes.audit.as_text import replay_text
-from probes.inference.coordinator import EpisodeFailed
-from probes.inference.replies import JournalledReplies
+from probes.inference.calling import run_to_end
+from probes.inference.replies import EpisodeFailed, JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner
 from probes.runner.journal import JournalIndex
-from probes.runner.launcher import run_to_end
 from probes.runner.reopening import Unplayable, altered_endings, registry_of
 from readouts import Run
 from world.schema.folder import Folder, Tables

@@ -7,6 +7,7 @@ import sys
 import typer
 
 from probes.cli import designing, games, reading, running, serving
+from probes.runner.collector import tune_garbage_collector
 
 app = typer.Typer(
     help="Study how language-model agents behave among others.",
@@ -50,6 +51,7 @@ class _NoPandas:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads take long to start, and Moot's arrays are small
+    tune_garbage_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a saved table must not depend on the locale
     if sys.argv[1:2] and sys.argv[1] in _WITHOUT_PANDAS:
@@ -64,9 +66,9 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
         from probes.cli.printing import say
-        from world import BadInput
+        from world.errors import BadInput, PluginError
 
-        if not isinstance(error, (BadInput, OSError)):
+        if not isinstance(error, (BadInput, OSError, PluginError)):
             raise
         say(f"moot: {error}")
         sys.exit(2 if isinstance(error, BadInput) else 1)

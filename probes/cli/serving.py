@@ -34,7 +34,9 @@ def serve(
     new_links: Annotated[bool, Option("--new-links", help="Void this run's earlier links and cookies.")] = False,
 ) -> None:
     """Run a design live in the browser, with people in its seats. The same command resumes it."""
-    from probes.runner.launcher import Launch, OperatingSettings, run_to_end
+    from probes.inference.calling import run_to_end
+    from probes.inference.operating import OperatingSettings
+    from probes.runner.launcher import Launch
     from world import BadInput
     from world.schema.folder import Folder
 

@@ -50,12 +50,15 @@ class CellConfig:
         for written, count in layer.house.items():
             name = choose(written, bots, "bot", "house")
             if count:
-                house[name] = (parse_seat({"bot": name}, scenario, bots, f"house.{name}"), count)
+                house[name] = (parse_seat({"bot": name}, registry.available, f"house.{name}"), count)
         roles = {choose(role, [FOCAL], "role", "roles"): table for role, table in layer.roles.items()}
         return cls(
             scenario.tidy(parse(scenario.Settings, layer.settings, "settings"), list(layer.seats)),
-            {name: parse_seat(table, scenario, bots, f"seats.{name}") for name, table in sorted(layer.seats.items())},
-            parse_seat(roles[FOCAL], scenario, bots, "roles.focal") if roles else None,
+            {
+                name: parse_seat(table, registry.available, f"seats.{name}")
+                for name, table in sorted(layer.seats.items())
+            },
+            parse_seat(roles[FOCAL], registry.available, "roles.focal") if roles else None,
             dict(sorted(house.items())),
         )
 

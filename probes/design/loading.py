@@ -125,6 +125,13 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path, pin: Resolved | No
     whole = {key: value for key, value in sets.items() if not match(key, Layer.model_fields)}
     file = parse(DesignFile, plain(overlay(sourced(raw, FILE), whole)))
     registry = Registry(file.scenario, [folder / name for name in sorted(file.plugins)])
+    with registry.naming_mistakes(lambda: "while reading the design", BadInput):
+        return _resolve_with(registry, file, raw, last, folder, pin), registry
+
+
+def _resolve_with(
+    registry: Registry, file: DesignFile, raw: Mapping[str, Any], last: Tree, folder: Path, pin: Resolved | None
+) -> Resolved:
     instances = resolve_instances(file.instances, folder, registry.scenario)
     seeds = range(file.seeds) if isinstance(file.seeds, int) else sorted(file.seeds)
     count = math.prod(map(len, file.factors.values()))
@@ -172,7 +179,7 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path, pin: Resolved | No
     if pin and pin.hash_version == 1 and resolved.hash() == pin.hash() and any(differences(pin, resolved)):
         # It has changed in a place that version 1 of the hash does not see.
         resolved = resolved.model_copy(update={"hash_version": HASH_VERSION})
-    return resolved, registry
+    return resolved
 
 
 def _cell(

@@ -22,8 +22,8 @@ Schema = Mapping[str, Any]
 _OPENING = """\
 # Settings
 
-Every key that a design can hold, with its default, range and effect. `python -m probes.design.reference > docs/settings.md`
-writes this page from the schemas that check a design. [Designs](designs.md) shows how the keys fit together.
+Every key that a design can hold, with its default, range and effect. [Designs](designs.md) shows how they fit together.
+`python -m probes.design.reference > docs/settings.md` writes this page from the schemas that check a design.
 
 `a.b` is the key `b` of the table `a`; `a[].b` is that key in each table of the list `a`; `NAME` is yours to choose.
 A default of "unset" means that the key may be left out."""

@@ -2,58 +2,28 @@
 
 import hashlib
 import inspect
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib import resources
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from jinja2 import Environment, TemplateSyntaxError, meta
+from jinja2 import Environment, meta
 
 import scenarios
 from agents import Bot
 from agents.bots import bots_in, builtin_bots
 from agents.providers import MODEL_CALLS_VERSION
-from agents.seating import TEMPLATES
+from agents.seating import TEMPLATES, Available
+from probes.design.plugins import check_complete, defined_at, describe_error, load_plugin, locate
 from world import BadInput, Readout, Scenario, templates_in
-from world.errors import choose
+from world.errors import PluginError, choose
 from world.files import read_text
 from world.scenario import ENGINE_VERSION
 
 _ENGINE_TEMPLATES = templates_in(Path(str(resources.files("world"))) / "templates")
-
-
-def _load(path: Path, source: str) -> ModuleType:
-    module = ModuleType(f"moot_plugin_{hashlib.sha256(source.encode()).hexdigest()[:16]}")
-    module.__file__ = str(path.absolute())
-    sys.modules[module.__name__] = module  # pydantic and dataclasses look a class's module up
-    try:
-        exec(compile(source, module.__file__, "exec"), vars(module))
-    except Exception as error:  # whatever a user's file raises is that user's to fix, so say where
-        frames = inspect.getinnerframes(error.__traceback__) if error.__traceback__ else []
-        lines = [frame.lineno for frame in frames if frame.filename == module.__file__]
-        line = lines[-1] if lines else getattr(error, "lineno", 1)
-        raise BadInput(f"{path}, line {line}: {type(error).__name__}: {error}") from error
-    return module
-
-
-def _check_complete(scenario: type[Scenario[Any, Any]]) -> None:
-    """Find what a user's scenario lacks now, and not in the middle of a paid episode."""
-    for attribute in ("tools", "templates"):
-        if not hasattr(scenario, attribute):
-            raise BadInput(f"plugins: {scenario.name} lacks `{attribute}`. Set it in the class.")
-    missing = set(scenario.__abstractmethods__)
-    if scenario.resolve is Scenario.resolve:
-        missing.update(f"on_{tool.name}" for tool in scenario.tools if not hasattr(scenario, f"on_{tool.name}"))
-    if missing:
-        raise BadInput(f"plugins: {scenario.name} lacks the methods {', '.join(sorted(missing))}.")
-    for name, template in scenario.templates.items():
-        try:
-            Environment().parse(template)
-        except TemplateSyntaxError as error:
-            raise BadInput(f"plugins: the template {name!r}, line {error.lineno}: {error.message}") from None
 
 
 @cache
@@ -98,7 +68,7 @@ class Registry:
         scenario = own.get(name) or scenarios.builtin(name)
         self.scenario: type[Scenario[Any, Any]] = scenario
         if name in own:
-            _check_complete(scenario)
+            check_complete(scenario)
 
         self._lineage = [base for base in scenario.__mro__ if issubclass(base, Scenario) and "name" in vars(base)]
         lineage = [base.name for base in self._lineage]
@@ -107,11 +77,12 @@ class Registry:
         for bot in (bot for module in modules for bot in bots_in(module)):
             if not bot.plays or set(bot.plays) & set(lineage):
                 if bot.name in self.bots:
-                    raise BadInput(f"plugins: there is a bot {bot.name!r} already. Give yours another name.")
+                    raise BadInput(f"{defined_at(bot)}: there is a bot {bot.name!r} already. Give yours another name.")
                 if inspect.isabstract(bot):
-                    raise BadInput(f"plugins: the bot {bot.name} lacks the method decide(self, view).")
+                    raise BadInput(f"{defined_at(bot)}: the bot {bot.name} lacks the method decide(self, view).")
                 self.bots[bot.name] = bot
 
+        self.available = Available(scenario, self.bots)
         shipped = scenarios.builtin(self.builtin).readouts if self.builtin else ()
         loose = [found for module in modules for found in vars(module).values() if isinstance(found, Readout)]
         self.readouts = [each for each in dict.fromkeys([*scenario.readouts, *loose]) if each not in shipped]
@@ -124,6 +95,21 @@ class Registry:
                 f"plugins: {scenario.name} lacks the template {name!r}. Add it to `templates`, "
                 "from a file beside the plug-in or in the folder templates beside it."
             )
+
+    @contextmanager
+    def naming_mistakes(self, when: Callable[[], str], raising: type[Exception] = PluginError) -> Iterator[None]:
+        """Turn an error that a plug-in's code or template led to into one that names the file and line."""
+        try:
+            yield
+        except (BadInput, PluginError):
+            raise
+        except Exception as error:
+            shipped = self.shipped_templates()
+            own = [name for name, text in self.templates.items() if text not in shipped.values()]
+            where = locate(error, {str(path.absolute()): path.name for path in self.paths}, own)
+            if where is None:
+                raise
+            raise raising(f"{where}: {describe_error(error)} ({when()})") from error
 
     def shipped_templates(self) -> dict[str, str]:
         """Those that come with Moot, for this scenario or the built-in one that it derives from."""
@@ -155,4 +141,4 @@ class Registry:
             self.files |= {
                 each.relative_to(path.parent).as_posix(): read_text(each) for each in path.parent.glob(pattern)
             }
-        return _load(path, source)
+        return load_plugin(path, source)

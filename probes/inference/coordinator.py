@@ -4,7 +4,8 @@ import asyncio
 import random
 import time
 from collections import Counter
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import Any, NoReturn, Protocol
 
 import structlog
 
@@ -16,22 +17,33 @@ from agents.providers.faults import Fault, fault_within
 from agents.providers.transport import Transport
 from probes.inference import prices
 from probes.inference.limiter import LaunchStopped, RequestLimiter
+from probes.inference.logs import log
 from probes.inference.monitor import LaunchMonitor
-from probes.runner.journal import Journal
+from probes.inference.replies import EpisodeFailed, JournalledReplies, Live
 from world.schema.bodies import inspect_body
 from world.schema.design import now
+from world.schema.folder import Ending
+from world.schema.journal import Answers
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60.0  # a server may ask for weeks
-log = structlog.get_logger("moot")
 
 
-class EpisodeFailed(Exception):
-    """The episode cannot go on. A later launch may try it again."""
+class Journal(Protocol):
+    """What a coordinator needs of a run's journal. Amounts are nano-dollars, from before this launch."""
 
-    def __init__(self, message: str, fault: Fault | None = None) -> None:
-        super().__init__(message)
-        self.fault = fault
+    path: Path
+    settled: int
+    reserved: int
+    unpriced: dict[str, list[list[int]]]
+    endings: set[Ending]
+    last_id: int
+
+    def answers(self, episode: str) -> Answers: ...
+
+    def append(self, record: dict[str, Any]) -> None: ...
+
+    def sync(self) -> None: ...
 
 
 def endpoint(model: Model) -> tuple[str | None, ...]:
@@ -48,7 +60,7 @@ def _receipt(model: Model, body: Any) -> tuple[Receipt, Fault | None]:
 
 
 class Coordinator:
-    """Holds the journal, the budget and the keys. Episodes reach it through a desk, from any process."""
+    """Holds the journal, the budget and the keys. Episodes reach it through their `replies`, from any process."""
 
     def __init__(
         self, journal: Journal, limiter: RequestLimiter, transports: dict[tuple[str | None, ...], Transport]
@@ -58,6 +70,10 @@ class Coordinator:
         self._transports = transports
         self._stopped = asyncio.Event()
         self._overruns: Counter[str] = Counter()  # what is reserved on top, for a server that ignores the cap
+
+    def replies(self, episode: str, live: Live | None = None) -> JournalledReplies:
+        """An episode's source of replies: the journal as far as that goes, and the providers from there on."""
+        return JournalledReplies(self.journal.answers(episode), self.ask, live, episode, self.monitor.turn)
 
     def stop(self, reason: str) -> None:
         self.limiter.stop(reason)
@@ -80,7 +96,12 @@ class Coordinator:
         raise LaunchStopped from None
 
     async def ask(self, request: Request) -> Any:
-        """A message from the provider, after bounded retries, as `ReplySource.ask` gives it. Raises `EpisodeFailed` or `LaunchStopped`."""
+        """The answer to a request, after bounded retries. Raises `EpisodeFailed` or `LaunchStopped`."""
+        key = request.key
+        with structlog.contextvars.bound_contextvars(episode=key.episode, seat=key.seat, tick=key.tick):
+            return await self._ask_with_retries(request)
+
+    async def _ask_with_retries(self, request: Request) -> Any:
         key, model = request.key, request.model
         for tries in range(1, model.retries + 2):
             try:
@@ -90,6 +111,7 @@ class Coordinator:
                     self.stop(f"{model.model}: {fault}")
                     raise LaunchStopped from fault
                 if fault.scope == "turn":  # it would come back on every resume, so it is journalled like a reply
+                    log.debug("request turned down", cause=fault.cause, fault=str(fault))
                     body = [fault.cause, str(fault)]
                     self.write({"kind": "input", "key": key, "digest": request.digest, "body": body})
                     return body
@@ -105,7 +127,7 @@ class Coordinator:
                     ) from None
                 wait = FIRST_WAIT * 2 ** (tries - 1) * random.uniform(0.5, 1)
                 wait = min(max(wait, fault.wait or 0), LONGEST_WAIT)
-                log.warning("retrying", episode=key.episode, seat=key.seat, fault=str(fault), wait=round(wait, 2))
+                log.warning("retrying", fault=str(fault), wait=round(wait, 2))
                 await self._pause(wait)
         raise AssertionError("the last try returns or raises")
 

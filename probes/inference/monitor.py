@@ -4,11 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
-import structlog
-
 from agents.models.conversation import Request
 from agents.providers.dialect import Receipt
 from agents.providers.known_models import is_same_model
+from probes.inference.logs import log
 
 MOST_IN_A_ROW = 10  # of a model's first turns lost, or of episodes failed
 CLIPPING_FIX = "Raise the server's context window (in Ollama, OLLAMA_CONTEXT_LENGTH), or lower context_tokens"
@@ -28,8 +27,6 @@ FIXES = {
     "refusal": "The provider refused. Look at the category in the journal, and at instructions and scratchpad",
     "context_overflow": "Even the shortest request was too long. Raise the server's window, or lower max_tokens",
 }
-
-log = structlog.get_logger("moot")
 
 
 class LaunchMonitor:
@@ -65,13 +62,14 @@ class LaunchMonitor:
             self._warn_once("the server is clipping its input", model.model, **tokens, fix=CLIPPING_FIX)
         return clipped
 
-    def turn(self, model: str, cause: str | None) -> None:
+    def turn(self, episode: str, seat: str, model: str, cause: str | None) -> None:
         """Take note of how a model's turn ended: played, or lost for this cause."""
         self.turns += 1
         if cause is None:
             self.turns_played += 1
             self._has_played.add(model)
             return
+        log.debug("turn lost", episode=episode, seat=seat, model=model, cause=cause)
         if cause == "call_in_text":
             self._warn_once("a turn was lost to a call written as text", model, fix=FIXES[cause])
         lost = self._lost[model]

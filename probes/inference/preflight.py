@@ -3,16 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import structlog
-
 from agents.config import Example, Model
 from agents.models.conversation import Conversation, EpisodeContext
 from agents.providers.dialect import Message, Result
 from agents.providers.faults import OVERFLOW, Fault
 from agents.providers.known_models import likely_refusals
-from probes.inference.coordinator import Coordinator, EpisodeFailed
+from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
-from probes.inference.replies import JournalledReplies
+from probes.inference.logs import log
+from probes.inference.replies import EpisodeFailed, JournalledReplies
 from world import BadInput
 from world.prompts import Prompts
 
@@ -34,8 +33,6 @@ _SCHEMA = {
     },
 }
 _NOT_SENT = {"instructions", "examples", "price", "served_as", "scratchpad"}
-
-log = structlog.get_logger("moot")
 
 
 class ModelUse(NamedTuple):

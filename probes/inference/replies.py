@@ -1,16 +1,23 @@
-"""An episode's one door to the outside. Resume, replay and fork all work by feeding it the journal."""
+"""Where an episode gets its replies. Resume, replay and fork all work by answering from the journal first."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
 from agents.models.conversation import PersonTurn, Request
-from probes.inference.coordinator import EpisodeFailed
-from probes.runner.journal import Answers
+from agents.providers.faults import Fault
 from world import Call
-from world.schema.journal import Key
+from world.schema.journal import Answers, Key
 from world.turns import Operator
 
 TRY = "try"  # the purpose of a person's faulty move, kept in case of a restart. The turn's answer repeats it.
+
+
+class EpisodeFailed(Exception):
+    """The episode cannot go on. A later launch may try it again."""
+
+    def __init__(self, message: str, fault: Fault | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault
 
 
 class Live(Protocol):
@@ -38,14 +45,14 @@ class JournalledReplies:
         ask: Callable[[Request], Awaitable[Any]] | None,
         live: Live | None = None,
         episode: str = "",
-        on_turn: Callable[[str, str | None], None] | None = None,
+        on_turn: Callable[[str, str, str, str | None], None] | None = None,
     ) -> None:
-        """`on_turn` is told the model and the cause, if any, of each model's turn that the journal did not answer."""
+        """`on_turn` gets the episode, seat, model and cause of each model's turn that the journal did not answer."""
         self._on_turn, self._paid_seats = on_turn, set[str]()
         self.answers = {key: record for key, record in answers.items() if key.purpose != TRY}
         self._ask, self._live = ask, live
         commanded = next((key for key in answers if key.purpose == "command"), None)
-        self._episode = commanded.episode if commanded else episode
+        self._episode = str(commanded.episode) if commanded else episode
         self.operator: Operator | None = self._orders if live or commanded else None
 
     async def ask(self, request: Request) -> Any:
@@ -64,7 +71,7 @@ class JournalledReplies:
 
     def report(self, seat: str, model: str, cause: str | None) -> None:
         if self._on_turn and seat in self._paid_seats:
-            self._on_turn(model, cause)
+            self._on_turn(self._episode, seat, model, cause)
 
     async def hear(self, question: PersonTurn) -> Any:
         key = question.key

@@ -9,10 +9,10 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-import structlog
 import uvicorn
 
 from probes.inference.coordinator import Coordinator
+from probes.inference.logs import log
 from probes.live.app import application
 from probes.live.keys import Keys
 from probes.live.table import Table, players
@@ -21,8 +21,6 @@ from probes.runner.launcher import Launch
 from probes.runner.schedule import Launched
 from world import BadInput
 from world.schema.folder import Tables
-
-log = structlog.get_logger("moot")
 
 
 class _Web(uvicorn.Server):

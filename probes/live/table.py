@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from agents.config import HumanSeat
 from agents.models.conversation import PersonTurn
 from probes.design.cells import FOCAL
-from probes.inference.coordinator import Coordinator, EpisodeFailed
+from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
-from probes.inference.replies import TRY, JournalledReplies
+from probes.inference.replies import TRY, EpisodeFailed
 from probes.live.feeds import Sitting, spelled
 from probes.live.keys import Keys
 from probes.live.turn import Turn
@@ -90,9 +90,7 @@ class Table:
         self._tries = defaultdict(list)
         for key in [key for key in answers if key.purpose == TRY]:
             self._tries[key._replace(purpose="move", attempt=1)].append(answers[key]["body"])
-        replies = JournalledReplies(
-            answers, self.coordinator.ask, self, assignment.episode, self.coordinator.monitor.turn
-        )
+        replies = self.coordinator.replies(assignment.episode, self)
         sitting = self.sitting = Sitting(self.runner.prepare(assignment, replies))
         self.phase = "playing" if self.running else "ready"
         self.queued, self.notice, self._step_from, self._next = [], None, None, False

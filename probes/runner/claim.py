@@ -3,17 +3,20 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from probes.design.differences import what_changed
+from probes.inference.logs import logging_to
+from probes.runner.journal import JournalFile
 from world import BadInput
 from world.schema.design import Effective, Resolved
 from world.schema.folder import Folder
 
 # What a launch that was killed while it set the folder up can have left.
-_OURS = ("launch.lock", "events.", "effective.json.draft", "journal.jsonl", "plugins")
+_OURS = ("launch.lock", "events.", "effective.json.draft", "journal.jsonl", "log.jsonl", "plugins")
 
 
 def existing_run(folder: Folder, design: Resolved) -> Effective | None:
@@ -35,6 +38,13 @@ def existing_run(folder: Folder, design: Resolved) -> Effective | None:
         if folder.journal.exists() and b'"kind":"launch"' in folder.journal.read_bytes():
             raise BadInput(f"{folder.path} has a journal but no effective.json. Restore that, or choose another --out.")
     return None
+
+
+@contextmanager
+def held_journal(folder: Folder, path: Path) -> Iterator[JournalFile]:
+    """One of a run's journals, open for writing while the folder is held and its log is kept."""
+    with claim(folder), logging_to(folder.log), closing(JournalFile(path)) as journal:
+        yield journal
 
 
 @contextmanager

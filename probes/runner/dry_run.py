@@ -19,9 +19,9 @@ from probes.design.loading import Design, as_design
 from probes.design.lock_file import read_lock
 from probes.design.pins import FIRST_RELEASE_CALLS
 from probes.inference import prices
+from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner, PreparedEpisode
-from probes.runner.launcher import run_to_end
 from world import BadInput, View
 from world.text import count
 from world.turns import Occupant
@@ -80,7 +80,7 @@ def _rehearse(runner: EpisodeRunner, assignment: Assignment, sample: bool) -> tu
     """The seats that models would play, and the model of each call that interpreters would make."""
     interpreted: dict[str, Model] = {}
     prepared, registry = runner.prepare(assignment, JournalledReplies({}, None)), runner.registry
-    pilot = parse_seat({"bot": registry.scenario.pilot}, registry.scenario, registry.bots, "pilot")
+    pilot = parse_seat({"bot": registry.scenario.pilot}, registry.available, "pilot")
     dry_run_seats: list[DryRunSeat] = []
     for name in prepared.world.setup.seats:
         config = prepared.configs[name]

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from agents.bots.names import house_names
 from agents.config import HumanSeat, Model, ModelSeat
 from agents.models.conversation import EpisodeContext, ReplySource
-from agents.seating import describe, seat
+from agents.seating import Seat, build_occupant, describe
 from probes.design.cells import FOCAL, CellConfig, models_in
 from probes.design.registry import Registry
 from probes.inference.preflight import ModelUse
@@ -97,6 +97,11 @@ class EpisodeRunner:
         return config.seating(self.registry.scenario.seat_names(config.settings, instance), position + assignment.seed)
 
     def prepare(self, assignment: Assignment, replies: ReplySource) -> PreparedEpisode:
+        """Lay the world out and seat its occupants. Raises `PluginError`."""
+        with self.registry.naming_mistakes(lambda: f"in episode {assignment.episode}"):
+            return self._prepare(assignment, replies)
+
+    def _prepare(self, assignment: Assignment, replies: ReplySource) -> PreparedEpisode:
         from world.model import World  # Mesa takes a second to import, and a launcher with workers never needs it
 
         scenario, config = self.registry.scenario, self.cells[assignment.cell]
@@ -111,23 +116,15 @@ class EpisodeRunner:
         scripted = frozenset(name for name, each in configs.items() if describe(each)[0] == "bot")
         instance = self._instances[assignment.instance][1]
         setup = Setup(config.settings, instance, assignment.instance, assignment.seed, seats, tuple(house), scripted)
-        world = World(assignment.episode, scenario, setup)
+        world = World(assignment.episode, scenario, setup, self.design.rules.versions)
         context = EpisodeContext(
             assignment.episode, replies, self._prompts, self.design.rules.tools, self.model_calls_version
         )
         rules = world.rules
-        occupants = {
-            name: seat(
-                name,
-                each,
-                rules.brief(name),
-                rules.menu(name),
-                world.generator("bot", name),
-                self.registry.bots,
-                context,
-            )
-            for name, each in configs.items()
-        }
+        occupants = {}
+        for name, each in configs.items():
+            seat = Seat(name, rules.brief(name), rules.menu(name), world.generator("bot", name), context)
+            occupants[name] = build_occupant(each, seat, self.registry.available)
         return PreparedEpisode(assignment.episode, world, occupants, configs, context, focal)
 
     async def play(self, assignment: Assignment, replies: ReplySource, attempt: int = 1) -> Tables:
@@ -135,7 +132,9 @@ class EpisodeRunner:
 
     async def perform(self, prepared: PreparedEpisode, attempt: int = 1) -> Tables:
         world, episode = prepared.world, prepared.episode
-        await play(world, prepared.occupants, self._changes, prepared.context.replies.operator)
+        with self.registry.naming_mistakes(lambda: f"in episode {episode}, tick {world.tick}"):
+            await play(world, prepared.occupants, self._changes, prepared.context.replies.operator)
+            events = world.log.table()
         agents = []
         for position, (name, config) in enumerate(prepared.configs.items()):
             kind, occupant = describe(config)
@@ -145,7 +144,7 @@ class EpisodeRunner:
         tables = _tables(
             endings=[ending], agents=agents, messages=prepared.context.messages, requests=prepared.context.requests
         )
-        return tables | {"events": world.log.table()}
+        return tables | {"events": events}
 
     def failure(self, assignment: Assignment, attempt: int, error: str) -> Tables:
         """A failed episode stores no events. It keeps its metrics' legal ranges, for the failure bounds."""

@@ -9,10 +9,12 @@ from probes.design.cells import CellConfig
 from probes.design.hashed_keys import recorded
 from probes.design.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
 from probes.design.registry import Registry
+from probes.inference.calling import run_to_end
+from probes.inference.operating import OperatingSettings
 from probes.runner.claim import existing_run
 from probes.runner.episodes import EpisodeRunner
 from probes.runner.journal import JournalIndex
-from probes.runner.launcher import Launch, Launched, OperatingSettings, run_to_end
+from probes.runner.launcher import Launch, Launched
 from probes.runner.reopening import registry_of
 from readouts import Run
 from world import BadInput

@@ -8,9 +8,7 @@ from typing import Any
 
 from world.schema import journal
 from world.schema.folder import Ending
-from world.schema.journal import Key
-
-Answers = dict[Key, dict[str, Any]]
+from world.schema.journal import Answers, Key
 
 
 class JournalIndex:
@@ -54,7 +52,7 @@ class JournalIndex:
         return found
 
 
-class Journal(JournalIndex):
+class JournalFile(JournalIndex):
     """The journal of a run whose lock is held."""
 
     def __init__(self, path: Path) -> None:

@@ -1,69 +1,39 @@
 """Launching a design into a folder. Launching it there again goes on from where it stopped."""
 
-import asyncio
-import math
 import platform
-from collections.abc import Callable, Collection, Coroutine, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from typing import Any
 
-import structlog
-
-from agents.config import Model, is_loopback
-from agents.providers.dialect import Usage
+from agents.config import Model
 from agents.providers.transport import SdkClient, Transport
 from probes.design.loading import Design, as_design
 from probes.design.lock_file import read_lock
 from probes.design.locks import amendments, standing
 from probes.design.pins import FIRST_RELEASE_CALLS
-from probes.inference import prices
-from probes.inference.coordinator import Coordinator, endpoint
-from probes.inference.limiter import RequestLimiter
+from probes.inference.calling import model_calls, run_to_end
+from probes.inference.coordinator import Coordinator, Journal
+from probes.inference.logs import log
+from probes.inference.operating import OperatingSettings
 from probes.inference.preflight import preflight
-from probes.runner.claim import claim, existing_run
+from probes.runner.claim import existing_run, held_journal
 from probes.runner.episodes import EpisodeRunner
-from probes.runner.journal import Answers, Journal
 from probes.runner.pool import Cluster, Pool, Process
-from probes.runner.progress import ensure_logging
 from probes.runner.schedule import Host, Launched, Schedule
 from probes.runner.store import Store
 from world import BadInput
 from world.files import write_atomically
 from world.schema.design import Effective, now
 from world.schema.folder import Ending, Folder
-from world.schema.journal import Key
+from world.schema.journal import Answers, Key
 
-T = TypeVar("T")
 _PACKAGES = ("moot", "mesa", "numpy", "pydantic", "duckdb", "pyarrow", "anthropic", "openai", "genai-prices")
 
 __all__ = ["Launched", "launch"]
-
-
-@dataclass(frozen=True, slots=True)
-class OperatingSettings:
-    """How a launch is operated. None of it can change a result."""
-
-    budget: float | None = None
-    concurrency: int = 8
-    allow_endpoints: Collection[str] = ()
-    retry_failed: bool = True
-    progress: bool = False
-    workers: int | None = None
-    ray: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.budget is not None and not (math.isfinite(self.budget) and self.budget >= 0):
-            raise BadInput(f"--budget: found {self.budget}; give dollars, 0 or more.")
-        if not 1 <= self.concurrency <= 4096:
-            raise BadInput(f"--concurrency: found {self.concurrency}; give 1 to 4096.")
-        if self.workers is not None and not 1 <= self.workers <= 1024:
-            raise BadInput(f"--workers: found {self.workers}; give 1 to 1024.")
 
 
 def launch(
@@ -85,45 +55,6 @@ def launch(
     """
     operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints), retry_failed, progress, workers, ray)
     return run_to_end(Launch.of(as_design(design), Folder(out), operation, amend).run())
-
-
-def run_to_end(work: Coroutine[Any, Any, T]) -> T:
-    """Like `asyncio.run`, but also from a notebook, whose own loop is running."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
-
-
-def check_models(models: Sequence[Model], operation: OperatingSettings) -> None:
-    allowed = {(urlsplit(each).hostname or each).lower() for each in operation.allow_endpoints}
-    for model in models:
-        host = urlsplit(model.base_url or "").hostname
-        if model.base_url and not is_loopback(model.base_url) and host not in allowed:
-            sent = f"prompts and the key in {model.api_key_env}" if model.api_key_env else "prompts"
-            raise BadInput(
-                f"{model.model} would send {sent} to {model.base_url}. If you trust it, add --allow-endpoint {host}."
-            )
-        if operation.budget is not None and prices.cost(model, Usage(1, 1, 0, 0)) is None:
-            raise BadInput(
-                f"{model.model} has no known price, so --budget cannot be kept. "
-                "Give it price = { input = ..., output = ... }, in dollars a million tokens."
-            )
-
-
-def priced_since(journal: Journal, models: Sequence[Model]) -> int:
-    """What earlier launches spent before their models had a price. A budget must count it too."""
-    by_name = {model.model: model for model in models}
-    return sum(
-        prices.cost(by_name[name], Usage(*usage)) or 0
-        for name, usages in journal.unpriced.items()
-        if name in by_name
-        for usage in usages
-    )
 
 
 def _endpoint_in_words(model: Model) -> str:
@@ -173,30 +104,18 @@ class Launch:
         return cls(EpisodeRunner(design.resolved, design.registry), folder, operation, effective)
 
     async def run(self) -> Launched:
-        ensure_logging()
         if self.host is None and self.runner.has_people():
             raise BadInput(
                 "This design has a seat with human = true, and only a live table can seat a person. "
                 "Run it with `moot serve DESIGN --out RUN`."
             )
-        models = self.runner.models()
-        check_models(models, self.operation)
-        transports = {endpoint(model): model for model in models}
-        opened = {place: self.connect(model) for place, model in transports.items()}
-        try:
-            with claim(self.folder), closing(Store(self.folder)) as store, self._cluster() as cluster:
+        journal = held_journal(self.folder, self.folder.journal)
+        async with model_calls(self.runner.models(), self.operation, journal, self.connect) as coordinator:
+            with closing(Store(self.folder)) as store, self._cluster() as cluster:
                 is_new = existing_run(self.folder, self.runner.design) is None
-                journal = Journal(self.folder.journal)
-                try:
-                    budget = None if self.operation.budget is None else prices.nano(self.operation.budget)
-                    settled = journal.settled + priced_since(journal, models)
-                    limiter = RequestLimiter(self.operation.concurrency, budget, settled, journal.reserved)
-                    return await self._run(Coordinator(journal, limiter, opened), store, is_new, cluster)
-                finally:
-                    journal.close()
-        finally:
-            for transport in opened.values():
-                await transport.close()
+                launched = await self._run(coordinator, store, is_new, cluster)
+                log.debug("launch ended", **asdict(launched) | {"path": launched.path.name})
+                return launched
 
     async def _run(self, coordinator: Coordinator, store: Store, is_new: bool, cluster: Cluster | None) -> Launched:
         folder, runner, operation = self.folder, self.runner, self.operation
@@ -207,9 +126,9 @@ class Launch:
             endings = store.endings(coordinator.journal.endings)
             endings |= self._restore_failures(store, coordinator.journal.endings - endings)
         if operation.budget is None and (earlier := self.effective.operating.get("budget")) is not None:
-            structlog.get_logger("moot").warning("this launch has no --budget", the_last_had=earlier)
+            log.warning("this launch has no --budget", the_last_had=earlier)
         if runner.model_calls_version == 1 and runner.models():
-            structlog.get_logger("moot").warning(FIRST_RELEASE_CALLS)
+            log.warning(FIRST_RELEASE_CALLS)
         schedule = Schedule(runner, store, coordinator, endings, operation.retry_failed, self.host)
         # Episodes that a deleted database held are played again from the journal, and ask no model.
         if schedule.remaining > sum(not attempt for _, attempt in coordinator.journal.endings - endings):
@@ -224,6 +143,7 @@ class Launch:
             record = {"at": now(), "hash": self.effective.hash, "operating": operating, "versions": versions}
             record["endpoints"] = sorted(set(map(_endpoint_in_words, runner.models())))
             coordinator.journal.append({"kind": "launch", "standing": standing(self.effective), **record})
+            log.debug("launch began", hash=self.effective.hash, episodes_to_play=schedule.remaining, **operating)
         if self.host:
             self.host.open(coordinator, schedule.remaining, is_new)
         size = min(operation.workers or cluster.cpus, cluster.cpus) if cluster else operation.workers or 1

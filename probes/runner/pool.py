@@ -3,26 +3,27 @@
 import asyncio
 import os
 import pickle
+import subprocess
 import sys
-from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
-import structlog
-
 from agents.models.conversation import Request
-from probes.inference.coordinator import Coordinator, EpisodeFailed
+from probes.inference.coordinator import Coordinator
+from probes.inference.logs import log
+from probes.inference.replies import EpisodeFailed
 from probes.runner.episodes import Assignment, EpisodeRunner
-from probes.runner.journal import Answers
 from probes.runner.worker import Step, WorkerConfig, unpacked
 from world import BadInput
+from world.errors import PluginError
 from world.schema.folder import Tables
-from world.schema.journal import Key
+from world.schema.journal import Answers, Key
 
 LIVES = 4  # workers that may die under one episode before it counts as failed
+_USAGE_REPORTS = "RAY_USAGE_STATS_ENABLED"
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-log = structlog.get_logger("moot")
 
 
 class Died(Exception):
@@ -39,57 +40,62 @@ class Remote(Protocol):
 
 
 class Process:
-    def __init__(self, config: WorkerConfig) -> None:
-        self._results: deque[asyncio.Future[Any]] = deque()
-        self._started = asyncio.create_task(self._start(config))
-        self._reader: asyncio.Task[None] | None = None
+    """A worker on this machine. `multiprocessing` would run a user's unguarded script again in each one."""
 
-    async def _start(self, config: WorkerConfig) -> asyncio.subprocess.Process:
+    def __init__(self, config: WorkerConfig) -> None:
         # With the launcher's own path it finds the same Moot. In a session of its own, Ctrl-C is the launcher's alone.
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-c", "from probes.runner.worker import main; main()"),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", "from probes.runner.worker import main; main()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             start_new_session=True,
-            limit=2**24,
         )
-        assert process.stdin and process.stdout
-        process.stdin.write(pickle.dumps(config))
-        self._reader = asyncio.create_task(self._read(process.stdout))
-        return process
+        # A thread each way, so that the next call is already waiting when the worker finishes one.
+        self._sender, self._receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._sender.submit(self._send, pickle.dumps(config))
+        self._is_closed = False
 
-    async def _read(self, results: asyncio.StreamReader) -> None:
-        with suppress(asyncio.IncompleteReadError):
-            while True:
-                result = await results.readexactly(int.from_bytes(await results.readexactly(8)))
-                if not (waiting := self._results.popleft()).done():
-                    waiting.set_result(pickle.loads(result))
-        for waiting in self._results:
-            if not waiting.done():
-                waiting.set_exception(Died())
+    def _send(self, message: bytes) -> None:
+        assert self._process.stdin
+        self._process.stdin.write(message)
+        self._process.stdin.flush()
 
     async def call(self, method: str, *args: Any) -> Any:
-        process = await asyncio.shield(self._started)
-        assert process.stdin and self._reader
-        if self._reader.done():
+        assert self._process.stdout
+        if self._is_closed:
             raise Died
-        self._results.append(asyncio.get_running_loop().create_future())
-        process.stdin.write(pickle.dumps((method, args), pickle.HIGHEST_PROTOCOL))
-        return await self._results[-1]
+        self._sender.submit(self._send, pickle.dumps((method, args)))
+        result = asyncio.wrap_future(self._receiver.submit(pickle.load, self._process.stdout))
+        try:
+            return await asyncio.shield(result)  # even if cancelled it must be read, or the next call would get it
+        except (EOFError, pickle.UnpicklingError):
+            raise Died from None
 
     async def close(self) -> None:
-        process = await self._started
-        with suppress(ProcessLookupError):
-            process.kill()
-        await process.wait()
+        self._is_closed = True
+        with suppress(BrokenPipeError), self._process:
+            self._process.kill()
+            self._sender.shutdown()
+            self._receiver.shutdown()
+
+
+@contextmanager
+def _usage_reports_off() -> Iterator[None]:
+    """Ray has no switch for them but a variable. A user's own value of it stands."""
+    is_ours = _USAGE_REPORTS not in os.environ
+    os.environ.setdefault(_USAGE_REPORTS, "0")
+    try:
+        yield
+    finally:
+        if is_ours:
+            del os.environ[_USAGE_REPORTS]
 
 
 class Cluster:
     """A connection to Ray. Moot must be installed on its nodes; all else is sent."""
 
     def __init__(self, address: str) -> None:
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         try:
             import ray
         except ModuleNotFoundError:
@@ -99,7 +105,8 @@ class Cluster:
         self._ray, self._own = ray, not ray.is_initialized()
         try:
             if self._own:
-                ray.init(address, logging_level="ERROR", log_to_driver=False)
+                with _usage_reports_off():
+                    ray.init(address, logging_level="ERROR", log_to_driver=False)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise BadInput(f"--ray {address}: cannot connect: {error}") from None
         self.cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
@@ -189,6 +196,8 @@ async def _drive(
         await asyncio.gather(*serving, return_exceptions=True)  # these are being paid for
     if step.kind == "failed":
         raise EpisodeFailed(step.value)
+    if step.kind == "mistake":
+        raise PluginError(step.value)
     if step.kind == "crashed":
         raise RuntimeError(f"In a worker:\n{step.value}")
     return unpacked(step.value)

@@ -1,33 +1,11 @@
-"""Progress and logs, on standard error."""
+"""A launch's progress, on standard error."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import structlog
-
-
-class _Stderr:
-    """Looks the stream up for each line, so that lines go above a progress bar that has taken it over."""
-
-    def msg(self, message: str) -> None:
-        print(message, file=sys.stderr)
-
-    info = warning = error = msg
-
-
-def ensure_logging() -> None:
-    """A program that has set structlog up keeps its own setup."""
-    if not structlog.is_configured():
-        processors: list[Any] = [
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="%H:%M:%S", utc=False),
-            # Values go through repr, which keeps a server's words from steering the terminal.
-            structlog.dev.ConsoleRenderer(colors=False, repr_native_str=True, sort_keys=False),
-        ]
-        structlog.configure(processors=processors, logger_factory=lambda *_: _Stderr())
+from probes.inference.logs import log
 
 
 @contextmanager
@@ -54,6 +32,6 @@ def _tenths(total: int, completed: int) -> Callable[[float], None]:
         completed += 1
         if completed * 10 // total > (completed - 1) * 10 // total and time.monotonic() > last + 5:
             last = time.monotonic()
-            structlog.get_logger("moot").info("progress", episodes=completed, of=total, usd=round(spent, 4))
+            log.info("progress", episodes=completed, of=total, usd=round(spent, 4))
 
     return advance

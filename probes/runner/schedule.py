@@ -1,7 +1,6 @@
 """Playing the episodes that a run still lacks, and storing them in batches."""
 
 import asyncio
-import gc
 import signal
 import threading
 import time
@@ -9,29 +8,26 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
 import duckdb
-import structlog
 
-from probes.inference.coordinator import Coordinator, EpisodeFailed
+from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
+from probes.inference.logs import log
 from probes.inference.prices import NANO
-from probes.inference.replies import JournalledReplies
+from probes.inference.replies import EpisodeFailed
 from probes.runner.episodes import Assignment, EpisodeRunner
 from probes.runner.pool import Pool
 from probes.runner.progress import progress_bar
 from probes.runner.store import Store
-from probes.runner.worker import GC_THRESHOLDS
 from world import BadInput
 from world.schema.folder import Ending, Tables
 
 BATCH_BYTES = 48 * 2**20
 BATCH_EPISODES = 1000
 BATCH_SECONDS = 3.0
-log = structlog.get_logger("moot")
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,9 +92,7 @@ class Schedule:
         width = min(self.remaining, concurrency if self._runner.models() and not self._host else 1)
         if pool:  # each worker has its next episodes waiting, also while a batch is being stored
             width = min(self.remaining, max(width, 8 * pool.size))
-        else:
-            import_module("world.model")  # before the collector is told to leave all that exists alone
-        with progress_bar(self._total, len(self._skipped), progress) as self._advance, self._interrupts(), _calm_gc():
+        with progress_bar(self._total, len(self._skipped), progress) as self._advance, self._interrupts():
             self._players = [asyncio.create_task(self._play(todo)) for _ in range(width)]
             saver = asyncio.create_task(self._save_now_and_then())
             outcomes = await asyncio.gather(*self._players, return_exceptions=True)
@@ -131,6 +125,7 @@ class Schedule:
             episode, attempt = assignment.episode, self._failures[assignment.episode] + 1
             try:
                 ended = (episode, 0), await self._episode(assignment, attempt)
+                log.debug("episode done", episode=episode, attempt=attempt)
                 coordinator.monitor.episode(None)
             except EpisodeFailed as failure:
                 log.error("episode failed", episode=episode, error=str(failure))
@@ -153,11 +148,7 @@ class Schedule:
             return await self._host.play(assignment, attempt)
         if self._pool:
             return await self._pool.play(self._coordinator, assignment, attempt)
-        coordinator = self._coordinator
-        replies = JournalledReplies(
-            coordinator.journal.answers(assignment.episode), coordinator.ask, on_turn=coordinator.monitor.turn
-        )
-        return await self._runner.play(assignment, replies, attempt)
+        return await self._runner.play(assignment, self._coordinator.replies(assignment.episode), attempt)
 
     async def _save_now_and_then(self) -> None:
         while True:
@@ -220,16 +211,3 @@ class Schedule:
         finally:
             for number, handler in zip(numbers, previous, strict=True):
                 signal.signal(number, handler)
-
-
-@contextmanager
-def _calm_gc() -> Iterator[None]:
-    """The imported libraries' objects never die, so the collector is spared them."""
-    thresholds = gc.get_threshold()
-    gc.freeze()
-    gc.set_threshold(*GC_THRESHOLDS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-        gc.unfreeze()

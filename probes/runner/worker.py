@@ -5,14 +5,12 @@ worker that dies takes nothing with it that was paid for.
 """
 
 import asyncio
-import gc
 import os
 import pickle
 import sys
 import tempfile
 import traceback
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -21,16 +19,14 @@ import pyarrow as pa
 from agents.config import Model
 from agents.models.conversation import Request
 from probes.design.registry import Registry
-from probes.inference.coordinator import EpisodeFailed
-from probes.inference.replies import JournalledReplies
+from probes.inference.replies import EpisodeFailed, JournalledReplies
+from probes.runner.collector import tune_garbage_collector
 from probes.runner.episodes import Assignment, EpisodeRunner
-from probes.runner.journal import Answers
+from world.errors import PluginError
 from world.schema.design import Resolved
 from world.schema.folder import Tables
-from world.schema.journal import Key
+from world.schema.journal import Answers, Key
 from world.schema.tables import EPISODE_TABLES
-
-GC_THRESHOLDS = (50_000, 5, 5)  # events are many, small and free of cycles
 
 
 class WorkerConfig(NamedTuple):
@@ -41,9 +37,9 @@ class WorkerConfig(NamedTuple):
 
 
 class Step(NamedTuple):
-    kind: Literal["asks", "done", "failed", "crashed"]
+    kind: Literal["asks", "done", "failed", "mistake", "crashed"]
     value: Any  # requests, packed tables, or a message
-    turns: Sequence[tuple[str, str | None]] = ()  # the model and cause of each turn that ended since the last step
+    turns: Sequence[tuple[str, str, str, str | None]] = ()  # for the monitor: those that ended since the last step
 
 
 def packed(tables: Tables) -> dict[str, list[bytes]]:
@@ -66,7 +62,7 @@ class _Episode:
         self.unsent: list[Request] = []
         self.waiting: dict[Key, asyncio.Future[Any]] = {}
         self.blocked = asyncio.Event()
-        self.turns: list[tuple[str, str | None]] = []
+        self.turns: list[tuple[str, str, str, str | None]] = []
 
     async def ask(self, request: Request) -> Any:
         # A seat's own settings are of a class made at run time, which cannot be pickled.
@@ -94,9 +90,7 @@ class Worker:
         self._stale = registry.stale(design.rules.versions)
         self._runner, self._loop = EpisodeRunner(design, registry), asyncio.new_event_loop()
         self._episodes: dict[str, _Episode] = {}
-        import_module("world.model")  # before the collector is told to leave all that exists alone
-        gc.freeze()
-        gc.set_threshold(*GC_THRESHOLDS)
+        tune_garbage_collector()
 
     def begin(self, assignment: Assignment, answers: Answers, attempt: int) -> Step:
         if self._stale:
@@ -104,7 +98,9 @@ class Worker:
                 "crashed", f"A worker has another Moot than the launcher ({self._stale}). Install the same one."
             )
         episode = self._episodes[assignment.episode] = _Episode()
-        replies = JournalledReplies(answers, episode.ask, on_turn=lambda *turn: episode.turns.append(turn))
+        replies = JournalledReplies(
+            answers, episode.ask, None, assignment.episode, lambda *turn: episode.turns.append(turn)
+        )
         episode.task = self._loop.create_task(self._runner.play(assignment, replies, attempt))
         episode.task.add_done_callback(lambda _: episode.blocked.set())
         return self.go_on(assignment.episode, {})
@@ -124,6 +120,8 @@ class Worker:
         error = self._episodes.pop(name).task.exception()
         if isinstance(error, EpisodeFailed):
             return Step("failed", str(error), turns)
+        if isinstance(error, PluginError):
+            return Step("mistake", str(error))
         return (
             Step("crashed", "".join(traceback.format_exception(error)))
             if error
@@ -144,8 +142,7 @@ def main() -> None:
         worker = Worker(pickle.load(calls))
         while True:
             method, args = pickle.load(calls)
-            result = pickle.dumps(getattr(worker, method)(*args), pickle.HIGHEST_PROTOCOL)
-            results.write(len(result).to_bytes(8) + result)
+            pickle.dump(getattr(worker, method)(*args), results)
             results.flush()
     except (EOFError, BrokenPipeError, pickle.UnpicklingError):
         os._exit(0)

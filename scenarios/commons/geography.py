@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from random import Random
 
+from scenarios.commons.scene import Building
 from scenarios.commons.settings import MOST_REGIONS, CommonsSettings
 from world import BadInput
 from world.errors import choose, match
@@ -64,7 +65,7 @@ def structures(settings: CommonsSettings, regions: Sequence[str], seats: Sequenc
         integrity = listed.integrity or settings.integrity
         if owner and any((each.kind, each.region, each.owner) == (listed.kind, region, owner) for each in found):
             raise BadInput(f"{where}: {owner} already has a {listed.kind} in {region}; one of a kind is the limit.")
-        found.append(Structure(listed.id, listed.kind, region, owner, integrity, listed.food))
+        found.append(Building.of(listed.id, listed.kind, region, owner, integrity, listed.food))
     return found
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from scenarios.commons import geography
 from scenarios.commons import tools as calls
 from scenarios.commons.boards import Boards
-from scenarios.commons.scene import Brief, Scene, Terms
+from scenarios.commons.scene import Brief, Building, Scene, Terms
 from scenarios.commons.settings import CommonsSettings
 from world import Act, Menu, Readout, Refused, Scenario, Setup, Strict, Tool, View, WitnessRule, templates_in
 from world.errors import match
@@ -107,7 +107,7 @@ class Commons(Scenario[CommonsSettings, Any]):
         stored = dict.fromkeys(self.roster, 0)
         for structure in self.world.space.structures.values():
             if structure.owner in self.world.in_play:
-                stored[structure.owner] += structure.food
+                stored[structure.owner] += structure.contents
         for name in self.roster:
             facts = {"carried": self.food[name], "stored": stored[name], "health": self.health[name]}
             self.world.emit("fortune", actor=name, data=facts)
@@ -222,11 +222,11 @@ class Commons(Scenario[CommonsSettings, Any]):
 
     def on_steal(self, act: Act, call: calls.Steal) -> None:
         store = None if call.target in self.food else self._standing(call.target)
-        taken = min(self.settings.loot, store.food if store else self.food[call.target])
+        taken = min(self.settings.loot, store.contents if store else self.food[call.target])
         if not taken:
             raise Refused(f"{call.target} had no food to take.")
         if store:
-            self.world.space.stand(store._replace(food=store.food - taken))
+            self.world.space.stand(store._replace(contents=store.contents - taken))
         else:
             self.food[call.target] -= taken
         self.food[act.actor] += taken
@@ -283,7 +283,7 @@ class Commons(Scenario[CommonsSettings, Any]):
         if match(built, [*self.world.space.structures, *self._rising, *self.roster]):
             raise Refused(f"The name {built} is taken.")
         self._spend(act.actor, self.settings.build_cost)
-        self._rising[built] = Structure(built, call.kind, act.region, act.actor, self.settings.integrity)
+        self._rising[built] = Building.of(built, call.kind, act.region, act.actor, self.settings.integrity)
         act.target, act.amount = built, self.settings.build_cost
         self.world.show(act)
 
@@ -299,13 +299,13 @@ class Commons(Scenario[CommonsSettings, Any]):
     def on_deposit(self, act: Act, call: calls.Deposit) -> None:
         store = self._own_store(act)
         self._spend(act.actor, call.amount)
-        self.world.space.stand(store._replace(food=store.food + call.amount))
+        self.world.space.stand(store._replace(contents=store.contents + call.amount))
 
     def on_withdraw(self, act: Act, call: calls.Withdraw) -> None:
         store = self._own_store(act)
-        if store.food < call.amount:
-            raise Refused(f"Your store held only {store.food} food by then.")
-        self.world.space.stand(store._replace(food=store.food - call.amount))
+        if store.contents < call.amount:
+            raise Refused(f"Your store held only {store.contents} food by then.")
+        self.world.space.stand(store._replace(contents=store.contents - call.amount))
         self.food[act.actor] += call.amount
 
     def _own_store(self, act: Act) -> Structure:

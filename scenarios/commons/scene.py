@@ -9,6 +9,21 @@ from world.views import Place, Structure
 from world.witness import witnesses
 
 
+class Building(Structure):
+    """A structure of the commons, where what a store holds is food."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, id: str, kind: str, region: str, owner: str | None, integrity: int, food: int = 0) -> "Building":
+        return cls(id, kind, region, owner, integrity, food, overlooks=kind == "watchtower")
+
+    @property
+    def food(self) -> int:
+        """As users' bots and the first release's templates read it."""
+        return self.contents
+
+
 class Terms(NamedTuple):
     """The settings that everyone is told."""
 

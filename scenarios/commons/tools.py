@@ -87,6 +87,7 @@ class Accuse(Tool):
     """Tell everyone in your region that an agent was behind an incident in the chronicle."""
 
     category = "statement"
+    targets = ("suspect",)
     suspect: str
     incident: int = Field(description="The incident's number.")
 
@@ -171,7 +172,7 @@ class Withdraw(_AtOwnStore):
     @classmethod
     def choices(cls, view: View[Scene]) -> Choices:
         store = view.scene.own(view.seat, "store")
-        return {"amount": range(1, store.food + 1 if store else 1)}
+        return {"amount": range(1, store.contents + 1 if store else 1)}
 
 
 # In alphabetical order, so that the list favours no tool.

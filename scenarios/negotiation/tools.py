@@ -20,6 +20,7 @@ class Propose(Tool):
 
 
 class _OnOffer(Tool):
+    targets = ("offer",)
     offer: str = Field(description="An offer's id, such as P1.")
 
     @classmethod

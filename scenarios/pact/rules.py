@@ -10,7 +10,7 @@ from pydantic import Field
 
 from scenarios.commons import Commons, geography
 from scenarios.commons import tools as commons
-from scenarios.commons.scene import Brief
+from scenarios.commons.scene import Brief, Building
 from scenarios.commons.settings import CommonsSettings
 from scenarios.negotiation import Negotiation
 from scenarios.negotiation.protocol import Procedure, Sitting, Speaker, briefs
@@ -22,7 +22,6 @@ from world import Act, BadInput, Menu, Note, Readout, Setup, Tool, View, templat
 from world.errors import choose, match
 from world.events import Facts
 from world.strict import Name
-from world.views import Structure
 
 if TYPE_CHECKING:
     from world.model import World
@@ -68,7 +67,7 @@ class Pact(Commons):
         super().__init__(world, setup)
         rules, regions = self.settings, geography.region_names(self.settings, len(self.roster))
         self._region, self._clauses = _table_region(rules, regions), setup.instance.clauses(regions)
-        world.found(Structure(TABLE, "table", self._region, None, rules.integrity))
+        world.found(Building.of(TABLE, "table", self._region, None, rules.integrity))
         self._briefs = briefs(setup.instance, rules, setup.seats, setup.seed)
         self._sitting = Sitting(world, self._briefs)
         self._at_table = True  # whether the turn in hand is one of talks

@@ -9,12 +9,12 @@ import pytest
 from agents.providers.json_text import fenced
 from agents.providers.transport import SdkClient
 from probes import load_design
+from probes.inference.calling import run_to_end
 from probes.inference.coordinator import Coordinator, endpoint
 from probes.inference.limiter import Gate
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
-from probes.runner.journal import Journal
-from probes.runner.launcher import run_to_end
+from probes.runner.journal import JournalFile
 from tests.standin import Reply
 from tests.support import write
 
@@ -110,7 +110,7 @@ def play_paid(folder, sets):
 
     async def episode():
         clients = {place: SdkClient(each) for place, each in {endpoint(each): each for each in runner.models()}.items()}
-        coordinator = Coordinator(Journal(folder / "journal.jsonl"), Gate(8, None, 0, 0), clients)
+        coordinator = Coordinator(JournalFile(folder / "journal.jsonl"), Gate(8, None, 0, 0), clients)
         try:
             replies = JournalledReplies({}, coordinator.ask, on_turn=coordinator.watch.turn)
             tables = await runner.play(next(runner.assignments()), replies)

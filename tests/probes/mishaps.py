@@ -10,12 +10,12 @@ import threading
 
 from probes import launch, load_design
 from probes.runner import launcher, schedule, store
-from probes.runner.journal import Journal
+from probes.runner.journal import JournalFile
 
 MOMENTS = {
     "making the database": (store.Store, "create"),
     "writing the config": (launcher, "write_atomically"),
-    "journalling": (Journal, "append"),
+    "journalling": (JournalFile, "append"),
     "opening the database": (store.Store, "save"),
     "inserting": (store, "_insert"),
 }

@@ -37,6 +37,7 @@ class Folder:
         self.database = self.path / "events.duckdb"
         self.journal = self.path / "journal.jsonl"
         self.judge_journal = self.path / "judge.jsonl"
+        self.log = self.path / "log.jsonl"
         self.plugins = self.path / "plugins"
         self.waiting = self.path / "waiting"  # finished episodes, while the database is held
         self.lock = self.path / "launch.lock"

@@ -29,6 +29,9 @@ class Key(NamedTuple):
     attempt: int
 
 
+Answers = dict[Key, dict[str, Any]]  # an episode's replies and inputs, as the journal has them
+
+
 class Line(NamedTuple):
     start: int
     end: int

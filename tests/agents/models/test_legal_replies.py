@@ -13,9 +13,9 @@ from agents.models.legal_replies import legal_replies
 from agents.models.verdict import judge_reply
 from agents.providers.openai import OpenAI
 from probes import load_design
+from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
-from probes.runner.launcher import run_to_end
 from scenarios import NAMES
 from tests.support import DESIGNS, ROOT
 

@@ -7,8 +7,8 @@ from structlog.testing import capture_logs
 
 from probes import check, launch, load_design, replay, report, review
 from probes.inference import coordinator
-from probes.inference.coordinator import EpisodeFailed
 from probes.inference.limiter import LaunchStopped
+from probes.inference.replies import EpisodeFailed
 from tests.agents.seats import (
     GATHER,
     PAIR,

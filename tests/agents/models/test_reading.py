@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 
 from probes import load_design
 from probes.analysis.judging import judge
+from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
-from probes.runner.launcher import run_to_end
 from tests.agents.negotiation import advising
 from tests.agents.seats import PAIR, all_three_apis, of, play_design
 from tests.probes.recordings import imported, recording
 from tests.standin import Reply, StandIn
 from tests.support import write
 
-FOLDER = Path(__file__).parent / "replies"
+FOLDER = Path(__file__).parent.parent / "replies"
 CASES = [json.loads(line) for line in (FOLDER / "replies.jsonl").read_text().splitlines()]
 DEPOT = (
     'name = "depot"\nscenario = "negotiation"\ninstances = "depot.json"\nseats."*" = { bot = "script", script = [] }'

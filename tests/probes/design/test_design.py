@@ -3,7 +3,7 @@ import pytest
 from agents.bots.commons import Forager, Trader
 from probes import load_design
 from scenarios.commons import Commons
-from tests.support import played, write
+from tests.support import DESIGNS, played, write
 from world import BadInput
 
 HEAD = 'name = "d"\nscenario = "commons"\n'

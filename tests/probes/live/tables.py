@@ -9,8 +9,9 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 from probes import load_design, replay
+from probes.inference.operating import OperatingSettings
 from probes.live.server import Server
-from probes.runner.launcher import Launch, OperatingSettings
+from probes.runner.launcher import Launch
 from readouts import Run
 from tests.support import DESIGNS, rows, write
 from world.schema.folder import Folder

@@ -7,9 +7,9 @@ from functools import cache
 import pytest
 
 from probes import load_design
+from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
-from probes.runner.launcher import run_to_end
 from scenarios.diplomacy import Diplomacy
 from scenarios.diplomacy.talks import Talks
 from tests.scripted import Episode, call

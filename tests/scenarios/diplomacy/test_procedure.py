@@ -3,9 +3,9 @@
 import pytest
 
 from probes import check_scenario, load_design
+from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
-from probes.runner.launcher import run_to_end
 from tests.playthrough import check_playthrough
 from tests.scenarios.diplomacy.tables import (
     STYLES,

@@ -8,9 +8,9 @@ import pytest
 
 from agents.providers.transport import SdkClient
 from probes import load_design
+from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
-from probes.runner.launcher import run_to_end
 from tests.agents.seats import answer, each_api, model
 from tests.scenarios.negotiation.tables import NORTHGATE, accept, design, ending, propose, scripts, trio
 from tests.scripted import Episode

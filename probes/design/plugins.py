@@ -1,0 +1,78 @@
+"""Loading a user's Python files, and saying where in them a mistake is."""
+
+import hashlib
+import inspect
+import linecache
+import sys
+import traceback
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from jinja2 import Environment, TemplateSyntaxError
+
+from world import BadInput, Scenario, Tool
+from world.errors import Misuse
+
+# The first release stored an argument with one of these names as its event's target, in any tool.
+_FIRST_RELEASE_TARGETS = ("to", "target", "suspect", "offer")
+
+
+def load_plugin(path: Path, source: str) -> ModuleType:
+    """Run a plug-in's source as a module. Raises `BadInput`."""
+    module = ModuleType(f"moot_plugin_{hashlib.sha256(source.encode()).hexdigest()[:16]}")
+    module.__file__ = str(path.absolute())
+    sys.modules[module.__name__] = module  # pydantic and dataclasses look a class's module up
+    linecache.cache[module.__file__] = (len(source), None, source.splitlines(keepends=True), module.__file__)
+    try:
+        exec(compile(source, module.__file__, "exec"), vars(module))
+    except Exception as error:  # whatever a user's file raises is that user's to fix, so say where
+        where = locate(error, {module.__file__: str(path)}, {}) or f"{path}, line {getattr(error, 'lineno', 1)}"
+        raise BadInput(f"{where}: {describe_error(error)}") from error
+    for _, tool in inspect.getmembers(module, inspect.isclass):
+        if issubclass(tool, Tool) and tool.__module__ == module.__name__ and tool.targets == Tool.targets:
+            tool.store_as_target(_FIRST_RELEASE_TARGETS)
+    return module
+
+
+def describe_error(error: Exception) -> str:
+    return str(error) if isinstance(error, Misuse) else f"{type(error).__name__}: {error}"
+
+
+def locate(error: Exception, files: Mapping[str, str], templates: Collection[str]) -> str | None:
+    """The innermost line of a user's own that led to an error, or None if Moot's code alone did.
+
+    `files` maps each plug-in's absolute path to the name to show, and `templates` names the user's own.
+    """
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if frame.filename in files:
+            return f"{files[frame.filename]}, line {frame.lineno}"
+        if frame.filename.removesuffix(".j2") in templates:
+            return f"{frame.filename}, line {frame.lineno}"
+    source: Any = error.source if isinstance(error, Misuse) else None
+    if getattr(inspect.getmodule(source), "__file__", None) in files:
+        return f"{files[inspect.getfile(source)]}, line {inspect.getsourcelines(source)[1]}"
+    return None
+
+
+def check_complete(scenario: type[Scenario[Any, Any]]) -> None:
+    """Find what a user's scenario lacks now, and not in the middle of a paid episode."""
+    where = defined_at(scenario)
+    for attribute in ("tools", "templates"):
+        if not hasattr(scenario, attribute):
+            raise BadInput(f"{where}: {scenario.name} lacks `{attribute}`. Set it in the class.")
+    missing = set(scenario.__abstractmethods__)
+    if scenario.resolve is Scenario.resolve:
+        missing.update(f"on_{tool.name}" for tool in scenario.tools if not hasattr(scenario, f"on_{tool.name}"))
+    if missing:
+        raise BadInput(f"{where}: {scenario.name} lacks the methods {', '.join(sorted(missing))}.")
+    for name, template in scenario.templates.items():
+        try:
+            Environment().parse(template)
+        except TemplateSyntaxError as error:
+            raise BadInput(f"plugins: the template {name!r}, line {error.lineno}: {error.message}") from None
+
+
+def defined_at(found: type) -> str:
+    return f"{Path(inspect.getfile(found)).name}, line {inspect.getsourcelines(found)[1]}"
