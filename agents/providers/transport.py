@@ -16,7 +16,10 @@ from agents.providers.json_text import decoded, load_json
 from world import BadInput
 
 DUMMY_KEY = "no-key"
-_PLAIN_HEADER = re.compile(r"host|accept(-encoding)?|connection|content-(type|length)|user-agent|anthropic-version")
+# The SDKs read the last of these back from the request, to decide whether to return the raw response.
+_PLAIN_HEADER = re.compile(
+    r"host|accept(-encoding)?|connection|content-(type|length)|user-agent|anthropic-version|x-stainless-raw-response"
+)
 # The keys that Moot itself sets. The SDKs take any other, from a design's `extra`, only as `extra_body`.
 _SDK_ARGUMENTS = {
     "model", "messages", "input", "system", "tools", "tool_choice", "max_tokens", "max_completion_tokens",

@@ -30,7 +30,7 @@ async def model_calls(
 
     `journal` is entered last, so that a missing key or a forbidden endpoint raises `BadInput` with nothing written.
     """
-    _check_models(models, operation)
+    check_models(models, operation)
     async with AsyncExitStack() as stack:
         transports = {}
         for place, model in {endpoint(model): model for model in models}.items():
@@ -54,7 +54,7 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(work)
 
 
-def _check_models(models: Sequence[Model], operation: OperatingSettings) -> None:
+def check_models(models: Sequence[Model], operation: OperatingSettings) -> None:
     allowed = {(urlsplit(each).hostname or each).lower() for each in operation.allow_endpoints}
     for model in models:
         host = urlsplit(model.base_url or "").hostname

@@ -11,7 +11,7 @@ from agents.providers.transport import SdkClient
 from probes import load_design
 from probes.inference.calling import run_to_end
 from probes.inference.coordinator import Coordinator, endpoint
-from probes.inference.limiter import Gate
+from probes.inference.limiter import RequestLimiter
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
 from probes.runner.journal import JournalFile
@@ -104,15 +104,15 @@ class Paid(NamedTuple):
 
 
 def play_paid(folder, sets):
-    """Like `play`, but through the coordinator: with its retries, journal, books and watch."""
+    """Like `play`, but through the coordinator: with its retries, journal, budget and monitor."""
     design = load_design(write(folder, PAIR), sets)
     runner = EpisodeRunner(design.resolved, design.registry)
 
     async def episode():
         clients = {place: SdkClient(each) for place, each in {endpoint(each): each for each in runner.models()}.items()}
-        coordinator = Coordinator(JournalFile(folder / "journal.jsonl"), Gate(8, None, 0, 0), clients)
+        coordinator = Coordinator(JournalFile(folder / "journal.jsonl"), RequestLimiter(8, None, 0, 0), clients)
         try:
-            replies = JournalledReplies({}, coordinator.ask, on_turn=coordinator.watch.turn)
+            replies = JournalledReplies({}, coordinator.ask, on_turn=coordinator.monitor.turn)
             tables = await runner.play(next(runner.assignments()), replies)
             return Paid({name: table.to_pylist() for name, table in tables.items()}, coordinator)
         finally:

@@ -8,8 +8,8 @@ import pytest
 from agents.config import Model
 from agents.providers.transport import DUMMY_KEY
 from probes import launch, load_design
+from probes.inference.calling import check_models
 from probes.inference.operating import OperatingSettings
-from probes.runner.launcher import check_models
 from tests.agents.seats import GATHER, PAIR, always, answer, each_api, first, model, play
 from tests.standin import StandIn
 from tests.standin import errors as served
