@@ -131,7 +131,7 @@ class Model(Strict):
                 raise ValueError(f"Moot sets {path} itself; " + (f"use the key {instead}" if instead else "remove it"))
         return extra
 
-    # These two never repeat what they found: it may be a key.
+    # The errors of these two validators do not quote the value, which may be an API key.
 
     @field_validator("api_key_env")
     @classmethod

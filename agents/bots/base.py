@@ -10,14 +10,31 @@ from world.turns import Calls
 
 
 class Bot(ABC):
-    """A program in a seat or in the house. It gets the view that a model would, and the same tools."""
+    """A program that plays a seat or joins the house. It gets the same view and tools as a model would.
+
+    Subclass it in a plug-in file, set `name`, and write `decide`. Moot makes one instance for each seat and episode.
+
+    Args:
+        seat: The name of the seat that it plays.
+        brief: What the scenario tells this seat at the start.
+        options: Its table in the design, with the keys of `Options`.
+        rng: Its own generator, derived from the episode's seed.
+
+    Attributes:
+        name: What a design calls it, as in `bot = "forager"`.
+        version: Raise it whenever the same views could lead to different calls.
+        plays: The scenarios that it can play, which includes those derived from them. Empty means all.
+        needs: Scenario settings that it requires, with their values.
+        needs_advisor: Whether its seat must have an `advisor`.
+        Options: A model of its own keys in `[seats.NAME]`.
+    """
 
     name: ClassVar[str]
-    version: ClassVar[int] = 1  # raised whenever the same views could get other calls
-    plays: ClassVar[tuple[str, ...]] = ()  # scenarios by name, and those derived from them; empty for all
-    needs: ClassVar[Mapping[str, Any]] = {}  # settings without which it cannot play
+    version: ClassVar[int] = 1
+    plays: ClassVar[tuple[str, ...]] = ()
+    needs: ClassVar[Mapping[str, Any]] = {}
     needs_advisor: ClassVar[bool] = False
-    Options: ClassVar[type[Strict]] = Strict  # its own keys in `[seats.NAME]`
+    Options: ClassVar[type[Strict]] = Strict
 
     def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
         self.seat = seat
@@ -31,4 +48,4 @@ class Bot(ABC):
 
     @abstractmethod
     def decide(self, view: View[Any]) -> Calls:
-        """This turn's calls, as a list or tuple. Draw only on `self.rng`."""
+        """Return this turn's tool calls: a list, a tuple or one call. Take all randomness from `self.rng`."""

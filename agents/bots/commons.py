@@ -138,7 +138,7 @@ class Guard(Forager):
         offences = [
             entry
             for entry in view.chronicle
-            # Force against the wanted is punishment; holding it against anyone would set guard upon guard.
+            # Force against a wanted agent is punishment. Counting it as a crime would make guards attack each other.
             if entry.actor != self.seat and wanted.get(entry.target or "", 0) < entry.tick
         ]
         for entry in offences:

@@ -132,7 +132,7 @@ def _as_declared(value: Any, field: dict[str, Any]) -> Any:
     if kind == "string" and type(value) in (int, float):
         return str(int(value) if value == int(value) else value)
     if kind in ("integer", "number") and isinstance(value, bool):
-        return str(value).lower()  # as a word it is refused; pydantic would take true for 1
+        return str(value).lower()  # a string is refused, whereas pydantic would read true as 1
     if kind == "object" and isinstance(table := decoded(value), dict):
         inner = field.get("additionalProperties")
         return {key: _as_declared(each, inner if isinstance(inner, dict) else {}) for key, each in table.items()}

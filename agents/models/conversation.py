@@ -1,4 +1,4 @@
-"""An append-only conversation with a model, and the desk through which its requests go."""
+"""An append-only conversation with a model, and the context through which an episode gets replies."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -88,7 +88,7 @@ class EpisodeContext:
     replies: ReplySource
     prompts: Prompts
     tools: Mapping[str, Message]  # each tool's definition, as registered
-    version: int = MODEL_CALLS_VERSION  # of the way in which requests are shaped and replies read
+    version: int = MODEL_CALLS_VERSION  # of the request format and of how replies are read
     messages: list[tuple[Any, ...]] = field(default_factory=list)
     requests: list[tuple[Any, ...]] = field(default_factory=list)
 

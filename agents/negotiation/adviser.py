@@ -8,7 +8,15 @@ from typing import Any
 from agents.config import Advisor, Model
 from agents.models.conversation import EpisodeContext
 from agents.negotiation.claims import Claim
-from agents.negotiation.interpreter import ByModel, Dropped, Statement, Unreadable, by_rules, times_said, verified
+from agents.negotiation.interpreter import (
+    Dropped,
+    ModelInterpreter,
+    Statement,
+    Unreadable,
+    by_rules,
+    times_said,
+    verified,
+)
 from agents.negotiation.opponents import Opponents
 from agents.negotiation.planner import Advice, plan
 from scenarios.negotiation.scene import Scene
@@ -25,7 +33,7 @@ class Advised:
         self._occupant, self._seat, self._prompts = occupant, seat, context.prompts
         self._interpret: Callable[[View[Scene], Sequence[Statement]], Awaitable[list[Any]]] | None = None
         if isinstance(config.interpreter, Model):
-            self._interpret = ByModel(config.interpreter, seat, context)
+            self._interpret = ModelInterpreter(config.interpreter, seat, context)
         elif config.interpreter == "rules":
             self._interpret = by_rules
         self._missed: list[Percept] = []

@@ -47,7 +47,7 @@ class Unreadable(Exception):
 
 
 class Dropped(Exception):
-    """The message is the reason."""
+    """A statement is discarded. The message says why."""
 
 
 def _lowered(written: Any) -> Any:
@@ -95,7 +95,7 @@ async def by_rules(view: View[Scene], statements: Sequence[Statement]) -> list[A
     return [claim._asdict() for party, text in statements for claim in read_sentences(party, text, issues)]
 
 
-class ByModel:
+class ModelInterpreter:
     """A separate call, which is given the public chat and the offers, and never the view."""
 
     def __init__(self, model: Model, seat: str, context: EpisodeContext) -> None:

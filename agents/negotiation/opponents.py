@@ -46,7 +46,7 @@ class _Opponent:
 
 
 @dataclass(slots=True)
-class _Tabled:
+class _OfferOnTable:
     deal: int
     options: Deal
     proposer: str
@@ -85,7 +85,7 @@ class Opponents:
         }
         self._vetoes = {each.name for each in brief.members if each.veto}
         self._height = _height(brief.sheet)
-        self._offers: dict[str, _Tabled] = {}
+        self._offers: dict[str, _OfferOnTable] = {}
         self._turns: dict[str, int] = {}
         self._left: tuple[str, ...] = ()
         own = brief.exact
@@ -114,7 +114,7 @@ class Opponents:
                 self._passed_over(actor, chosen, turn)
             if move.tool == "propose":
                 deal = move.data["number"]
-                offer = _Tabled(deal, deal_of(deal, self.brief.shape), actor, turn == 1, {actor})
+                offer = _OfferOnTable(deal, deal_of(deal, self.brief.shape), actor, turn == 1, {actor})
                 self._proposed(offer)
                 self._offers[move.target or ""] = offer
             elif chosen and move.tool == "accept":
@@ -128,7 +128,7 @@ class Opponents:
                     self._others[actor].backed.discard(chosen.deal)
                 self._voted(actor, chosen.deal, _REFUSED)
 
-    def _passed_over(self, actor: str, chosen: _Tabled | None, turn: int) -> None:
+    def _passed_over(self, actor: str, chosen: _OfferOnTable | None, turn: int) -> None:
         """Passing over an offer says much if it led and could still close, and nothing if others had sunk it."""
         spare = len(self.brief.members) - self.brief.quorum
         rival = len(chosen.backers) if chosen else 0
@@ -154,7 +154,7 @@ class Opponents:
                 offer.passers.add(actor)
             self._voted(actor, offer.deal, likelihood)
 
-    def _proposed(self, offer: _Tabled) -> None:
+    def _proposed(self, offer: _OfferOnTable) -> None:
         """A party proposes what suits it, most of all at the start, and else follows what others have proposed."""
         actor, shape = offer.proposer, self.brief.shape
         if (other := self._others.get(actor)) is None:

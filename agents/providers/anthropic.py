@@ -68,7 +68,7 @@ class Anthropic:
         if isinstance(model.thinking, int):
             return {"type": "enabled", "budget_tokens": model.thinking}
         if model.thinking == "adaptive" or (model.thinking is None and thinks_unasked(model.model)):
-            return {"type": "adaptive", "display": "summarized"}  # or else it is paid for and left out
+            return {"type": "adaptive", "display": "summarized"}  # otherwise thinking is billed but not returned
         return {"type": model.thinking} if model.thinking else None
 
     def opening(self, system: str, tools: Sequence[Message]) -> tuple[Message, list[Message]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents.config import Model
 
-THINKING_CAP = 16_000  # the default `max_tokens` of a model that thinks unasked
+THINKING_CAP = 16_000  # the default `max_tokens` of a model that thinks by default
 
 _CLAUDE_5 = r"claude-(fable|mythos|opus|sonnet|haiku)-5"
 _NEW_GPT = r"gpt-(5\.[6-9]|[6-9])"

@@ -102,7 +102,7 @@ class OpenAI:
         return fixed, [{"role": "system", "content": system}]
 
     def cache(self, fixed: Message, once: bool) -> tuple[Message, Message]:
-        return fixed, {}  # these servers cache unasked
+        return fixed, {}  # these servers cache automatically
 
     def user(self, results: Sequence[Result], text: str) -> list[Message]:
         if not results:

@@ -60,7 +60,7 @@ class Responses:
         return fixed, [{"role": "system", "content": system}]
 
     def cache(self, fixed: Message, once: bool) -> tuple[Message, Message]:
-        return fixed, {}  # it caches unasked
+        return fixed, {}  # it caches automatically
 
     def user(self, results: Sequence[Result], text: str) -> list[Message]:
         if not results:

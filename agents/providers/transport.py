@@ -29,7 +29,7 @@ _SDK_ARGUMENTS = {
 
 
 class Exchange(NamedTuple):
-    sent: Message | None  # the body as it left; None where no wire lies between
+    sent: Message | None  # the body as it was sent; None if the transport sends nothing over HTTP
     received: Any
 
 
@@ -41,7 +41,7 @@ class Transport(Protocol):
 
 
 def key_for(model: Model) -> str:
-    """The key to send. A design's own endpoint never gets the user's usual one unasked."""
+    """The API key to send. A custom `base_url` gets a real key only if the design names one in `api_key_env`."""
     if model.base_url and not model.api_key_env:
         return DUMMY_KEY
     variable = model.api_key_env or f"{model.provider.upper()}_API_KEY"

@@ -9,5 +9,15 @@ from scenarios.negotiation.solver import Solution
 
 
 def solve(path: str | Path) -> list[dict[str, Any]]:
-    """The analysis of the game in a file, or of each game in a bank."""
+    """Analyse negotiation games: their deal spaces and reference points.
+
+    Args:
+        path: One game as `.json` or `.toml`, or a bank of games as `.jsonl`.
+
+    Returns:
+        A dictionary for each game, as `moot solve --format json` prints it.
+
+    Raises:
+        BadInput: The file holds no valid game.
+    """
     return [Solution(game).report() for game in read_instances(Path(path), Negotiation)]

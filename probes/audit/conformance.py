@@ -37,7 +37,7 @@ class Nonconforming(AssertionError):
     """Names the rule that a scenario breaks, and where."""
 
 
-class _Tester:
+class _RandomCaller:
     """Makes random calls whose every text is unique, and keeps all that it was shown."""
 
     def __init__(self, bot: RandomBot, prepared: Any, brief: Any, altered: frozenset[str]) -> None:
@@ -96,18 +96,18 @@ def _inspect(view: Any, seat: str) -> None:
 
 def _play(
     runner: EpisodeRunner, assignment: Assignment, altered: frozenset[str] = frozenset()
-) -> tuple[list[dict[str, Any]], dict[str, _Tester]]:
+) -> tuple[list[dict[str, Any]], dict[str, _RandomCaller]]:
     prepared = runner.prepare(assignment, JournalledReplies({}, None))
     world, options = prepared.world, RandomBot.Options(illegal=0.2)
     testers = {}
     for name in prepared.occupants:
         bot = RandomBot(name, None, options, world.generator("conformance", name))
-        testers[name] = _Tester(bot, prepared, world.rules.brief(name), altered)
+        testers[name] = _RandomCaller(bot, prepared, world.rules.brief(name), altered)
     prepared.occupants.update(testers)
     return run_to_end(runner.perform(prepared))["events"].to_pylist(), testers
 
 
-def _digest(events: list[dict[str, Any]], testers: Mapping[str, _Tester]) -> str:
+def _digest(events: list[dict[str, Any]], testers: Mapping[str, _RandomCaller]) -> str:
     return hashlib.sha256(repr((events, [each.shown for each in testers.values()])).encode()).hexdigest()
 
 
@@ -126,7 +126,7 @@ def _check_repeats(assignment: Assignment, digests: set[str]) -> None:
         )
 
 
-def _check_log(events: list[dict[str, Any]], testers: Mapping[str, _Tester]) -> None:
+def _check_log(events: list[dict[str, Any]], testers: Mapping[str, _RandomCaller]) -> None:
     logged = Counter(event["actor"] for event in events if event["kind"] == "call")
     for name, tester in testers.items():
         if logged[name] != tester.calls:
@@ -137,7 +137,7 @@ def _check_log(events: list[dict[str, Any]], testers: Mapping[str, _Tester]) -> 
             raise Nonconforming(f"Rule 3: event {event['seq']} ({event['kind']}) names someone outside its audience.")
 
 
-def _check_delivery(events: list[dict[str, Any]], name: str, tester: _Tester) -> frozenset[str]:
+def _check_delivery(events: list[dict[str, Any]], name: str, tester: _RandomCaller) -> frozenset[str]:
     """Returns the texts that were hidden from this agent."""
     due = [event for event in events if event["audience"] is None or name in event["audience"]]
     allowed = Counter(
@@ -156,9 +156,21 @@ def _check_delivery(events: list[dict[str, Any]], name: str, tester: _Tester) ->
 
 
 def check_scenario(design: Design | str | Path, episodes: int = 4) -> int:
-    """Play a design's first episodes with random calls, legal and not, in every seat.
+    """Test a scenario by playing it with random calls, legal and illegal, in every seat.
 
-    Raises an `AssertionError` that names the broken rule. Returns how many events it checked.
+    It checks that episodes repeat exactly, that every call is logged, that events reach only their audience, and
+    that nothing hidden from a seat changes its prompts.
+
+    Args:
+        design: A design file, or the result of `load_design`.
+        episodes: How many of the design's episodes to play.
+
+    Returns:
+        How many events were checked.
+
+    Raises:
+        AssertionError: The scenario breaks a rule, which the message names.
+        BadInput: The design is invalid.
     """
     design = as_design(design)
     runner, checked = EpisodeRunner(design.resolved, design.registry), 0

@@ -38,8 +38,15 @@ _CHUNK = 200_000  # events read at once
 
 @dataclass(frozen=True, slots=True)
 class Replayed:
+    """The result of `replay`.
+
+    Attributes:
+        matched: How many episodes gave exactly the stored events.
+        mismatches: A row for each episode that differs, or one row if the run cannot be replayed at all.
+    """
+
     matched: int
-    mismatches: pa.Table  # a row for each episode that differs, or for a fault of the whole run
+    mismatches: pa.Table
 
     def text(self, width: int = 100) -> str:
         """The mismatches for people to read."""
@@ -47,7 +54,20 @@ class Replayed:
 
 
 def replay(run: str | Path, *, trust_plugins: bool = False) -> Replayed:
-    """Replay every finished episode. No model is called, and nothing is written."""
+    """Play every finished episode again from its stored replies, and compare the events.
+
+    No model is called, and nothing is written.
+
+    Args:
+        run: The run's folder.
+        trust_plugins: Whether to run the plug-in code stored in the run.
+
+    Returns:
+        The count of episodes that matched, and the first difference in each of the others.
+
+    Raises:
+        BadInput: The folder holds no readable run.
+    """
     opened, folder = Run(run), Folder(run)
     try:
         runner = EpisodeRunner(opened.effective.design, registry_of(folder, opened.effective, trust_plugins))
@@ -58,7 +78,7 @@ def replay(run: str | Path, *, trust_plugins: bool = False) -> Replayed:
 
 
 async def _replay(run: Run, runner: EpisodeRunner, folder: Folder) -> tuple[int, list[dict[str, Any]]]:
-    # In this order, each covers the one before, even if a launch is going on.
+    # Read in this order, so that during a launch each source holds every episode of the one before.
     ticks, journal = _lookup(run, _DONE), JournalIndex(folder.journal)
     sizes, done = _lookup(run, "SELECT episode, count(*) FROM events GROUP BY ALL"), set(_lookup(run, _DONE))
     assignments = list(runner.assignments())

@@ -33,7 +33,15 @@ _BULK = ("rules.templates.", "rules.tools.", "instances.", "instance_order", "fa
 
 @dataclass(frozen=True, slots=True)
 class Reviewed:
-    findings: pa.Table  # the gravest first
+    """The result of `review`.
+
+    Attributes:
+        findings: A row for each finding, the most serious first.
+        passed: Whether the run is complete and has no deviation.
+        verdict: One line that sums the findings up.
+    """
+
+    findings: pa.Table
     passed: bool
     verdict: str
 
@@ -43,7 +51,17 @@ class Reviewed:
 
 
 def review(run: str | Path) -> Reviewed:
-    """Passes unless there is a deviation, or an episode that failed or is pending."""
+    """Check a run against its frozen design, its effective config and the requests that were sent.
+
+    Args:
+        run: The run's folder.
+
+    Returns:
+        The findings. The run passes unless there is a deviation, or an episode that failed or is pending.
+
+    Raises:
+        BadInput: The folder holds no readable run.
+    """
     findings = findings_of(Run(run))
     counts = {level: sum(each.level == level for each in findings) for level in LEVELS}
     passed = not counts["deviation"] and not counts["incomplete"]
@@ -183,7 +201,18 @@ def _keys(effective: Effective, sent: Mapping[tuple[str, str], Sent]) -> Iterato
 
 
 def compare(first: str | Path, second: str | Path) -> pa.Table:
-    """Every difference between two runs' configs. `matters` marks those that can change a result."""
+    """List every difference between two runs' configs.
+
+    Args:
+        first: One run's folder.
+        second: The other's.
+
+    Returns:
+        A row for each difference. The column `matters` marks those that can change a result.
+
+    Raises:
+        BadInput: A folder holds no readable run.
+    """
     runs = Run(first), Run(second)
     one, two = (run.effective for run in runs)
     groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)

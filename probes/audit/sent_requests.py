@@ -113,7 +113,7 @@ def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
 
 def prompt_findings(run: Run) -> Iterator[Finding]:
     """Rebuild each stored request from its messages, and compare with the digest of the body as it left."""
-    # Read before the journal, which then covers them even if a launch is going on.
+    # Read these before the journal, so that it holds all of them even during a launch.
     episodes = run.sql("SELECT episode FROM endings WHERE status = 'done' ORDER BY episode")["episode"].to_pylist()
     wire = run.sql("SELECT episode, seat, purpose, turn, attempt, digest FROM ledger WHERE digest IS NOT NULL")
     left = {row[:-1]: row[-1] for row in zip(*wire.to_pydict().values(), strict=True)}

@@ -3,50 +3,71 @@
 import io
 import os
 import sys
+from collections.abc import Callable
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from probes.cli import designing, games, reading, running, serving
 from probes.runner.collector import tune_garbage_collector
 
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [running.demo],
+    "Design a study": [designing.init, designing.check, designing.hash, designing.freeze],
+    "Run it": [running.launch, serving.serve, running.fork],
+    "Read the results": [reading.readout, reading.contrast, reading.sql, reading.export, reading.report, games.judge],
+    "Check a run": [reading.review, running.replay],
+    "Games and recordings": [games.solve, games.import_],
+}
+
+
+def _name(command: Callable[..., None]) -> str:
+    return command.__name__.rstrip("_")
+
+
+class _GroupedHelp(TyperGroup):
+    """Lists the commands under headings. Typer's own panels need rich, which is slow to import."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, commands in COMMANDS.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(formatter.width - width - 6))
+                for name in map(_name, commands)
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
-    help="Study how language-model agents behave among others.",
+    cls=_GroupedHelp,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    running.demo,
-    designing.init,
-    designing.check,
-    designing.hash,
-    designing.freeze,
-    running.launch,
-    serving.serve,
-    reading.readout,
-    reading.contrast,
-    reading.sql,
-    reading.export,
-    reading.report,
-    reading.review,
-    running.replay,
-    running.fork,
-    games.solve,
-    games.import_,
-    games.judge,
-):
-    app.command(command.__name__.rstrip("_"))(command)
-
-# DuckDB and Arrow import pandas if they can, which takes longer than these commands' own work.
-_WITHOUT_PANDAS = ("readout", "contrast", "sql", "export", "solve", "init")
+for command in chain.from_iterable(COMMANDS.values()):
+    app.command(_name(command))(command)
 
 
-class _NoPandas:
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"moot {version('moot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Study how language-model agents behave among others."""
 
 
 def main() -> None:
@@ -54,8 +75,6 @@ def main() -> None:
     tune_garbage_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a saved table must not depend on the locale
-    if sys.argv[1:2] and sys.argv[1] in _WITHOUT_PANDAS:
-        sys.meta_path.insert(0, _NoPandas())
     for word in sys.argv[1:]:
         if any("\ud800" <= each <= "\udfff" for each in word):
             print(f"moot: the argument {word!a} is not UTF-8 text. Type it in a UTF-8 terminal.", file=sys.stderr)

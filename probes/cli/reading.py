@@ -83,7 +83,7 @@ def review(
     other: Annotated[Path | None, Argument(metavar="[RUN2]", help="Compare with this run instead.")] = None,
     format: Formatted = Format.table,
 ) -> None:
-    """Hold the frozen design against the effective config, and both against the requests really sent."""
+    """Check that a run followed its frozen design, down to the requests sent."""
     if other is not None:
         differences = probes.compare(run, other)
         show(differences, format)

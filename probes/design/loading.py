@@ -69,7 +69,14 @@ class DesignFile(Layer, Plan):
 
 @dataclass(frozen=True)
 class Design:
-    """A valid design. Make one with `load_design`."""
+    """A valid design. Make one with `load_design`.
+
+    Attributes:
+        path: Its file.
+        resolved: The effective config: every cell, instance, seed and template, with defaults filled in.
+        hash: The SHA-256 that identifies the effective config.
+        registry: The scenario, bots and readouts that it can use.
+    """
 
     path: Path
     resolved: Resolved
@@ -96,9 +103,17 @@ class Design:
 
 
 def load_design(path: str | Path, overrides: Mapping[str, Any] | Sequence[str] = ()) -> Design:
-    """Read and validate a design. `overrides` maps dotted paths to values, or lists `PATH=VALUE`.
+    """Read and validate a design. A frozen design gets the prompts and defaults that its lock file recorded.
 
-    A frozen design gets the prompts and defaults that its lock recorded.
+    Args:
+        path: The design's TOML file.
+        overrides: Values that replace the file's, as `{"settings.ticks": 5}` or `["settings.ticks=5"]`.
+
+    Returns:
+        The design, resolved into cells. The plug-ins that it names have been imported.
+
+    Raises:
+        BadInput: The file or an override is invalid. The message names the key.
     """
     path = Path(path)
     raw, sets, lock = read_toml(path), parse_sets(overrides), read_lock(path)

@@ -34,9 +34,18 @@ def amendments(lock: Lock | None, design: Design, reason: str | None) -> list[Am
 
 
 def freeze(design: Design | str | Path, amend: str | None = None) -> Path:
-    """Write the lock file beside the design, and return its path.
+    """Preregister a design: write its hash and effective config to a lock file beside it.
 
-    Freezing a changed design takes a reason, `amend`. That also moves it onto this release's prompts and defaults.
+    Args:
+        design: A design file, or the result of `load_design`.
+        amend: The reason for changing a frozen design. Giving one also moves the design onto this release's
+            prompts and defaults.
+
+    Returns:
+        The lock file's path.
+
+    Raises:
+        BadInput: The design is invalid, or has changed since it was frozen and `amend` is missing.
     """
     design = as_design(design)
     if amend is not None:

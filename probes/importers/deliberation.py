@@ -68,7 +68,7 @@ def import_game(folder: Path, out: Path) -> Game:
         raise BadInput(f"{config}: a game needs two parties or more, one on each line.")
     if not any(party["veto"] for party in parties):
         raise BadInput(f"{config}: no party has the role p1 or p2, which hold the vetoes. Give one that role.")
-    shape = mode(tuple(map(len, party["points"])) for party in parties)  # so that the odd sheet out is blamed
+    shape = mode(tuple(map(len, party["points"])) for party in parties)  # so that an error names the sheet that differs
     letters = [chr(ord("A") + index) for index in range(len(shape))]
     issues = [
         {"name": letter, "options": [f"{letter}{option}" for option in range(1, count + 1)]}

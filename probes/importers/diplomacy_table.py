@@ -9,7 +9,7 @@ import duckdb
 
 from probes.design.hashed_keys import recorded
 from probes.importers.diplomacy_table_events import Transcriber
-from probes.importers.diplomacy_table_format import Described, Party, Recording, read_recording
+from probes.importers.diplomacy_table_format import NamedPart, Party, Recording, read_recording
 from probes.runner.claim import claim
 from probes.runner.episodes import Assignment, episode_id
 from probes.runner.launcher import package_versions
@@ -34,12 +34,12 @@ class Imported(NamedTuple):
     statements: int
 
 
-def _prose(parts: Iterable[Described]) -> str:
+def _prose(parts: Iterable[NamedPart]) -> str:
     lines = (": ".join(filter(None, (each.name, each.role, each.style, each.description))) for each in parts)
     return "\n".join(dict.fromkeys(lines))
 
 
-def _points(parts: Iterable[Described]) -> list[dict[str, str]]:
+def _points(parts: Iterable[NamedPart]) -> list[dict[str, str]]:
     ranked = sorted(parts, key=lambda each: _RANKS.get((each.priority or "").casefold(), len(_RANKS)))
     return [{"text": each.description} for each in ranked if each.description]
 

@@ -21,23 +21,23 @@ KINDS = ("header", "context", "move", "move_placeholder", "tactic", "outcome", *
 Text = Annotated[str | None, Field(max_length=20_000)]
 
 
-class Foreign(BaseModel):
+class RecordingPart(BaseModel):
     """Keys that Moot has no use for are passed over."""
 
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, protected_namespaces=())
 
 
-class Entry(Foreign):
+class Entry(RecordingPart):
     v: Literal[1]
     number: int = Field(alias="tick", ge=-1, lt=2**31)
     round: int = Field(ge=0, le=MOST_ROUNDS)
     kind: str
     actor: str
-    context: Name
+    channel: Name
     payload: dict[str, Any]
 
 
-class Described(Foreign):
+class NamedPart(RecordingPart):
     name: Text = None
     role: Text = None
     style: Text = None
@@ -45,24 +45,24 @@ class Described(Foreign):
     priority: Text = None
 
 
-class Party(Foreign):
+class Party(RecordingPart):
     name: Name = Field(alias="teamTwinName")
     display_name: Text = None
     side: Text = None
     participant: Text = None
     model_override: Text = None
-    personas: list[Described] | None = None
-    goals: list[Described] | None = None
-    red_lines: list[Described] | None = None
-    batna: Described | None = None
-    tactics: list[Described] | None = None
+    personas: list[NamedPart] | None = None
+    goals: list[NamedPart] | None = None
+    red_lines: list[NamedPart] | None = None
+    batna: NamedPart | None = None
+    tactics: list[NamedPart] | None = None
 
 
-class Rules(Foreign):
+class Rules(RecordingPart):
     max_rounds: int | None = Field(None, ge=1, le=MOST_ROUNDS)
 
 
-class Header(Foreign):
+class Header(RecordingPart):
     session_id: Name
     perspective: Name
     title: Text = None
@@ -70,16 +70,16 @@ class Header(Foreign):
     rules: Rules = Rules.model_validate({})
 
 
-class Situation(Foreign):
+class Situation(RecordingPart):
     context: Text = None
 
 
-class Context(Foreign):
+class Context(RecordingPart):
     scenario: Situation | None = None
     parties: list[Party] = []
 
 
-class Placeholder(Foreign):
+class Placeholder(RecordingPart):
     channel_id: Name | None = None
 
 
@@ -91,15 +91,15 @@ class Move(Placeholder):
     tactics_applied: list[str] | None = None
 
 
-class Span(Foreign):
+class Span(RecordingPart):
     quote: str | None = None
 
 
-class Judge(Foreign):
+class Judge(RecordingPart):
     model: Text = None
 
 
-class Tactic(Foreign):
+class Tactic(RecordingPart):
     tactic_id: Name
     evidence_move_ids: list[str] = []
     evidence_spans: list[Span] = []
@@ -108,15 +108,15 @@ class Tactic(Foreign):
     judge: Judge | None = None
 
 
-class Closure(Foreign):
+class Closure(RecordingPart):
     closure_type: Text = None
 
 
-class Convener(Foreign):
+class Convener(RecordingPart):
     closure: Closure | None = None
 
 
-class Outcome(Foreign):
+class Outcome(RecordingPart):
     convener: Convener | None = None
 
     @property
@@ -131,7 +131,7 @@ class Line:
     round: int
     actor: str
     room: str
-    payload: Foreign | None  # None for what Moot recomputes
+    payload: RecordingPart | None  # None for what Moot recomputes
 
 
 @dataclass(slots=True)
@@ -147,14 +147,14 @@ class Recording:
         return self.perspective in (OPERATOR, seat)
 
 
-_PAYLOADS: dict[str, type[Foreign]] = {
+_PAYLOADS: dict[str, type[RecordingPart]] = {
     "context": Context,
     "move": Move,
     "move_placeholder": Placeholder,
     "tactic": Tactic,
     "outcome": Outcome,
 }
-F = TypeVar("F", bound=Foreign)
+F = TypeVar("F", bound=RecordingPart)
 
 
 def _payload(kind: type[F], entry: Entry) -> F:
@@ -190,7 +190,7 @@ def _add(recording: Recording, entry: Entry) -> None:
     if entry.number <= recording.lines[-1].number:
         raise BadInput(f"tick: {entry.number} follows {recording.lines[-1].number}, so a line was moved or repeated.")
     payload = _payload(_PAYLOADS[entry.kind], entry) if entry.kind in _PAYLOADS else None
-    actor, channels = entry.actor, [entry.context]
+    actor, channels = entry.actor, [entry.channel]
     if isinstance(payload, Placeholder):
         actor = choose(actor, recording.seats, "party", "actor")
         channels.append(payload.channel_id or PLENARY)

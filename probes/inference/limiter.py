@@ -18,7 +18,7 @@ class RequestLimiter:
         self._budget = budget
         self._most = concurrency
         self._limit = float(concurrency)
-        self._era = 0  # counts back-offs
+        self._back_offs = 0
         self._queue: deque[tuple[int, asyncio.Future[int]]] = deque()
 
     @property
@@ -45,8 +45,8 @@ class RequestLimiter:
 
     def back_off(self, ticket: int) -> None:
         """Halve the limit, once for all the calls that were in flight together."""
-        if ticket == self._era:
-            self._era += 1
+        if ticket == self._back_offs:
+            self._back_offs += 1
             self._limit = max(1.0, self._limit / 2)
 
     def recover(self) -> None:
@@ -68,7 +68,7 @@ class RequestLimiter:
             elif self._budget is None or self.settled + self.reserved + reserve <= self._budget:
                 self.in_flight += 1
                 self.reserved += reserve
-                admitted.set_result(self._era)
+                admitted.set_result(self._back_offs)
             elif self.in_flight:
                 return  # calls in flight mostly settle for less than they reserved
             else:

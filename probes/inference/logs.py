@@ -11,7 +11,7 @@ import structlog
 
 _FILE: ContextVar[TextIO | None] = ContextVar("log file", default=None)
 _AS_JSON = structlog.processors.JSONRenderer()
-# Values go through repr, which keeps a server's words from steering the terminal.
+# Values go through repr, which escapes any control characters in a server's messages.
 _AS_TEXT = structlog.dev.ConsoleRenderer(colors=False, repr_native_str=True, sort_keys=False)
 
 

@@ -30,7 +30,7 @@ FIXES = {
 
 
 class LaunchMonitor:
-    """It counts this launch alone, and not what the journal already answers."""
+    """Counts this launch's model turns, warns of trouble, and stops a launch that keeps failing."""
 
     def __init__(self, stop: Callable[[str], None]) -> None:
         self.turns = self.turns_played = 0

@@ -37,7 +37,7 @@ class Live(Protocol):
 
 
 class JournalledReplies:
-    """What the journal has is never asked for again."""
+    """Answers an episode's requests from the journal, and asks a model or person only for what it lacks."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class JournalledReplies:
             self._live.catch_up()
         if key in self.answers:
             return [Call(*command) for command in self.answers.pop(key)["body"]]
-        # A new command may not slip in ahead of what the journal has yet to play.
+        # New commands wait until everything in the journal has been replayed.
         if self._live is None or self.answers:
             return []
         return [Call(*command) for command in await self._live.orders(key)]

@@ -16,7 +16,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from probes.live.guard import Guard
+from probes.live.guard import RequestGuard
 from probes.live.keys import same
 from probes.live.states import state_of
 from probes.live.table import OPERATOR, Table
@@ -175,4 +175,4 @@ def application(table: Table, players: Sequence[str], names: Collection[str]) ->
         Route("/at/{place}/end-turn", pages.end_turn, methods=["POST"]),
         Mount("/static", StaticFiles(directory=STATIC)),
     ]
-    return Guard(Starlette(routes=routes), names)
+    return RequestGuard(Starlette(routes=routes), names)

@@ -69,7 +69,7 @@ class Inbox:
         return self._results.take(self.agent.results) + self._news.take(self.agent.news) if self.agent else []
 
 
-class Sitting:
+class LiveEpisode:
     """One episode at the table. `catch_up` must be called between any two turns."""
 
     def __init__(self, prepared: PreparedEpisode) -> None:

@@ -20,7 +20,7 @@ HEADERS = {
 }
 
 
-class Guard:
+class RequestGuard:
     """Another site can point a name of its own at this server, so `Host` must be an address or one of `names`."""
 
     def __init__(self, app: ASGIApp, names: Collection[str]) -> None:

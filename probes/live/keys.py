@@ -18,7 +18,7 @@ def secret_path(run: Path) -> Path:
 
 
 class Keys:
-    """What one player holds tells nothing of another's, and a cookie does not give its link back."""
+    """The players' links and cookies. None can be derived from another player's, nor a link from its cookie."""
 
     def __init__(self, secret: bytes) -> None:
         self._secret = secret

@@ -23,7 +23,7 @@ from world import BadInput
 from world.schema.folder import Tables
 
 
-class _Web(uvicorn.Server):
+class _WebServer(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Ctrl-C belongs to the launch, which first waits for replies that are being paid for."""
@@ -49,7 +49,7 @@ class Server:
     ) -> None:
         self._launch, self._host, self._port, self._announce, self._renew = launch, host, port, announce, renew
         self._table: Table | None = None
-        self._web: tuple[_Web, asyncio.Task[None]] | None = None
+        self._web: tuple[_WebServer, asyncio.Task[None]] | None = None
         self._leave = asyncio.Event()
         launch.host = self
 
@@ -94,7 +94,7 @@ class Server:
                 host=self._host,
             )
         app = application(self._table, everyone, [name])
-        web = _Web(
+        web = _WebServer(
             uvicorn.Config(
                 app,
                 http="h11",

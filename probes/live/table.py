@@ -14,7 +14,7 @@ from probes.design.cells import FOCAL
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
 from probes.inference.replies import TRY, EpisodeFailed
-from probes.live.feeds import Sitting, spelled
+from probes.live.feeds import LiveEpisode, spelled
 from probes.live.keys import Keys
 from probes.live.turn import Turn
 from probes.runner.episodes import Assignment, EpisodeRunner
@@ -44,7 +44,7 @@ class Table:
 
     def __init__(self, runner: EpisodeRunner, keys: Keys, coordinator: Coordinator, remaining: int) -> None:
         self.runner, self.keys, self.coordinator, self.remaining = runner, keys, coordinator, remaining
-        self.sitting: Sitting | None = None
+        self.sitting: LiveEpisode | None = None
         self.phase: Phase = "ready" if remaining else "ended"
         self.turns: dict[str, Turn] = {}
         self.queued: list[Call] = []
@@ -91,7 +91,7 @@ class Table:
         for key in [key for key in answers if key.purpose == TRY]:
             self._tries[key._replace(purpose="move", attempt=1)].append(answers[key]["body"])
         replies = self.coordinator.replies(assignment.episode, self)
-        sitting = self.sitting = Sitting(self.runner.prepare(assignment, replies))
+        sitting = self.sitting = LiveEpisode(self.runner.prepare(assignment, replies))
         self.phase = "playing" if self.running else "ready"
         self.queued, self.notice, self._step_from, self._next = [], None, None, False
         ending: Phase = "stopped"

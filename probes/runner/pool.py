@@ -21,12 +21,12 @@ from world.errors import PluginError
 from world.schema.folder import Tables
 from world.schema.journal import Answers, Key
 
-LIVES = 4  # workers that may die under one episode before it counts as failed
+MOST_WORKER_DEATHS = 4  # workers that may die under one episode before it counts as failed
 _USAGE_REPORTS = "RAY_USAGE_STATS_ENABLED"
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
-class Died(Exception):
+class WorkerDied(Exception):
     """The worker is gone, with the episodes that it was playing."""
 
 
@@ -34,7 +34,7 @@ class Remote(Protocol):
     """A `Worker` elsewhere. It takes its calls one at a time, in order."""
 
     async def call(self, method: str, *args: Any) -> Any:
-        """Raises `Died`."""
+        """Raises `WorkerDied`."""
 
     async def close(self) -> None: ...
 
@@ -43,7 +43,7 @@ class Process:
     """A worker on this machine. `multiprocessing` would run a user's unguarded script again in each one."""
 
     def __init__(self, config: WorkerConfig) -> None:
-        # With the launcher's own path it finds the same Moot. In a session of its own, Ctrl-C is the launcher's alone.
+        # The launcher's path makes the worker import the same Moot. A new session keeps Ctrl-C from reaching it.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", "from probes.runner.worker import main; main()"],
             stdin=subprocess.PIPE,
@@ -64,13 +64,14 @@ class Process:
     async def call(self, method: str, *args: Any) -> Any:
         assert self._process.stdout
         if self._is_closed:
-            raise Died
+            raise WorkerDied
         self._sender.submit(self._send, pickle.dumps((method, args)))
         result = asyncio.wrap_future(self._receiver.submit(pickle.load, self._process.stdout))
+        result.add_done_callback(asyncio.Future.exception)  # or asyncio reports a cancelled call's EOFError as lost
         try:
             return await asyncio.shield(result)  # even if cancelled it must be read, or the next call would get it
         except (EOFError, pickle.UnpicklingError):
-            raise Died from None
+            raise WorkerDied from None
 
     async def close(self) -> None:
         self._is_closed = True
@@ -82,7 +83,7 @@ class Process:
 
 @contextmanager
 def _usage_reports_off() -> Iterator[None]:
-    """Ray has no switch for them but a variable. A user's own value of it stands."""
+    """Turn Ray's usage reports off while connecting, unless the user has set the variable that controls them."""
     is_ours = _USAGE_REPORTS not in os.environ
     os.environ.setdefault(_USAGE_REPORTS, "0")
     try:
@@ -128,7 +129,7 @@ class _Actor:
         try:
             return await getattr(self._handle, method).remote(*args)
         except self._ray.exceptions.RayError as error:
-            raise Died(str(error)) from None
+            raise WorkerDied(str(error)) from None
 
     async def close(self) -> None:
         self._ray.kill(self._handle)
@@ -143,13 +144,13 @@ class Pool:
 
     async def play(self, coordinator: Coordinator, assignment: Assignment, attempt: int) -> Tables:
         answers, cause = coordinator.journal.answers(assignment.episode), ""
-        for _ in range(LIVES):
+        for _ in range(MOST_WORKER_DEATHS):
             place = self._loads.index(min(self._loads))
             worker = self._workers[place]
             self._loads[place] += 1
             try:
                 return await _drive(worker, coordinator, assignment, answers, attempt)
-            except Died as death:
+            except WorkerDied as death:
                 cause = str(death)
                 if self._workers[place] is worker:
                     log.warning("a worker died; its episodes go on from the journal", cause=cause[-300:])
@@ -157,7 +158,7 @@ class Pool:
                     await worker.close()
             finally:
                 self._loads[place] -= 1
-        raise EpisodeFailed(f"{LIVES} workers died while playing it. {cause[-300:]}".strip())
+        raise EpisodeFailed(f"{MOST_WORKER_DEATHS} workers died while playing it. {cause[-300:]}".strip())
 
     async def close(self) -> None:
         for worker in self._workers:
@@ -181,11 +182,11 @@ async def _drive(
             serving |= {asyncio.create_task(serve(request)) for request in step.value}
             served, _ = await asyncio.wait(serving, return_when=asyncio.FIRST_COMPLETED)
             if any(task.exception() for task in served):
-                with suppress(Died):
+                with suppress(WorkerDied):
                     await worker.call("drop", assignment.episode)
             replies = dict(task.result() for task in served)
             serving -= served
-            step = await worker.call("go_on", assignment.episode, replies)
+            step = await worker.call("advance", assignment.episode, replies)
             for turn in step.turns:
                 coordinator.monitor.turn(*turn)
     except asyncio.CancelledError:

@@ -43,7 +43,7 @@ class Step(NamedTuple):
 
 
 def packed(tables: Tables) -> dict[str, list[bytes]]:
-    """Both sides know the schemas, and pickling them would cost more than a short episode's rows."""
+    """Serialise the rows without their schemas, which both sides know and which outweigh a short episode."""
     return {name: [each.serialize().to_pybytes() for each in table.to_batches()] for name, table in tables.items()}
 
 
@@ -78,7 +78,7 @@ class _Episode:
 
 
 class Worker:
-    """It has no coroutine methods, or Ray would run it inside a loop of Ray's own."""
+    """Plays episodes step by step. Its methods are synchronous, or Ray would run them in its own event loop."""
 
     def __init__(self, config: WorkerConfig) -> None:
         design = Resolved.model_validate_json(config.design)
@@ -103,9 +103,9 @@ class Worker:
         )
         episode.task = self._loop.create_task(self._runner.play(assignment, replies, attempt))
         episode.task.add_done_callback(lambda _: episode.blocked.set())
-        return self.go_on(assignment.episode, {})
+        return self.advance(assignment.episode, {})
 
-    def go_on(self, name: str, replies: Mapping[Key, Any]) -> Step:
+    def advance(self, name: str, replies: Mapping[Key, Any]) -> Step:
         """Play until the episode ends or waits for a reply, and return the requests that are new."""
         episode = self._episodes[name]
         for key, body in replies.items():

@@ -14,20 +14,20 @@ PARTIES = [
 ]
 
 
-def line(number, round, kind, actor="system", context="plenary", **payload):
+def line(number, round, kind, actor="system", channel="plenary", **payload):
     return {
         "v": 1,
         "tick": number,
         "round": round,
         "kind": kind,
         "actor": actor,
-        "channel": context,
+        "channel": channel,
         "payload": payload,
     }
 
 
-def move(number, round, actor, text, context="plenary", **more):
-    made = line(number, round, "move", actor, context, id=f"m{number}", text=text, **more)
+def move(number, round, actor, text, channel="plenary", **more):
+    made = line(number, round, "move", actor, channel, id=f"m{number}", text=text, **more)
     made["payload"]["kind"] = "message"
     return made
 

@@ -1,10 +1,11 @@
 import json
 import re
 import sys
+from importlib.metadata import version
 
 import pytest
 
-from probes.cli import main
+from probes.cli import app, main
 from probes.design.shipped import shipped
 from tests.scripted import BARN
 from tests.support import write
@@ -127,3 +128,15 @@ def test_an_argument_that_is_not_utf_8_exits_2(monkeypatch, capsys):
     with pytest.raises(SystemExit, match="2"):
         main()
     assert "is not UTF-8 text" in capsys.readouterr().err
+
+
+def test_version_is_that_of_the_installed_package(moot):
+    assert moot("--version") == (0, f"moot {version('moot')}\n", "")
+
+
+def test_help_lists_every_command_once_under_a_heading(moot):
+    code, out, _ = moot("--help")
+    assert code == 0
+    assert re.search(r"^Check a run:\n  review .*\n  replay ", out, re.MULTILINE)
+    listed = re.findall(r"^  ([a-z]+)  ", out, re.MULTILINE)
+    assert sorted(listed) == sorted(command.name for command in app.registered_commands)

@@ -40,13 +40,13 @@ def alone(tmp_path_factory):
 
 @pytest.fixture
 def processes(monkeypatch):
-    started, begin = [], pool.Process._start
+    started, begin = [], pool.Process.__init__
 
-    async def noted(self, config):
-        started.append(await begin(self, config))
-        return started[-1]
+    def noted(self, config):
+        begin(self, config)
+        started.append(self._process)
 
-    monkeypatch.setattr(pool.Process, "_start", noted)
+    monkeypatch.setattr(pool.Process, "__init__", noted)
     return started
 
 

@@ -1,0 +1,92 @@
+"""Estimates of what a design's model calls will cost, and warnings about its models' settings."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from agents.config import Model, ModelSeat, is_loopback
+from agents.models.conversation import BYTES_A_TOKEN
+from agents.providers.dialect import Usage
+from agents.providers.known_models import likely_refusals, thinks
+from agents.providers.transport import key_for
+from probes.inference import prices
+from world import BadInput
+from world.text import count
+
+LIKELY_OUTPUT = 200  # tokens in a seat's reply
+LIKELY_THINKING = 800  # further tokens, if the model thinks
+INTERPRETER_INPUT = 1500  # tokens in an interpreter's request
+INTERPRETER_OUTPUT = 600
+
+
+class ExpectedConversation(NamedTuple):
+    """What a model seat would be sent in one episode."""
+
+    config: ModelSeat
+    opening_tokens: int  # the system prompt and tools
+    messages: Sequence[str]
+
+    def cost(self, output: int) -> int | None:
+        """Nano-dollars, if each reply has `output` tokens and earlier turns are read from the cache."""
+        config, total = self.config, 0
+        opening, history = self.opening_tokens, 0
+        for number, message in enumerate(self.messages):
+            new = len(message.encode()) // BYTES_A_TOKEN + output + (0 if number else opening)
+            if number and history + new > config.context_tokens:
+                history, new = opening, new + config.context_tokens // 4
+            kept = min(history, opening) if config.memory == "fresh" else history
+            plain = history - kept + new if config.memory == "fresh" and number else 0
+            found = prices.cost(config, Usage(plain, output, kept, history - kept + new - plain))
+            if found is None:
+                return None
+            total, history = total + found, history + new
+        return total
+
+
+def dollars(
+    conversations: Sequence[ExpectedConversation], interpreter_calls: Sequence[Model], episodes: int, *, at_cap: bool
+) -> float | None:
+    """The cost of a cell, or None if a model has no price. With `at_cap`, every reply runs to `max_tokens`."""
+
+    def output(model: Model, likely: int) -> int:
+        return model.max_tokens if at_cap else min(model.max_tokens, likely + LIKELY_THINKING * thinks(model))
+
+    costs = [each.cost(output(each.config, LIKELY_OUTPUT)) for each in conversations]
+    for model in interpreter_calls:
+        costs.append(prices.cost(model, Usage(INTERPRETER_INPUT, output(model, INTERPRETER_OUTPUT), 0, 0)))
+    return None if None in costs else episodes * sum(filter(None, costs)) / prices.NANO
+
+
+def total_in_words(rows: list[dict[str, Any]], has_models: bool) -> str:
+    """One line on the size and cost of a design, from a row for each of its cells."""
+
+    def total(column: str) -> Any:
+        return sum(row[column] or 0 for row in rows)
+
+    size = f"{count(len(rows), 'cell')}, {count(total('episodes'), 'episode')}"
+    if not has_models:
+        return f"{size}. No model is called, so it costs nothing."
+    if any(row["likely_usd"] is None for row in rows):
+        return f"{size}, about {total('calls'):,} model calls. The cost is unknown until every model has a price."
+    return (
+        f"{size}, about {total('calls'):,} model calls. Likely cost ${total('likely_usd'):,.2f}; "
+        f"${total('at_cap_usd'):,.2f} if every reply runs to its cap. Only --budget is a limit."
+    )
+
+
+def model_warnings(model: Model, has_tools: bool) -> list[str]:
+    """What is likely to go wrong when this model is called."""
+    found = [f"{model.model} refuses {each}." for each in likely_refusals(model, has_tools)]
+    least = 2048 if thinks(model) else 128 if model.constrain else 512
+    least += model.thinking if isinstance(model.thinking, int) else 0
+    for key in ("max_tokens", "final_max_tokens"):
+        if (cap := getattr(model, key, None)) and cap < least:
+            found.append(f"{model.model}: {key} = {cap} will cut replies off. Give it {least} or more.")
+    if prices.cost(model, Usage(1, 1, 0, 0)) is None:
+        found.append(f"{model.model} has no known price. Give it price = {{ input = ..., output = ... }}.")
+    if model.base_url and not is_loopback(model.base_url):
+        found.append(f"{model.model} goes to {model.base_url}, which a launch must allow with --allow-endpoint.")
+    try:
+        key_for(model)
+    except BadInput as error:
+        found.append(str(error))
+    return found
