@@ -9,30 +9,30 @@ from agents.seating import kinds_in
 from world import BadInput
 from world.errors import match
 
-Tree = dict[str, Any]  # nested tables, with a `ValueWithOrigin` at each leaf
+Tree = dict[str, Any]  # nested tables, with a `Sourced` at each leaf
 FILE, SET, DEFAULT = "file", "--set", "default"
 _SEGMENT = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^."'=]+?))\s*(?:(\.)|=)""")
 
 
-class ValueWithOrigin(NamedTuple):
+class Sourced(NamedTuple):
     value: Any
     origin: str
 
 
 def sourced(table: Mapping[str, Any], origin: str) -> Tree:
     return {
-        key: sourced(value, origin) if isinstance(value, dict) else ValueWithOrigin(value, origin)
+        key: sourced(value, origin) if isinstance(value, dict) else Sourced(value, origin)
         for key, value in table.items()
     }
 
 
 def plain(tree: Any) -> Any:
     """The values alone, with every table sorted by key."""
-    return tree.value if isinstance(tree, ValueWithOrigin) else {key: plain(tree[key]) for key in sorted(tree)}
+    return tree.value if isinstance(tree, Sourced) else {key: plain(tree[key]) for key in sorted(tree)}
 
 
 def origins(tree: Any, path: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(tree, ValueWithOrigin):
+    if isinstance(tree, Sourced):
         yield path, tree.origin
     else:
         for key, inner in tree.items():
