@@ -11,8 +11,10 @@ def test_a_runs_log_is_json_and_names_the_episode_and_seat_of_a_retry(tmp_path, 
     monkeypatch.setattr(coordinator, "FIRST_WAIT", 0.001)
     with StandIn(policy, fault=first("500")) as server:
         run = start(tmp_path, server).path
-    began, retry, ended = map(json.loads, (run / "log.jsonl").read_text().splitlines())
+    began, retry, *done, ended = map(json.loads, (run / "log.jsonl").read_text().splitlines())
     assert [began["event"], retry["event"], ended["event"]] == ["launch began", "retrying", "launch ended"]
     assert (retry["level"], retry["seat"], retry["tick"]) == ("warning", "Ada", 1)
-    assert retry["episode"] in Run(run).readout("outcomes")["episode"].to_pylist()
+    episodes = Run(run).readout("outcomes")["episode"].to_pylist()
+    assert retry["episode"] in episodes
+    assert sorted(each["episode"] for each in done) == sorted(episodes)
     assert "episode" not in ended
