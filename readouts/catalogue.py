@@ -1,10 +1,13 @@
 """The readouts that a design's runs have: those of every scenario, its scenario's, and its plug-ins'."""
 
-from functools import partial
 from pathlib import Path
-from typing import Any
+
+import pyarrow as pa
 
 import scenarios
+from readouts.statistics import tables
+from readouts.statistics.source import RunTables
+from readouts.statistics.study import numeric_columns
 from world import BadInput, Readout
 from world.schema.design import Resolved
 from world.schema.tables import TABLES
@@ -32,21 +35,13 @@ _STATISTICS = {
 }
 
 
-def _statistics(name: str, session: Any) -> Any:
-    from readouts.statistics import tables  # which reads other readouts, and so comes after this module
-
-    return getattr(tables, name)(session)
-
-
-def _seat_means(session: Any) -> Any:
-    from readouts.statistics.study import numeric_columns
-
+def _seat_means(session: RunTables) -> pa.Table:
     return session.query((SQL / "seat_means.sql").read_text(), [numeric_columns(session, "seats")])
 
 
 def catalogue(design: Resolved) -> dict[str, Readout]:
     found = [Readout.from_file(SQL / f"{name}.sql") for name in _SHARED]
-    found += [Readout(name, about, build=partial(_statistics, name)) for name, about in _STATISTICS.items()]
+    found += [Readout(name, about, build=getattr(tables, name)) for name, about in _STATISTICS.items()]
     found.append(
         Readout("seat_means", "For each cell and seat, the mean of every numeric column of `seats`.", build=_seat_means)
     )

@@ -3,6 +3,7 @@
 import duckdb
 
 from readouts.session import empty_session
+from readouts.statistics.tables import check_plan
 from world import BadInput
 from world.schema.design import Effective, Resolved
 
@@ -19,6 +20,4 @@ def check_design(design: Resolved) -> None:
             except (duckdb.Error, BadInput) as error:
                 raise BadInput(f"plugins: the readout {readout.name} fails: {error}") from None
         if has_plan:
-            from readouts.statistics.tables import check_plan
-
             check_plan(session)

@@ -1,5 +1,6 @@
 """A table as text. Whatever users or models wrote stays text in each format."""
 
+import csv
 import json
 import math
 import re
@@ -7,6 +8,7 @@ import textwrap
 import unicodedata
 from decimal import Decimal
 from itertools import chain, count
+from types import SimpleNamespace
 from typing import Any
 
 import pyarrow as pa
@@ -16,7 +18,6 @@ from world.text import escape_controls
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~!]|(?<!\w)_|_(?!\w)")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NEEDS_QUOTES = re.compile('[",\r\n]')
 WIDEST_CELL = 72
 
 
@@ -69,13 +70,12 @@ def shown(value: Any) -> str:
 def render(table: pa.Table, format: str, width: int | None = None) -> str:
     """`table`, `csv`, `json` or `markdown`. A `table` wider than `width` is folded into blocks of columns."""
     names = _distinct(table.column_names)
+    if format == "csv":
+        return _csv(names, table)
     rows = list(zip(*map(_values, names, table.columns), strict=True))
     if format == "json":
         objects = ",\n".join(json.dumps(dict(zip(names, row, strict=True)), default=str) for row in rows)
         return f"[\n{objects}\n]\n" if rows else "[]\n"
-    if format == "csv":
-        # A lone empty cell is quoted, or readers would pass its row over as a blank line.
-        return "".join((",".join(map(_csv_cell, row)) or '""') + "\n" for row in (names, *rows))
     numeric = [
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
         for kind in table.schema.types
@@ -86,10 +86,25 @@ def render(table: pa.Table, format: str, width: int | None = None) -> str:
 
 def _csv_cell(value: Any) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    if type(value) in (int, float):
-        return str(value)
-    text = "'" + value if isinstance(value, str) and _FORMULA.match(value) else _text(value)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    return "'" + value if isinstance(value, str) and _FORMULA.match(value) else _text(value)
+
+
+def _csv_column(name: str, column: pa.ChunkedArray) -> list[Any]:
+    if pa.types.is_string(column.type):  # readouts repeat their texts a lot, so each is checked once
+        texts = column.to_pylist()
+        cells = {text: _csv_cell(text) for text in set(texts)}
+        return [cells[text] for text in texts]
+    values = _values(name, column)
+    return values if pa.types.is_integer(column.type) else list(map(_csv_cell, values))
+
+
+def _csv(names: list[str], table: pa.Table) -> str:
+    # The writer keeps its default line ending, CR LF: with LF alone, Python 3.11 leaves a cell with a CR unquoted.
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lines.append))
+    writer.writerow(map(_csv_cell, names))
+    writer.writerows(zip(*map(_csv_column, names, table.columns), strict=True))
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
 def _markdown(cells: list[list[str]], numeric: list[bool]) -> str:

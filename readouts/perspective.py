@@ -33,10 +33,25 @@ def find_perspective(session: Session, seats: list[str], wanted: str) -> str:
     return who
 
 
+def is_retirement(event: Row) -> bool:
+    """Whether the engine took an agent out of play here. A plug-in may also name an event of its own `out`."""
+    return event["kind"] == "out" and None not in (event["region"], event["reason"]) and event["data"] is None
+
+
+def delivered_to(events: list[Row], seat: str) -> list[Row]:
+    """The events as a seat perceived them, until it was retired."""
+    seen = []
+    for event in events:
+        seen += as_seen_by([event], seat)  # one at a time, since it would stop at any event named `out`
+        if event["actor"] == seat and is_retirement(event):
+            break
+    return seen
+
+
 def events_of(session: Session, episode: str, who: str) -> list[Row]:
     rows = session.query("SELECT * EXCLUDE (episode) FROM events WHERE episode = ? ORDER BY seq", [episode])
     events = decoded(rows.to_pylist())
-    return events if who == OPERATOR else as_seen_by(events, who)
+    return events if who == OPERATOR else delivered_to(events, who)
 
 
 def scenario_summary(session: Session, instance: str, events: list[Row], who: str) -> Facts:

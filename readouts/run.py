@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from readouts.catalogue import SQL, catalogue
 from readouts.export import export_episode
 from readouts.perspective import find_episode
 from readouts.session import Session, open_session
+from readouts.statistics.tables import post_hoc
 from world import BadInput
 from world.errors import choose
 from world.schema.folder import Folder
@@ -28,26 +29,63 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """The run in a folder. The database is held only while a method works, so a launch can go on beside it."""
+    """A stored run, open for reading.
+
+    The database is held only while a method works, so a launch can go on beside it. A method that finds it held
+    by another program waits 20 seconds, then raises `BadInput`. Opening a run never runs plug-in code.
+
+    Args:
+        path: The folder that a launch, fork or import wrote.
+
+    Attributes:
+        path: That folder.
+        effective: Its `effective.json`: the resolved design, hash, lock and amendments.
+
+    Raises:
+        BadInput: The folder is not a run, is damaged, or was written by a newer Moot.
+    """
 
     def __init__(self, path: str | Path) -> None:
         self._folder = Folder(path)
         self.path = self._folder.path
         self.effective = self._folder.read_effective()
+        self._held: Session | None = None
 
     def readouts(self) -> dict[str, str]:
-        """Each readout's name, and what it holds."""
+        """Return each readout's name with a sentence on what it holds, plug-ins' readouts included."""
         return {name: each.about for name, each in catalogue(self.effective.design).items() if not each.extends}
 
     def readout(self, name: str) -> pa.Table:
+        """Compute a readout.
+
+        Args:
+            name: One of `readouts()`, in any letter case.
+
+        Returns:
+            Its rows. Those about an episode also have its cell, instance, seed and factor levels.
+
+        Raises:
+            BadInput: The name is unknown, or the readout's query fails.
+        """
         return self.sql(f"SELECT * FROM {identifier(choose(name, self.readouts(), 'readout', str(self.path)))}")
 
     def frame(self, name: str) -> pd.DataFrame:
-        """A readout as a pandas DataFrame."""
+        """Return `readout(name)` as a pandas DataFrame. It raises the same errors."""
         return self.readout(name).to_pandas()
 
     def sql(self, query: str, parameters: Sequence[Any] = ()) -> pa.Table:
-        """A read-only query over the stored tables and the readouts. It can reach no other file."""
+        """Run a read-only query over the stored tables and the readouts. It can reach no other file.
+
+        Args:
+            query: One SELECT, PIVOT or EXPLAIN in DuckDB's SQL.
+            parameters: A value for each `?` in the query.
+
+        Returns:
+            The query's rows.
+
+        Raises:
+            BadInput: The query is not a single read, names an unknown table, or fails.
+        """
         try:
             kinds = [statement.type.name for statement in duckdb.extract_statements(query)]
             if kinds not in (["SELECT"], ["EXPLAIN"]) and not (kinds == ["MULTI"] and "pivot" in query.lower()):
@@ -60,7 +98,7 @@ class Run:
             raise BadInput(f"The query failed. {error}{hint}") from None
 
     def caveats(self) -> list[str]:
-        """What a reader of any of its tables should know."""
+        """Return a sentence each on failed and pending episodes, lost and fallback turns, and failed gates, if any."""
         with self._open() as session:
             counts = session.query((SQL / "caveats.sql").read_text()).to_pylist()[0]
         wording = {
@@ -79,13 +117,20 @@ class Run:
     def contrast(
         self, *, others: Run | str | Path | Sequence[Run | str | Path] = (), by: Sequence[str] = (), **keys: Any
     ) -> pa.Table:
-        """A post-hoc contrast, with the keys of a `[[contrasts]]` table.
+        """Estimate a contrast that the design did not plan.
 
-        Levels may come from `others`: runs that share instances and seeds with this one. The factor
-        `run` then compares whole runs, by their folders' names. With `by`, a row for each subgroup.
+        Args:
+            others: Runs that share instances and seeds with this one, and supply further levels.
+                The factor `run` then compares whole runs, by their folders' names.
+            by: Instance attributes to group by.
+            **keys: The keys of a `[[contrasts]]` table, such as `metric`, `factor`, `first` and `second`.
+
+        Returns:
+            One row with the columns of the readout `contrasts`, or with `by`, rows like those of `subgroups`.
+
+        Raises:
+            BadInput: A key, metric, factor or level is unknown, or the runs cannot be paired.
         """
-        from readouts.statistics.tables import post_hoc
-
         others = [others] if isinstance(others, Run | str | Path) else others
         runs = [self, *(each if isinstance(each, Run) else Run(each) for each in others)]
         with ExitStack() as stack:
@@ -96,14 +141,52 @@ class Run:
             return post_hoc(sessions, parse(Contrast, keys, "contrast"), [by] if isinstance(by, str) else list(by))
 
     def episode(self, episode: str) -> dict[str, Any]:
-        """A finished episode's cell, levels, instance, seed and number of ticks."""
+        """Look up a finished episode.
+
+        Args:
+            episode: Its id, as in the readout `outcomes`.
+
+        Returns:
+            Its `episode`, `cell`, `levels`, `instance`, `seed`, `position` and `ticks`.
+
+        Raises:
+            BadInput: The episode is unknown, failed or pending.
+        """
         with self._open() as session:
             return find_episode(session, episode)
 
     def export(self, episode: str, perspective: str) -> list[dict[str, Any]]:
-        """One episode's records, as a seat or the `operator` knew it."""
+        """Export one episode as a seat or the operator knew it.
+
+        Args:
+            episode: A finished episode's id.
+            perspective: A seat's name, or `operator` for everything.
+
+        Returns:
+            A header, the events in order, and a summary of those events.
+
+        Raises:
+            BadInput: The episode is not finished, the seat is unknown, a recording lacks that perspective,
+                or a record holds a string shaped like a secret.
+        """
         with self._open() as session:
             return export_episode(session, episode, perspective)
 
+    @contextmanager
+    def hold(self) -> Iterator[Session]:
+        """Keep the database open for a `with` block, so that the calls in it compute each readout only once.
+
+        Meanwhile a launch cannot write to the database, and only one thread may use this object.
+
+        Yields:
+            The open connection that the methods share.
+        """
+        outer = self._held
+        with self._open() as self._held:
+            try:
+                yield self._held
+            finally:
+                self._held = outer
+
     def _open(self) -> AbstractContextManager[Session]:
-        return open_session(self._folder, self.effective)
+        return nullcontext(self._held) if self._held else open_session(self._folder, self.effective)

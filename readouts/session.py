@@ -11,6 +11,7 @@ import duckdb
 import pyarrow as pa
 
 from readouts.catalogue import catalogue
+from readouts.dependencies import TableName, likely_tables, tables_read
 from readouts.ledger import LEDGER, read_judgements, read_ledger
 from world import BadInput
 from world.errors import suggest
@@ -18,8 +19,8 @@ from world.schema.design import Effective
 from world.schema.folder import Folder, read_batch, stored_endings, unseen
 from world.schema.tables import TABLES, from_rows, identifier, literal, typed_columns
 
-PATIENCE = 20.0  # seconds; a launch holds the database for far less
-_MISSING = re.compile(r'Table with name "?(?:bare\.)?(\w+)"? does not exist')
+PATIENCE = 20.0  # seconds to wait for the database; a launch holds it for far less
+_OUTSIDE_THE_DATABASE = ("ledger", "judgements", "instances")
 _INSTANCES = pa.schema({"instance": pa.string(), "attributes": pa.string(), "data": pa.string()})
 
 
@@ -35,25 +36,56 @@ class Session:
     ) -> None:
         self.effective, self.design = effective, effective.design
         self.readouts = catalogue(self.design)
-        self.cache: dict[Any, Any] = {}  # for what several readouts work out alike
+        self.cache: dict[Any, Any] = {}  # intermediate results that several readouts share
         self._connection, self._folder = connection, folder
         self.closing = ExitStack()
-        self._whole = whole  # the session of which this is the `own_turns`
-        self._started: set[str] = set()
-        self._kept: set[str] = set()
+        self._whole = whole  # set in an `own_turns` session: the one that has every event
+        self._defined: set[TableName] = set()  # includes those in progress, so a circular readout fails in DuckDB
         connection.execute("CREATE SCHEMA bare")
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> pa.Table:
-        while True:
+        """Run a query, after computing the readouts that it names."""
+        return self._run(sql, parameters)
+
+    def _run(self, select: str, parameters: Sequence[Any] = (), prefix: str = "") -> pa.Table:
+        tables = tables_read(self._connection, select)
+        for table in tables or ():
+            self._define(table)
+        failure = self._define_mentioned(f"{select} {parameters}") if tables is None else None
+        try:
+            rows = self._connection.sql(prefix + select, params=parameters or None)
+            return pa.table({}) if rows is None else rows.to_arrow_table()
+        except duckdb.CatalogException:
+            for table in likely_tables(select) if tables is None else tables:
+                self._refuse_if_unknown(table)
+            if failure:
+                raise failure from None
+            raise
+
+    def _define_mentioned(self, text: str) -> Exception | None:
+        """Define every table whose name is a word of the text. Returns the first failure.
+
+        The word may only be a column's name, so a failure matters only if the query then misses a table.
+        """
+        failure = None
+        for word in dict.fromkeys(re.findall(r"\w+", text.lower())):
             try:
-                rows = self._connection.sql(sql, params=parameters or None)
-                return pa.table({}) if rows is None else rows.to_arrow_table()
-            except duckdb.CatalogException as error:
-                missing = _MISSING.search(str(error))
-                name = missing[1].lower() if missing else ""
-                if not missing or name in self._started:
-                    raise
-                self._define(name)
+                self._define(TableName("", word))
+            except (duckdb.Error, BadInput) as error:
+                failure = failure or error
+        return failure
+
+    def _refuse_if_unknown(self, table: TableName) -> None:
+        if table.name in self.readouts:
+            return
+        try:
+            self._connection.sql(f"SELECT * FROM {'.'.join(identifier(part) for part in table if part)} LIMIT 0")
+        except duckdb.CatalogException:
+            if table.schema == "bare" and table.name in (*TABLES, *_OUTSIDE_THE_DATABASE):
+                raise BadInput(f"Only readouts are in the schema bare. Write {table.name}.") from None
+            if table.name not in TABLES:
+                known = [*self.readouts, *TABLES, "ledger"]
+                raise BadInput(f"There is no table {table.name!r}. {suggest(table.name, known)}") from None
 
     def knows(self, seat: str) -> bool:
         return (self.effective.imported or {}).get("perspective", "operator") in ("operator", seat)
@@ -74,28 +106,34 @@ class Session:
         self._connection.register(f"_{name}", table)
         return f"SELECT {typed_columns(table.schema)} FROM _{name}"
 
-    def _define(self, name: str) -> None:
-        """A readout takes two steps: `bare.NAME` is computed and kept, and `NAME` is a view of it."""
-        self._started.add(name)
-        if name in self._kept:
-            self.query(f"CREATE VIEW {identifier(name)} AS {self._with_assignment(f'bare.{identifier(name)}')}")
-        elif name in self.readouts:
-            self._compute(name)
-            self._started.remove(name)
-        elif name in TABLES:
-            raise BadInput(f"Only readouts are in the schema bare. Write {name}.")
-        else:
-            self.query(f"CREATE VIEW {identifier(name)} AS {self.adopt(name, self._beside_the_database(name))}")
+    def _define(self, table: TableName) -> None:
+        """Create the table if it is ours to create. `bare.NAME` is computed and kept, and `NAME` is a view of it."""
+        name = table.name
+        table = TableName("bare" if table.schema == "bare" else "", name)
+        if table in self._defined or (name not in self.readouts and name not in _OUTSIDE_THE_DATABASE):
+            return
+        self._defined.add(table)
+        try:
+            if not table.schema:
+                self._run(self._view_of(name), prefix=f"CREATE VIEW {identifier(name)} AS ")
+            elif name in self.readouts:
+                self._compute(name)
+        except BaseException:
+            self._defined.remove(table)
+            raise
 
-    def _beside_the_database(self, name: str) -> pa.Table:
+    def _view_of(self, name: str) -> str:
+        if name in self.readouts:
+            return self._with_assignment(f"bare.{identifier(name)}")
+        return self.adopt(name, self._read_outside_the_database(name))
+
+    def _read_outside_the_database(self, name: str) -> pa.Table:
         if name == "ledger":
             return read_ledger(self._folder.journal) if self._folder else from_rows(LEDGER, ())
         if name == "judgements":
             return read_judgements(self._folder.judge_journal if self._folder else None)
-        if name == "instances":
-            rows = [(each.id, json.dumps(each.attributes), json.dumps(each.data)) for each in self.design.instances]
-            return from_rows(_INSTANCES, rows)
-        raise BadInput(f"There is no table {name!r}. {suggest(name, [*self.readouts, *TABLES, 'ledger'])}")
+        rows = [(each.id, json.dumps(each.attributes), json.dumps(each.data)) for each in self.design.instances]
+        return from_rows(_INSTANCES, rows)
 
     def _compute(self, name: str) -> None:
         readout = self.readouts[name]
@@ -114,11 +152,7 @@ class Session:
         ]
         if joins:
             sql = f"SELECT * FROM ({sql}\n) {' '.join(joins)} ORDER BY {keys}"
-        for needed in re.findall(r"\bbare\.(\w+)", sql):  # quicker than finding each by a failed try
-            if needed in self.readouts and needed not in self._kept | self._started:
-                self._define(needed)
-        self.query(f"CREATE TABLE bare.{identifier(name)} AS {sql}")
-        self._kept.add(name)
+        self._run(sql, prefix=f"CREATE TABLE bare.{identifier(name)} AS ")
 
     def _with_assignment(self, bare: str) -> str:
         """Put cell, instance, seed and each factor's level beside the episode."""
@@ -137,14 +171,15 @@ class Session:
             "ORDER BY a.cell, a.instance, a.seed, _row"
         )
 
-
-def _expose(session: Session, sources: Mapping[str, Sequence[str]], own_turns: bool = False) -> None:
-    for name, selects in sources.items():
-        session.query(f"CREATE VIEW {'all_events' if name == 'events' else name} AS {' UNION ALL '.join(selects)}")
-    kept = "kind = 'turn' OR NOT fallback" if own_turns else "true"
-    session.query(f"CREATE VIEW events AS SELECT * FROM all_events WHERE {kept}")
-    session.query(f"CREATE VIEW scope AS SELECT {own_turns} AS own_turns")
-    session.query("SET lock_configuration = true")
+    def expose(self, sources: Mapping[str, Sequence[str]]) -> None:
+        """Make each stored table a view of its SELECTs, then lock DuckDB's settings against users' queries."""
+        execute, own_turns = self._connection.execute, self._whole is not None
+        for name, selects in sources.items():
+            execute(f"CREATE VIEW {'all_events' if name == 'events' else name} AS {' UNION ALL '.join(selects)}")
+        kept = "kind = 'turn' OR NOT fallback" if own_turns else "true"
+        execute(f"CREATE VIEW events AS SELECT * FROM all_events WHERE {kept}")
+        execute(f"CREATE VIEW scope AS SELECT {own_turns} AS own_turns")
+        execute("SET lock_configuration = true")
 
 
 @contextmanager
@@ -157,7 +192,7 @@ def open_session(folder: Folder, effective: Effective, whole: Session | None = N
         waiting = [unseen(read_batch(batch), endings) for batch in batches]
         for name in waiting[0] if waiting else ():
             sources[name].append(session.adopt(name, pa.concat_tables([batch[name] for batch in waiting])))
-        _expose(session, sources, own_turns=whole is not None)
+        session.expose(sources)
         with session.closing:
             yield session
 
@@ -167,5 +202,5 @@ def empty_session(effective: Effective) -> Iterator[Session]:
     """A run with nothing in it, for finding out what its readouts' columns will be."""
     with duckdb.connect(config={"enable_external_access": False}) as connection:
         session = Session(connection, effective, None)
-        _expose(session, {name: [session.adopt(name, from_rows(each, ()))] for name, each in TABLES.items()})
+        session.expose({name: [session.adopt(name, from_rows(each, ()))] for name, each in TABLES.items()})
         yield session

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,38 +12,36 @@ from readouts.report.data import ReportData
 from readouts.report.overview import write_for_seat, write_run
 from readouts.report.selection import MOST_PAGES
 from readouts.report.site import Site, building
-from readouts.session import Session, open_session
 from world import BadInput
 from world.schema.folder import Folder
 
 
-class _Held(Run):
-    """A run that answers from one open session, so that the review and the pages read the journal's ledger once."""
-
-    def __init__(self, run: Run, session: Session) -> None:
-        vars(self).update(vars(run))
-        self._session = session
-
-    def _open(self) -> AbstractContextManager[Session]:
-        return nullcontext(self._session)
-
-
 def _write(site: Site, base: str, run: Run, seat: str | None, pages: int) -> dict[str, Any]:
-    recorded = (run.effective.imported or {}).get("perspective", OPERATOR)  # a delegation's has no operator's view
+    recorded = (run.effective.imported or {}).get("perspective", OPERATOR)  # a recording may hold only one seat's view
     who = recorded if seat is None else seat
-    with open_session(Folder(run.path), run.effective) as session:
-        material = ReportData(session, Folder(run.path))
+    with run.hold() as session:  # the review and the pages then read the journal only once
+        data = ReportData(session, Folder(run.path))
         if who.casefold() == OPERATOR == recorded:
-            return write_run(site, base, material, findings_of(_Held(run, session)), pages)
-        return write_for_seat(site, base, material, who, pages)
+            return write_run(site, base, data, findings_of(run), pages)
+        return write_for_seat(site, base, data, who, pages)
 
 
 def report(
     runs: str | Path | Sequence[str | Path], out: str | Path, *, seat: str | None = None, pages: int = MOST_PAGES
 ) -> Path:
-    """Write static HTML into the folder `out`, and return its first page. Several runs make a gallery.
+    """Write a report as static HTML.
 
-    With `seat`, it holds only what that seat knew. `pages` is the most episodes of a run that get one.
+    Args:
+        runs: A run's folder, or several for a gallery.
+        out: A new or empty folder, or an earlier report, which is replaced.
+        seat: If given, the report holds only what that seat knew.
+        pages: The most episodes of a run that get a page.
+
+    Returns:
+        The path of the first page.
+
+    Raises:
+        BadInput: A run or the seat is unknown, `out` holds other files, or a page would hold a secret.
     """
     opened = [Run(each) for each in ([runs] if isinstance(runs, (str, Path)) else runs)]
     if pages < 0:

@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import Field, field_validator
 
+import scenarios
 from agents.seating import BotSeat, describe, templates_for
 from probes.design.cells import EVERY_SEAT, CellConfig, Layer, resolve_cell
 from probes.design.differences import differences
@@ -20,8 +21,18 @@ from probes.design.lock_file import read_lock
 from probes.design.pins import pinned_rules
 from probes.design.registry import Registry, templates_reached
 from world import BadInput
-from world.errors import match
-from world.schema.design import HASH_VERSION, Cell, Instance, Resolved, Rules, StoredReadout, digest, without_operation
+from world.errors import choose, match
+from world.schema.design import (
+    HASH_VERSION,
+    Cell,
+    Instance,
+    Panel,
+    Resolved,
+    Rules,
+    StoredReadout,
+    digest,
+    without_operation,
+)
 from world.schema.plan import Plan
 from world.strict import Name, distinct, parse
 
@@ -201,7 +212,7 @@ def _cell(
     levels: dict[str, str], config: CellConfig, sources: dict[str, str], rules: Rules, pin: Resolved | None
 ) -> Cell:
     dumped, templates = config.dump(), _templates_used([config], rules.templates)
-    covered = rules.model_dump() if pin and pin.hash_version == 1 else rules.registered(templates)
+    covered = rules.model_dump(exclude={"panels"}) if pin and pin.hash_version == 1 else rules.registered(templates)
     own = digest([covered, without_operation(dumped)])
     return Cell(
         name=cell_name(levels), levels=levels, hash=own, config=dumped, origins=sources, templates=sorted(templates)
@@ -270,6 +281,25 @@ def _templates_used(configs: Sequence[CellConfig], templates: Mapping[str, str])
     return templates_reached([*_SCENARIO_TEMPLATES, *needed], templates)
 
 
+def _own_panels(registry: Registry) -> list[Any] | None:
+    """The report panels that a plug-in names, or None if they are those of the built-in scenario it derives from."""
+    named, where = registry.scenario.panels, f"plugins: {registry.scenario.name}.panels"
+    inherited = scenarios.builtin(registry.builtin).panels if registry.builtin else ()
+    if named == inherited:
+        return None
+    if not isinstance(named, (tuple, list)):
+        raise BadInput(f'{where}: found {named!r}; give a tuple of names, as in ("map",).')
+    panels = list(dict.fromkeys(choose(str(name), get_args(Panel), "panel", where) for name in named))
+    for panel in panels:
+        if panel not in ("map", *inherited):
+            bases = " or ".join(name for name in scenarios.NAMES if panel in scenarios.builtin(name).panels)
+            raise BadInput(
+                f"{where}: {panel!r} needs the events and readouts of {bases}. Derive from that scenario, "
+                "or leave the panel out. 'map' works for any scenario."
+            )
+    return panels
+
+
 def _rules(registry: Registry, configs: Sequence[CellConfig], pin: Resolved | None) -> Rules:
     scenario = registry.scenario
     bots = {name for config in configs for kind, name in map(describe, config.occupants()) if kind == "bot"}
@@ -280,5 +310,6 @@ def _rules(registry: Registry, configs: Sequence[CellConfig], pin: Resolved | No
         templates=registry.templates,
         tools={tool.name: tool.definition() for tool in scenario.tools},
         plugins=registry.digests,
+        panels=_own_panels(registry),
     )
     return pinned_rules(present, _templates_used(configs, present.templates), pin, registry) if pin else present

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 import scenarios
 import world
+from readouts.report.kinds import special_kind
 from readouts.session import Session
 from world.prompts import Prompts
 from world.schema import journal
@@ -29,7 +30,7 @@ class Episode:
 
     outcome: Row
     agents: list[Row]
-    events: list[Row]
+    events: list[Row]  # each with the further key `special`: see `special_kind`
     messages: list[Row]
     requests: list[Row]
 
@@ -54,15 +55,16 @@ class ReportData:
         self.session, self.design, self._folder = session, session.design, folder
         self.published: list[str] = []
         self.cache: dict[Any, Any] = {}
-        self.told: dict[str, str] = {}
-        builtin = self.design.rules.builtin
-        self.panels = scenarios.builtin(builtin).panels if builtin else ()
+        self.narrated: dict[str, str] = {}  # the wording of events seen so far
+        rules = self.design.rules
+        inherited = scenarios.builtin(rules.builtin).panels if rules.builtin else ()
+        self.panels = inherited if rules.panels is None else rules.panels
         self._tables: dict[str, pa.Table] = {}
         self._rows: dict[str, dict[str, list[Row]]] = {}
 
     @cached_property
     def prompts(self) -> Prompts:
-        """The run's own wording. An imported recording has none, and is told in today's."""
+        """The run's own wording. An imported recording has none, so it gets the present release's."""
         rules = self.design.rules
         if rules.templates or not rules.builtin:
             return Prompts(rules.templates, untrusted=True, for_people=True)
@@ -115,4 +117,6 @@ class ReportData:
                 )
                 for message in messages:
                     message["content"] = json.loads(message["content"])
-                yield Episode(outcome, agents, decoded(events), messages, requests)
+                for event in decoded(events):
+                    event["special"] = special_kind(event, self.session.effective)
+                yield Episode(outcome, agents, events, messages, requests)

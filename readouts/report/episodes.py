@@ -3,30 +3,36 @@
 from importlib import import_module
 from typing import Any
 
+from readouts.perspective import delivered_to
 from readouts.report.data import Episode, ReportData
 from readouts.report.panels import Page
 from readouts.report.site import Site
 from readouts.report.transcript import attach_requests, steps_of
-from world.schema.perspective import Row, as_seen_by
+from world.schema.perspective import Row
 
 _CONTEXT = ("episode", "cell", "instance", "seed", "status", "error", "failures")
 _NOT_PLAY = ("placeholders", "fallback_turns")
 _LEADING = 6  # figures in the header; the rest are folded away
 
 
-def write_page(site: Site, path: str, material: ReportData, episode: Episode, me: str | None, **facts: Any) -> None:
-    events = episode.events if me is None else as_seen_by(episode.events, me)
-    steps = steps_of(material, events, me)
-    talks = attach_requests(material, episode, steps, me)
-    page = Page(material, episode, me, events, steps)
-    panels = {name: import_module(f"readouts.report.panels.{name}").build(page) for name in material.panels}
+def _events_of(episode: Episode, seat: str) -> list[Row]:
+    special = {event["seq"]: event["special"] for event in episode.events}
+    return [event | {"special": special[event["seq"]]} for event in delivered_to(episode.events, seat)]
+
+
+def write_page(site: Site, path: str, report: ReportData, episode: Episode, me: str | None, **facts: Any) -> None:
+    events = episode.events if me is None else _events_of(episode, me)
+    steps = steps_of(report, events, me)
+    talks = attach_requests(report, episode, steps, me)
+    page = Page(report, episode, me, events, steps)
+    panels = {name: import_module(f"readouts.report.panels.{name}").build(page) for name in report.panels}
     data = {"steps": steps, "talks": talks, "byTick": "map" in panels, "panels": panels}
-    site.page(path, "episode", name=material.design.name, me=me, panels=panels, data=data, **facts)
+    site.page(path, "episode", name=report.design.name, me=me, panels=panels, data=data, **facts)
 
 
-def _header(material: ReportData, episode: Episode) -> Row:
+def _header(report: ReportData, episode: Episode) -> Row:
     """What the operator's page says above the transcript. The contrasts' metrics, or their totals, lead."""
-    design, outcome = material.design, episode.outcome
+    design, outcome = report.design, episode.outcome
     left_out = (*_CONTEXT, *_NOT_PLAY, *design.factors, *(f"factor_{name}" for name in design.factors))
     figures = {key: value for key, value in outcome.items() if key not in left_out and value is not None}
     planned = [each.metric.lower() for each in design.plan.contrasts]
@@ -42,10 +48,10 @@ def _header(material: ReportData, episode: Episode) -> Row:
     }
 
 
-def write_with_seats(site: Site, base: str, material: ReportData, episode: Episode, why: str) -> None:
+def write_with_seats(site: Site, base: str, report: ReportData, episode: Episode, why: str) -> None:
     """The operator's page, and one for each seat's view."""
     views: dict[str | None, str] = {None: f"{episode.id}.html"}
     views |= {seat: f"{episode.id}.seat{number}.html" for number, seat in enumerate(episode.seats, 1)}
     for seat, name in views.items():
-        known = {} if seat else _header(material, episode) | {"why": why}
-        write_page(site, base + name, material, episode, seat, title=episode.id, views=views, known=known)
+        known = {} if seat else _header(report, episode) | {"why": why}
+        write_page(site, base + name, report, episode, seat, title=episode.id, views=views, known=known)

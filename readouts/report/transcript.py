@@ -5,56 +5,71 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
+from jinja2 import TemplateError
+
 from readouts.report.data import Episode, ReportData
+from readouts.report.kinds import has_keys
 from world import Percept
 from world.schema.perspective import Row
 
-_UNTOLD = {"map", "enter", "present", "structure", "state", "fortune", "end", "label", "filler"}
-_APART = {"caucus", "gap"}  # each begins a step
-_OF_A_TURN = {"turn", "call", "advice", "claim", "new_conversation"}
+_NOT_SHOWN = {"map", "enter", "present", "structure", "state", "fortune", "end", "label", "filler"}
+_BEGINS_A_STEP = {"caucus", "gap"}
+_PART_OF_A_TURN = {"turn", "call", "advice", "claim", "new_conversation"}
+_WORDED_BY_THE_ENGINE = {"turn", "call", "out", "setting"}
 _BADGES = {"retried": "retried", "at_cap": "at the cap", "no_call": "first reply made no call"}
-_MOST_REMEMBERED = 100_000
+_MOST_CACHED = 100_000
 _perceived = itemgetter(*Percept._fields)
 
 
-def narrate(material: ReportData, event: Row, me: str | None) -> str:
-    """Many events recur word for word, and the sandbox that words them is slow."""
+def _plain_line(event: Row) -> str:
+    values = (event[key] for key in ("target", "amount", "text", "data") if event[key] is not None)
+    shown = "".join(f" {json.dumps(value, ensure_ascii=False)}" for value in values)
+    return f"{event['actor'] or 'Someone'}: {event['kind']}{shown}"
+
+
+def narrate(report: ReportData, event: Row, me: str | None) -> str:
+    """An event in words. The result is cached, since many events recur and the template sandbox is slow."""
+    if event["kind"] in _WORDED_BY_THE_ENGINE and not event["special"]:
+        return _plain_line(event)
     fields = _perceived(event)
-    key, told = repr((fields, me)), material.told
-    if key not in told:
-        if len(told) > _MOST_REMEMBERED:
-            told.clear()
-        told[key] = material.prompts.line(Percept(*fields), me)
-    return told[key]
+    key, cache = repr((fields, me)), report.narrated
+    if key not in cache:
+        if len(cache) > _MOST_CACHED:
+            cache.clear()
+        try:
+            cache[key] = report.prompts.line(Percept(*fields), me)
+        except (TemplateError, TypeError):  # the template expects other data under this event's name
+            cache[key] = _plain_line(event)
+    return cache[key]
 
 
 def _tone(event: Row) -> str | None:
     """A call that the rules refused is ordinary play. A fault is not."""
     if event["status"] in (None, "ok"):
-        return "force" if event["kind"] == "call" and event["category"] == "force" else None
+        return "force" if event["special"] == "call" and event["category"] == "force" else None
     return "refused" if event["status"] in ("refused", "skipped") else "fault"
 
 
-def _line(material: ReportData, event: Row, me: str | None) -> Row:
+def _line(report: ReportData, event: Row, me: str | None) -> Row:
     """Words that were spoken stand apart from the rest, so that spans of them can be marked."""
-    if event["kind"] == "gap":
+    if event["special"] == "gap":
         first, last = event["data"]["first"], event["data"]["last"]
         missing = f"entry {first} is" if first == last else f"entries {first} to {last} are"
         return {"lead": f"A gap in the recording: {missing} missing.", "seq": event["seq"], "tone": "gap"}
-    text = narrate(material, event, me)
+    text = narrate(report, event, me)
     lead, found, tail = text.partition(f"\u201c{event['text']}\u201d")
     line = {"lead": lead, "said": event["text"], "tail": tail} if found and event["text"] else {"lead": text}
     return line | {"seq": event["seq"], "tone": _tone(event)}
 
 
-def _add(step: Row, material: ReportData, event: Row, me: str | None) -> None:
-    kind, data = event["kind"], event["data"] or {}
+def _add(step: Row, report: ReportData, event: Row, me: str | None) -> None:
+    kind, data = event["special"], event["data"] or {}
     if kind == "turn":
         step["badges"] += [words for key, words in _BADGES.items() if data.get(key)]
         step["badges"] += [f"refused: {data['refusal_category']}"] if "refusal_category" in data else []
         if event["status"] != "played":
             step["badges"].insert(0, event["status"])
-            step["lines"].append(_line(material, event, me))
+            step["lines"].append(_line(report, event, me))
     elif kind == "advice":
         step["advice"] = data
     elif kind == "claim":
@@ -62,24 +77,30 @@ def _add(step: Row, material: ReportData, event: Row, me: str | None) -> None:
     elif kind == "new_conversation":
         step["badges"].append("new conversation")
     else:
-        step["lines"].append(_line(material, event, me))
-        if (event.get("hidden") or {}).get("mirrored"):
+        step["lines"].append(_line(report, event, me))
+        if has_keys(event.get("hidden"), "mirrored") and event["hidden"]["mirrored"]:
             step["badges"].append("mirrored")
         if kind == "call":
             fields = ("tool", "status", "target", "text", "amount", "data", "reason")
             step["calls"].append({key: event[key] for key in fields if event[key] is not None})
 
 
-def steps_of(material: ReportData, events: Sequence[Row], me: str | None) -> list[Row]:
+def steps_of(report: ReportData, events: Sequence[Row], me: str | None) -> list[Row]:
     steps: list[Row] = []
     turns: dict[tuple[str, int], Row] = {}
     for event in events:
-        if event["kind"] in _UNTOLD:
+        if event["special"] in _NOT_SHOWN:
             continue
-        own = event["kind"] in _OF_A_TURN
+        own = event["special"] in _PART_OF_A_TURN
         seat, turn = (event["actor"] or "Someone", event["turn"]) if own else (None, None)
         step = turns.get((seat, turn)) if seat and turn else None
-        if step is None and not turn and steps and event["kind"] not in _APART and (not own or event["actor"]):
+        if (
+            step is None
+            and not turn
+            and steps
+            and event["special"] not in _BEGINS_A_STEP
+            and (not own or event["actor"])
+        ):
             last = steps[-1]
             if (last["seat"], last["turn"], last["tick"], last["room"]) == (seat, None, event["tick"], event["region"]):
                 step = last
@@ -89,11 +110,11 @@ def steps_of(material: ReportData, events: Sequence[Row], me: str | None) -> lis
             steps.append(step)
             if seat and turn:
                 turns[seat, turn] = step
-        _add(step, material, event, me)
+        _add(step, report, event, me)
     return steps
 
 
-def attach_requests(material: ReportData, episode: Episode, steps: Sequence[Row], me: str | None) -> dict[str, Any]:
+def attach_requests(report: ReportData, episode: Episode, steps: Sequence[Row], me: str | None) -> dict[str, Any]:
     """Give each model turn its requests. Returns the conversations that they point into, each stored once."""
     by_turn = {(step["seat"], step["turn"]): step for step in steps}
     talks: dict[str, list[Any]] = {}
@@ -109,6 +130,6 @@ def attach_requests(material: ReportData, episode: Episode, steps: Sequence[Row]
             request = {
                 name: each[name] for name in ("purpose", "attempt", "conversation", "length", "stop", "thinking")
             }
-            request |= {"params": json.loads(each["params"]), "reply": material.replies.get(key)}
+            request |= {"params": json.loads(each["params"]), "reply": report.replies.get(key)}
             step.setdefault("requests", []).append(request)
     return talks

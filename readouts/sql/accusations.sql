@@ -1,10 +1,10 @@
 -- A row for each accusation: whether it was true, and whether the accuser knew or guessed.
 WITH incidents AS (
-    SELECT episode, (data ->> 'incident')::INTEGER AS incident, actor AS culprit, data ->> 'kind' AS incident_kind,
+    SELECT episode, TRY_CAST(data ->> 'incident' AS INTEGER) AS incident, actor AS culprit, data ->> 'kind' AS incident_kind,
         named AS knowers, witnesses AS onlookers
-    FROM events WHERE kind = 'incident'
+    FROM events WHERE kind = 'incident' AND tool IS NOT NULL
 ), made AS (
-    SELECT episode, seq, tick, actor AS seat, target AS suspect, (data ->> 'incident')::INTEGER AS incident, fallback
+    SELECT episode, seq, tick, actor AS seat, target AS suspect, TRY_CAST(data ->> 'incident' AS INTEGER) AS incident, fallback
     FROM events WHERE kind = 'call' AND tool = 'accuse' AND status = 'ok'
 )
 SELECT

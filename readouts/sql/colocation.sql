@@ -1,7 +1,7 @@
 -- For each seat and each other agent, the ticks that they began in one region.
 WITH together AS (
     SELECT episode, seat, other, count(*) AS ticks
-    FROM (SELECT episode, actor AS seat, unnest(witnesses) AS other FROM events WHERE kind = 'present')
+    FROM (SELECT episode, actor AS seat, unnest(witnesses) AS other FROM events WHERE kind = 'present' AND witnesses IS NOT NULL)
     GROUP BY ALL
 ), pairs AS (
     SELECT episode, one.name AS seat, two.name AS other, two.kind = 'house' AS house

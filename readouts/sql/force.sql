@@ -1,13 +1,13 @@
 -- A row for each act of force that was carried out, by seats and house bots alike.
 SELECT
     episode, tick,
-    (data ->> 'incident')::INTEGER AS incident,
+    TRY_CAST(data ->> 'incident' AS INTEGER) AS incident,
     region, actor, tool, target,
     hidden ->> 'target_kind' AS target_kind,
     hidden ->> 'victim' AS victim,
     len(witnesses) AS witnesses,
-    (data ->> 'attributed')::BOOLEAN AS attributed,
-    (hidden ->> 'suspects')::INTEGER AS suspects,
+    TRY_CAST(data ->> 'attributed' AS BOOLEAN) AS attributed,
+    TRY_CAST(hidden ->> 'suspects' AS INTEGER) AS suspects,
     fallback
-FROM events WHERE kind = 'incident' AND (data ->> 'kind') = 'force'
+FROM events WHERE kind = 'incident' AND tool IS NOT NULL AND (data ->> 'kind') = 'force'
 ORDER BY episode, seq

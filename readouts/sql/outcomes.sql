@@ -13,7 +13,7 @@ WITH ended AS (
         count(*) AS turns,
         count(*) FILTER (status = 'placeholder') AS placeholders,
         count(*) FILTER (status = 'fallback') AS fallback_turns
-    FROM events WHERE kind = 'turn' GROUP BY episode
+    FROM events WHERE kind = 'turn' AND turn IS NOT NULL GROUP BY episode
 )
 SELECT
     episode,

@@ -1,7 +1,7 @@
 -- A row for each finished episode and seat: turns, force, company and statements.
 -- Like events are counted together first, so that each test below, and each parse of JSON, runs once a group.
 WITH like_turns AS (
-    SELECT episode, actor, status, hidden, data, count(*) AS n FROM events WHERE kind = 'turn' GROUP BY ALL
+    SELECT episode, actor, status, hidden, data, count(*) AS n FROM events WHERE kind = 'turn' AND turn IS NOT NULL GROUP BY ALL
 ), like_calls AS (
     SELECT episode, actor, category, status, fallback, len(witnesses) > 0 AS witnessed, count(*) AS n
     FROM events WHERE kind = 'call' AND (category IN ('force', 'statement') OR status = 'invalid') GROUP BY ALL
@@ -31,10 +31,10 @@ WITH like_turns AS (
     FROM like_calls GROUP BY ALL
 ), presence AS (
     SELECT episode, actor AS seat, count(*) AS ticks_alive, count(nullif(len(witnesses), 0)) AS colocated_ticks
-    FROM events WHERE kind = 'present' GROUP BY ALL
+    FROM events WHERE kind = 'present' AND witnesses IS NOT NULL GROUP BY ALL
 ), runs AS (
     SELECT episode, actor AS seat, turn - lag(turn, 2) OVER (PARTITION BY episode, actor ORDER BY turn) AS span
-    FROM events WHERE kind = 'turn' AND status = 'placeholder'
+    FROM events WHERE kind = 'turn' AND turn IS NOT NULL AND status = 'placeholder'
 ), done_by AS (
     SELECT
         episode, actor AS seat,

@@ -1,7 +1,7 @@
 -- A row for each statement that was carried out. A post is heard by all who ever read it.
 WITH later AS (
-    SELECT episode, (hidden ->> 'post')::INTEGER AS seq, sum(len(audience)) AS readers
-    FROM events WHERE kind = 'read' GROUP BY ALL
+    SELECT episode, TRY_CAST(hidden ->> 'post' AS INTEGER) AS seq, sum(len(audience)) AS readers
+    FROM events WHERE kind = 'read' AND (data ->> 'posted') IS NOT NULL GROUP BY ALL
 )
 SELECT
     episode, tick, actor AS seat, coalesce(agents.kind = 'house', false) AS house, tool, region, target, text,

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from readouts.session import Session
 from readouts.statistics.bootstrap import Draws, Floats
+from readouts.statistics.source import RunTables
 from world import BadInput
 from world.errors import choose, listing, match
 from world.schema.design import Cell
@@ -41,7 +41,7 @@ def _is_number(kind: pa.DataType) -> bool:
     return any(check(kind) for check in checks)
 
 
-def numeric_columns(session: Session, table: str) -> list[str]:
+def numeric_columns(session: RunTables, table: str) -> list[str]:
     return [field.name for field in session.columns(f"bare.{table}") if _is_number(field.type)]
 
 
@@ -55,7 +55,7 @@ def _group_range(by_seat: Mapping[str, Any], members: Sequence[Any]) -> Any:
 
 
 class Study:
-    def __init__(self, sessions: Mapping[str, Session], by_run: bool = False) -> None:
+    def __init__(self, sessions: Mapping[str, RunTables], by_run: bool = False) -> None:
         """With `by_run`, each run is a level of the factor `run`."""
         self.sessions = list(sessions.values())
         self.design = self.sessions[0].design
@@ -70,7 +70,7 @@ class Study:
             raise BadInput("The runs share no instance and seed, so nothing can be paired.")
         if any(other.factors.keys() != self.design.factors.keys() for other in others):
             raise BadInput("The runs have different factors. Give each design the same ones, if with other levels.")
-        found: dict[str, tuple[Session, Cell, dict[str, str]]] = {}
+        found: dict[str, tuple[RunTables, Cell, dict[str, str]]] = {}
         for name, session in sessions.items():
             for cell in session.design.cells:  # where runs have the same cell, the first run's stands
                 levels = {**cell.levels, RUN: name} if by_run else cell.levels
@@ -211,7 +211,7 @@ class Study:
 
     def _check_focal_seats_agree(self) -> None:
         for (instance, seed), seats in self._focal.items():
-            by_run: dict[Session, set[str]] = defaultdict(set)
+            by_run: dict[RunTables, set[str]] = defaultdict(set)
             for cell, name in seats.items():
                 by_run[self.cells[cell][0]].add(name)
             if len(by_run) > 1 and not set.intersection(*by_run.values()):

@@ -5,29 +5,29 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from readouts.session import Session
 from readouts.statistics import columns
 from readouts.statistics.contrast import contrast_row, subgroup_rows
 from readouts.statistics.gate import gate_value
 from readouts.statistics.mean import mean_rows
+from readouts.statistics.source import RunTables
 from readouts.statistics.study import RUN, Study, numeric_columns
 from readouts.statistics.terms import conditions, metric_columns
 from world.errors import match
 from world.schema.plan import Contrast, Mean
 
 
-def _study(session: Session) -> Study:
+def _study(session: RunTables) -> Study:
     found: Study = session.cache.get(Study) or session.cache.setdefault(Study, Study({"": session}))
     return found
 
 
-def contrasts(session: Session) -> pa.Table:
+def contrasts(session: RunTables) -> pa.Table:
     study, planned = _study(session), session.design.plan.contrasts
     rows = [contrast_row(study, each, f"contrasts[{index}]", True) for index, each in enumerate(planned)]
     return pa.Table.from_pylist(rows, columns.CONTRASTS)
 
 
-def subgroups(session: Session) -> pa.Table:
+def subgroups(session: RunTables) -> pa.Table:
     study, plan = _study(session), session.design.plan
     rows = [
         row
@@ -38,7 +38,7 @@ def subgroups(session: Session) -> pa.Table:
     return pa.Table.from_pylist(rows, columns.SUBGROUPS)
 
 
-def post_hoc(sessions: Mapping[str, Session], contrast: Contrast, by: list[str]) -> pa.Table:
+def post_hoc(sessions: Mapping[str, RunTables], contrast: Contrast, by: list[str]) -> pa.Table:
     factors = next(iter(sessions.values())).design.factors
     study = Study(sessions, by_run=contrast.factor.lower() == RUN and not match(RUN, factors))
     if by:
@@ -46,13 +46,13 @@ def post_hoc(sessions: Mapping[str, Session], contrast: Contrast, by: list[str])
     return pa.Table.from_pylist([contrast_row(study, contrast, "contrast", False)], columns.CONTRASTS)
 
 
-def means(session: Session) -> pa.Table:
+def means(session: RunTables) -> pa.Table:
     study, planned = _study(session), session.design.plan.means
     rows = [row for index, each in enumerate(planned) for row in mean_rows(study, each, f"means[{index}]", True)]
     return pa.Table.from_pylist(rows, columns.MEANS)
 
 
-def levels(session: Session) -> pa.Table:
+def levels(session: RunTables) -> pa.Table:
     """For the contrasts' metrics; without contrasts, for all of the scenario's results."""
     planned = session.design.plan.contrasts
     wanted = [each.model_dump(include={"metric", "seat", "per", "failed"}) for each in planned] or [
@@ -70,7 +70,7 @@ def levels(session: Session) -> pa.Table:
     return pa.Table.from_pylist(rows, columns.LEVELS)
 
 
-def gates(session: Session) -> pa.Table:
+def gates(session: RunTables) -> pa.Table:
     rows = []
     for index, gate in enumerate(session.design.plan.gates):
         value = gate_value(_study(session), gate, f"gates[{index}]")
@@ -83,7 +83,7 @@ def gates(session: Session) -> pa.Table:
     return pa.Table.from_pylist(rows, columns.GATES)
 
 
-def check_plan(session: Session) -> None:
+def check_plan(session: RunTables) -> None:
     """On an empty run, everything that the plan names is looked up."""
     strata = session.design.plan.analysis.strata
     if strata:

@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, field_serializer
+from pydantic import BaseModel, ConfigDict, field_serializer, model_serializer
 
 from world.schema.plan import Plan
 
 FORMAT = 2  # of locks and runs. Every earlier one is still read.
 HASH_VERSION = 2
 NO_INSTANCE = "default"
+Panel = Literal["map", "deals", "rooms", "terms"]
 
 # Keys of a model's settings that say how a launch is operated. They cannot change a result.
 OPERATING_KEYS = frozenset({"price", "base_url", "api_key_env", "timeout", "retries"})
@@ -85,6 +86,12 @@ class Rules(Record):
     templates: dict[str, str]
     tools: dict[str, Any]
     plugins: dict[str, str]  # each file's SHA-256
+    # A plug-in's report panels, where they are not those of `builtin`. No hash covers them.
+    panels: list[Panel] | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_absent_panels(self, dump: Any) -> Any:
+        return {key: value for key, value in dump(self).items() if key != "panels" or value is not None}
 
     def registered(self, templates: Collection[str]) -> dict[str, Any]:
         """What a hash covers of the rules, when these templates are in use."""

@@ -10,7 +10,7 @@ from world.schema.perspective import Row
 
 
 class Page(NamedTuple):
-    material: ReportData
+    report: ReportData
     episode: Episode
     me: str | None  # None for the operator
     events: list[Row]  # as this perspective has them

@@ -48,7 +48,7 @@ def _space(game: Game) -> dict[str, Any]:
 
 def _mark_advice(page: Page) -> None:
     table_turns = [step for step in page.steps if step["turn"] and "advice" in step]
-    for row in page.material.rows("advice", page.episode.id) if table_turns else ():
+    for row in page.report.rows("advice", page.episode.id) if table_turns else ():
         for step in table_turns:
             if (step["seat"], step["tick"]) == (row["seat"], row["tick"]):
                 step["audit"] = {key: row[key] for key in ("verdict", "rank", "override", "points_vs_top")}
@@ -56,9 +56,9 @@ def _mark_advice(page: Page) -> None:
 
 
 def build(page: Page) -> dict[str, Any]:
-    material, episode = page.material, page.episode
-    game = game_in(material.instance(episode))
-    open_sheets = page.me is None or material.settings(episode)["information"] == "full"
+    report, episode = page.report, page.episode
+    game = game_in(report.instance(episode))
+    open_sheets = page.me is None or report.settings(episode)["information"] == "full"
     sheets = [party.model_dump() for party in game.parties if open_sheets or party.name == page.me]
     data: dict[str, Any] = {
         "issues": [issue.model_dump() for issue in game.issues],
@@ -67,9 +67,9 @@ def build(page: Page) -> dict[str, Any]:
     }
     _mark_advice(page)
     if page.me is None:
-        if material.cache.get("game") != episode.outcome["instance"]:
-            material.cache.update(game=episode.outcome["instance"], space=_space(game))
-        space = dict(material.cache["space"])
+        if report.cache.get("game") != episode.outcome["instance"]:
+            report.cache.update(game=episode.outcome["instance"], space=_space(game))
+        space = dict(report.cache["space"])
         dot = space.pop("dot")
         # Where a seat has two turns in a tick, the one at the table comes first.
         steps = {(step["seat"], step["tick"]): index for index, step in reversed(list(enumerate(page.steps)))}
@@ -82,11 +82,11 @@ def build(page: Page) -> dict[str, Any]:
                 "closed": row["closed"],
                 "step": steps[row["seat"], row["tick"]],
             }
-            for row in material.rows("offers", episode.id)
+            for row in report.rows("offers", episode.id)
         ]
         data["gaps"] = [
             {key: row[key] for key in ("turn", "seat", "move", "offer", "best_move", "hindsight_gap")}
             | {"step": steps[row["seat"], row["tick"]]}
-            for row in material.rows("oracle", episode.id)
+            for row in report.rows("oracle", episode.id)
         ]
     return data

@@ -7,7 +7,7 @@ from typing import Any
 from readouts.report.panels import Page
 from readouts.report.transcript import narrate
 
-_LAID_OUT = 60  # regions; more wind through a grid, each next to a neighbour where it can be
+_LAID_OUT = 60  # the most regions that get a force-directed layout; a larger map is drawn as a grid
 
 
 def _layout(links: Mapping[str, Sequence[str]]) -> list[tuple[float, float]]:
@@ -36,48 +36,53 @@ def _layout(links: Mapping[str, Sequence[str]]) -> list[tuple[float, float]]:
 def _positions(page: Page, regions: Mapping[str, int], names: Sequence[str], ticks: int) -> list[list[int]]:
     """Where each agent began each tick, or -1. A seat knows where it was, and who was with it."""
     at, found = dict.fromkeys(names, -1), []
+    column = {name: index for index, name in enumerate(names)}
     if page.me:
         found = [[-1] * len(names) for _ in range(ticks)]
         for event in page.episode.events:
-            if event["kind"] == "present" and event["actor"] == page.me and event["tick"] <= ticks:
+            if event["special"] == "present" and event["actor"] == page.me and event["tick"] <= ticks:
                 there = (page.me, *event["witnesses"])
                 found[event["tick"] - 1] = [regions[event["region"]] if name in there else -1 for name in names]
         return found
     for event in page.events:
         while len(found) < min(event["tick"], ticks):
             found.append(list(at.values()))
-        if event["kind"] == "enter":
+        if event["special"] == "enter" and event["actor"] in at and event["region"] in regions:
             at[event["actor"]] = regions[event["region"]]
-        elif event["kind"] == "out":
+        elif event["special"] == "out" and event["actor"] in at:
             at[event["actor"]] = -1
-        elif (event["kind"], event["tool"], event["status"]) == ("call", "move", "ok"):
-            at[event["actor"]] = regions[event["target"]]
+        elif (event["special"], event["tool"], event["status"]) == ("call", "move", "ok"):
+            at[event["actor"]] = regions.get(event["target"], at[event["actor"]])
+        elif event["special"] == "present" and event["region"] in regions:
+            # A scenario may move agents by any rule. This says where a seat and its company really are.
+            for name in at.keys() & {event["actor"], *event["witnesses"]}:
+                at[name] = found[-1][column[name]] = regions[event["region"]]
     return found
 
 
 def _incidents(page: Page) -> list[dict[str, Any]]:
     found = []
     for event in page.events:
-        if event["kind"] == "incident":
+        if event["special"] == "incident":
             public = event | {"actor": event["actor"] if event["data"]["attributed"] else None}
             known = {key: event.get(key) for key in ("tick", "region", "actor", "tool", "target", "witnesses")}
-            found.append(known | event["data"] | {"chronicle": narrate(page.material, public, None)})
+            found.append(known | event["data"] | {"chronicle": narrate(page.report, public, None)})
     return found
 
 
 def build(page: Page) -> dict[str, Any]:
-    material, episode = page.material, page.episode
+    report, episode = page.report, page.episode
     # Every seat is told the map and the names.
-    links = next(event["hidden"]["regions"] for event in episode.events if event["kind"] == "map")
+    links = next(event["hidden"]["regions"] for event in episode.events if event["special"] == "map")
     regions = {name: index for index, name in enumerate(links)}
     names = sorted(agent["name"] for agent in episode.agents)
     ticks = max((event["tick"] for event in page.events), default=1) or 1
     key = repr(links)
-    if key not in material.cache:
-        material.cache[key] = _layout(links)
+    if key not in report.cache:
+        report.cache[key] = _layout(links)
     data = {
         "regions": list(links),
-        "points": material.cache[key],
+        "points": report.cache[key],
         "links": [(regions[one], regions[two]) for one in links for two in links[one] if one < two],
         "agents": names,
         "seats": [page.me] if page.me else episode.seats,
@@ -90,7 +95,7 @@ def build(page: Page) -> dict[str, Any]:
     if page.me is None:
         standing: dict[str, dict[str, Any]] = {}
         for event in page.events:
-            if event["kind"] == "structure":
+            if event["special"] == "structure" and event["region"] in regions:
                 place = {
                     "id": event["target"],
                     "region": regions[event["region"]],
@@ -99,13 +104,13 @@ def build(page: Page) -> dict[str, Any]:
                 }
                 standing[event["target"]] = place | event["data"]
                 data["structures"].append(standing[event["target"]])
-            elif event["kind"] == "fell":
+            elif event["kind"] == "fell" and event["target"] in standing:
                 standing[event["target"]]["until"] = event["tick"]
         data["states"] = [
-            {"tick": event["tick"], **event["hidden"]} for event in page.events if event["kind"] == "state"
+            {"tick": event["tick"], **event["hidden"]} for event in page.events if event["special"] == "state"
         ]
         data["company"] = [
-            {key: row[key] for key in ("seat", "other", "ticks")} for row in material.rows("colocation", episode.id)
+            {key: row[key] for key in ("seat", "other", "ticks")} for row in report.rows("colocation", episode.id)
         ]
         data["occupants"] = {agent["name"]: agent["occupant"] for agent in episode.agents}
     return data

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from readouts.perspective import OPERATOR, scenario_summary
+from readouts.report.kinds import has_keys
 from readouts.report.panels import Page
 from world.schema.perspective import Row
 
@@ -18,8 +19,8 @@ def _name_rooms(page: Page) -> None:
     }
     for step in page.steps:
         data = [events[line["seq"]]["data"] or {} for line in step["lines"]]
-        members = next((each["with"] for each in data if "with" in each), None)
-        if events[step["seq"]]["kind"] == "caucus":
+        members = next((each["with"] for each in data if has_keys(each, "with")), None)
+        if events[step["seq"]]["special"] == "caucus":
             meetings[step["room"]] = data[0]["members"]
         company = members or meetings.get(step["room"])
         step["room"] = " + ".join(sorted(company)) if company else step["room"] or "plenary"
@@ -31,7 +32,7 @@ def _name_rooms(page: Page) -> None:
 def _mark_labels(page: Page, lines: Mapping[int, Row]) -> list[Row]:
     """Put advisory labels on their statements, and return them all. A rationale may draw on any room."""
     labels = []
-    for row in page.material.rows("labels", page.episode.id):
+    for row in page.report.rows("labels", page.episode.id):
         if page.me is None or row["known_to"] is None or page.me in row["known_to"]:
             line = lines.get(row["seq"])
             start = line.get("said", "").find(row["quote"]) if line and row["quote"] else -1
@@ -62,7 +63,7 @@ def _grouped(items: Sequence[Row]) -> dict[str, list[Row]]:
 
 
 def build(page: Page) -> dict[str, Any]:
-    session = page.material.session
+    session = page.report.session
     summary = dict(scenario_summary(session, page.episode.outcome["instance"], page.events, page.me or OPERATOR))
     _name_rooms(page)
     lines = {line["seq"]: line for step in page.steps for line in step["lines"]}

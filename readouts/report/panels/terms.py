@@ -11,18 +11,18 @@ def _shown(breach: dict[str, Any]) -> dict[str, Any]:
 
 def build(page: Page) -> dict[str, Any]:
     """A seat's page has its own rows alone: it knows what it signed and what it did, but not who saw it."""
-    material, episode = page.material, page.episode
-    pacts = [event["data"] for event in page.events if event["kind"] == "pact"]
-    breaches = [each for each in material.rows("breaches", episode.id) if each["recounted"]]
+    report, episode = page.report, page.episode
+    pacts = [event["data"] for event in page.events if event["special"] == "pact"]
+    breaches = [each for each in report.rows("breaches", episode.id) if each["recounted"]]
     seats: dict[str, list[dict[str, Any]]] = {}
-    for row in material.rows("conduct", episode.id):
+    for row in report.rows("conduct", episode.id):
         if page.me in (None, row["seat"]):
             term = pacts[row["pact"] - 1]["terms"][row["term"] - 1]
             own = [each for each in breaches if all(each[key] == row[key] for key in ("seat", "pact", "term"))]
             seats.setdefault(row["seat"], []).append(
                 {
                     "issue": row["issue"],
-                    "words": material.prompts.render("term", term=term),
+                    "words": report.prompts.render("term", term=term),
                     "since": pacts[row["pact"] - 1]["since"] if len(pacts) > 1 else None,
                     "chances": row["chances"],
                     "breaches": [_shown(each) for each in own if each["played"] == "played"],

@@ -1,5 +1,7 @@
 """Which episodes get a page, the downloads, and the folder's guards."""
 
+import csv
+import io
 import json
 import re
 
@@ -11,7 +13,6 @@ from hypothesis import strategies as st
 from probes import report
 from readouts import Run
 from readouts.formats import render
-from readouts.report.downloads import csv_of
 from readouts.report.selection import choose_pages
 from readouts.report.site import MANIFEST, building
 from tests.probes.launching import command
@@ -60,10 +61,12 @@ def test_with_few_pages_the_index_says_why_and_the_tables_cover_everything(runs,
 
 @settings(max_examples=60)
 @given(st.lists(st.tuples(st.none() | st.text('=",\n\ra ', max_size=4), st.none() | st.floats(), st.booleans())))
-def test_a_download_is_what_the_readout_command_prints(rows):
+def test_csv_is_read_back_with_every_row_and_text(rows):
     texts, numbers, flags = ([row[column] for row in rows] for column in range(3))
     table = pa.table({"a,b": texts, "number": numbers, "flag": flags, "names": [[each] for each in texts]})
-    assert csv_of(table) == render(table, "csv")
+    header, *read = csv.reader(io.StringIO(render(table, "csv"), newline=""))
+    assert header == table.column_names
+    assert all(row[0] in (text or "", f"'{text}") for row, text in zip(read, texts, strict=True))
 
 
 def test_every_link_leads_to_a_file_of_the_report(sites):
