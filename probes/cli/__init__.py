@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 from probes.cli import designing, games, reading, running, serving
 from probes.runner.collector import tune_garbage_collector
 
-COMMANDS: dict[str, list[Callable[..., None]]] = {
+COMMANDS: dict[str, list[Any]] = {
     "Start here": [running.demo],
     "Design a study": [designing.init, designing.check, designing.hash, designing.freeze],
     "Run it": [running.launch, serving.serve, running.fork],
