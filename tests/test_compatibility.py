@@ -7,6 +7,7 @@ import tarfile
 
 import pytest
 
+import moot
 import scenarios
 from probes import replay, report, review
 from probes.design.registry import Registry
@@ -58,6 +59,7 @@ def test_a_stored_run_replays_or_says_which_rules_have_changed(stored):
 
 def public_surface():
     """A line for each exported name, and for each argument of a function or of a method of `Run`."""
+    yield from (f"moot.{name}" for name in moot.__all__)
     for package in ("agents", "probes", "readouts", "world"):
         module = importlib.import_module(package)
         for name in module.__all__:

@@ -6,6 +6,6 @@ from random import Random
 
 
 def generator(*purpose: str | int) -> Random:
-    """A generator of its own for one purpose, so that draws for one never shift another's."""
+    """Return a `random.Random` seeded by `purpose` alone, for making instances. In play, use `World.generator`."""
     digest = hashlib.sha256(json.dumps(purpose).encode()).digest()
     return Random(int.from_bytes(digest[:8]))

@@ -30,7 +30,7 @@ class Refused(Exception):
 
 
 def match(name: str, known: Iterable[str]) -> str | None:
-    """The known name that `name` means, ignoring case and outer spaces."""
+    """Return the name in `known` that `name` means, ignoring case and outer spaces, or None."""
     options = list(known)
     if name in options:
         return name
@@ -53,7 +53,10 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def choose(name: str, known: Iterable[str], what: str, where: str) -> str:
-    """The known name that `name` means, or an error that suggests the nearest."""
+    """Return the name in `known` that `name` means, ignoring case, or raise `BadInput`.
+
+    The message reads '`where`: unknown `what` ...', and suggests the nearest name.
+    """
     options = list(known)
     found = match(name, options)
     if found is None:

@@ -61,7 +61,11 @@ class Event:
 
 
 class Act(Event):
-    """A valid call's event while it resolves. It is private until a rule widens its audience."""
+    """A valid call's event while it resolves, with the `actor`, `region` and `tick` of the call.
+
+    It is private to the actor until a method such as `world.announce` widens its audience. A rule may set `target`,
+    `text`, `amount` and `data`, which the audience perceives, and `hidden`, which only readouts see.
+    """
 
     __slots__ = ()
     actor: str

@@ -73,7 +73,7 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
 
 
 def templates_in(folder: Path) -> dict[str, str]:
-    """The `.j2` files of a folder, by name."""
+    """Return the text of each `.j2` file in `folder`, by name without the suffix. Raises `BadInput`."""
     return {path.stem: read_text(path) for path in sorted(folder.glob("*.j2"))}
 
 

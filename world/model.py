@@ -25,7 +25,12 @@ _Queue = list[tuple[Agent, Tool, bool]]
 
 
 class World(mesa.Model):  # type: ignore[misc]
-    """What a scenario's rules act on. Agents are known by name, and regions too."""
+    """One episode's state, which a scenario gets as `self.world`. Agents and regions are known by name.
+
+    `tick` counts from 1, and is 0 during set-up. `in_play` has the names of those not retired as its keys, in order
+    of entry. `incidents` counts the chronicle's entries. `space`, which `lay_out` makes, says where everyone and
+    everything is. A name that is not in play raises `KeyError`.
+    """
 
     def __init__(
         self, episode: str, scenario: type[Scenario[Any, Any]], setup: Setup[Any, Any], versions: Mapping[str, int] = {}
@@ -50,6 +55,11 @@ class World(mesa.Model):  # type: ignore[misc]
     # What a scenario calls.
 
     def generator(self, *purpose: str | int) -> Random:
+        """Return a new `random.Random`, seeded by the episode's seed, its instance and `purpose`.
+
+        The same purpose restarts the same sequence, so keep the generator, or add the tick: `generator("rain",
+        world.tick)`.
+        """
         return generator(self.setup.seed, self.setup.instance_id, *purpose)
 
     def plays_by(self, scenario: type[Scenario[Any, Any]] | None = None) -> int:
@@ -59,11 +69,12 @@ class World(mesa.Model):  # type: ignore[misc]
         return self._versions.get(f"scenario {scenario.name}", scenario.version)
 
     def lay_out(self, links: Mapping[str, Sequence[str]]) -> None:
-        """Make the regions. Links run both ways."""
+        """Make the regions from each one's neighbours. Call it once, before `enter`. Links run both ways."""
         self.space = Space(links, self.generator("space"))
         self.emit("map", hidden={"regions": self.space.neighbours})
 
     def enter(self, name: str, region: str) -> None:
+        """Put a seat or house bot into play in `region`, and log an `enter` event that nobody perceives."""
         agent = self.in_play[name] = Agent(self, name, self._entered, name in self.setup.seats)
         self._entered += 1
         if agent.measured:
@@ -72,14 +83,19 @@ class World(mesa.Model):  # type: ignore[misc]
         self.emit("enter", actor=name, region=region)
 
     def region_of(self, name: str) -> str:
+        """Return the region of an agent who is in play."""
         return self.in_play[name].region
 
     def move(self, name: str, region: str) -> None:
-        """The caller logs the move: as the call that made it, or as an event of its own."""
+        """Put an agent in any region. This logs nothing: the call's event, or one that you emit, records it."""
         self.space.put(self.in_play[name], region)
 
     def retire(self, name: str, reason: str) -> None:
-        """Take an agent out of play: it no longer acts, witnesses or counts as present."""
+        """Take an agent out of play, and tell its region `reason` in an `out` event.
+
+        It no longer acts, witnesses or counts as present, and its calls that have yet to resolve are refused.
+        Retiring it again does nothing.
+        """
         if name in self._retired:
             return  # two acts of one tick may both put it out
         agent = self.in_play[name]
@@ -88,14 +104,17 @@ class World(mesa.Model):  # type: ignore[misc]
         self.space.put(agent, None)
 
     def found(self, structure: Structure) -> None:
+        """Add a structure to its region, and log a `structure` event that nobody perceives."""
         self.space.stand(structure)
         facts = {"kind": structure.kind, "owner": structure.owner, "integrity": structure.integrity}
         self.emit("structure", region=structure.region, target=structure.id, amount=structure.contents, data=facts)
 
     def emit(self, kind: str, to: Iterable[str] | None = (), **fields: Any) -> Event:
-        """Log an effect and deliver it to `to`: nobody by default, everyone in play for None.
+        """Log an event of `kind`, deliver it to the names in `to`, and return it.
 
-        `fields` are those of `Event`.
+        `to` is nobody by default, and everyone in play for None. `fields` may be `actor`, `region`, `target`,
+        `text`, `amount`, `reason`, `data` (a mapping that the audience perceives) and `hidden` (one for readouts
+        only).
         """
         event = Event(self.tick, kind, audience=None if to is None else tuple(sorted(to)), **fields)
         self.log.append(event)
@@ -104,19 +123,19 @@ class World(mesa.Model):  # type: ignore[misc]
         return event
 
     def announce(self, act: Act) -> None:
-        """All who are in the region hear it, and learn who spoke."""
+        """Let everyone in the act's region hear it, and learn who spoke."""
         act.audience = self.space.people(act.region)
 
     def confide(self, act: Act, *others: str) -> None:
-        """Only the actor and `others` perceive it."""
+        """Let only the actor and `others` perceive the act, wherever they are."""
         act.audience = tuple(sorted({act.actor, *others}))
 
     def overhear(self, act: Act, rule: WitnessRule) -> None:
-        """All who are in the region hear it, and the witness rule says whether they learn who spoke."""
+        """Let everyone in the act's region hear it. `rule` decides whether they learn who spoke."""
         rule.expose(act, act.actor, tuple(name for name in self.space.people(act.region) if name != act.actor))
 
     def show(self, act: Act) -> None:
-        """All who are in the region or overlook it see it, and learn who did it."""
+        """Let everyone who is in the act's region, or overlooks it, see the act and who did it."""
         place = self.space.place(act.region)
         act.audience = tuple(sorted(place.people + place.watchers)) if place.watchers else place.people
 
@@ -131,9 +150,10 @@ class World(mesa.Model):  # type: ignore[misc]
         reach: int = 0,
         public: Facts | None = None,
     ) -> None:
-        """Apply the witness rule to an act against `victim` or `structure`, and enter it in the chronicle.
+        """Apply `rule` to an act against `victim` or `structure`, and enter it in the chronicle as `kind`.
 
-        `public` is what else the chronicle says. An act that is an incident twice over is witnessed once.
+        With `reach=1` the victim may be in a neighbouring region. `public` holds further facts for the chronicle. A
+        second call for the same act adds an entry with the same witnesses.
         """
         if self._incidents and self._incidents[-1].act is act:
             self._incidents.append(self._incidents[-1]._replace(kind=kind, public=public or {}))
@@ -172,6 +192,7 @@ class World(mesa.Model):  # type: ignore[misc]
     # What the loop calls.
 
     def begin_tick(self) -> None:
+        """Advance the clock, and log whom each seat is with."""
         self.tick += 1
         for agent in self._seats:
             if agent.name in self.in_play:
@@ -179,6 +200,7 @@ class World(mesa.Model):  # type: ignore[misc]
                 self.log.append(Event(self.tick, "present", agent.name, agent.region, witnesses=company))
 
     def views(self, due: Sequence[str]) -> list[View[Any]]:
+        """Return a view for each agent in `due` who is still in play, and mark its news as read."""
         self.space.refresh()
         menu, scene, unread = self.rules.menu, self.rules.scene, self._delivery.new_incidents
         views = []
@@ -198,6 +220,7 @@ class World(mesa.Model):  # type: ignore[misc]
         return views
 
     def resolve(self, views: Sequence[View[Any]], decisions: Sequence[Calls | Decision]) -> None:
+        """Check and carry out the decisions that were made on these views."""
         self._turns = zip(views, decisions, strict=True)
         self._at_once = len(views) > 1
         self.step()
@@ -230,11 +253,13 @@ class World(mesa.Model):  # type: ignore[misc]
                 self._carry_out(queue)
 
     def obey(self, call: Call) -> None:
+        """Log an operator's command, and have the scenario carry it out."""
         command = next(tool for tool in self.rules.commands if tool.name == call.tool).model_validate(call.args)
         self.emit("command", tool=command.name, data=command.model_dump())
         self.rules.obey(command)
 
     def end_tick(self) -> None:
+        """Publish the tick's incidents in the chronicle."""
         for entry in chronicle_entries(self._incidents, self.incidents + 1):
             self.log.append(entry)
             self._delivery.publish(entry)
@@ -244,10 +269,11 @@ class World(mesa.Model):  # type: ignore[misc]
 
     def close(self) -> None:
         # Mesa 3.3 keeps every model alive in a table on its Agent class.
+        """Release what Mesa holds of this episode."""
         getattr(mesa.Agent, "_ids", {}).pop(self, None)
 
     def _shuffle(self, queue: _Queue) -> None:
-        # A draw for everyone who ever entered, so that no one's choice or fate shifts another's place.
+        # Draw for everyone who ever entered, so that one agent's calls or retirement never change another's position.
         draws = list(starmap(self._order.random, repeat((), self._entered)))
         made = Counter([agent.index for agent, _, _ in queue])
 

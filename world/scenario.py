@@ -29,7 +29,7 @@ Extends = Literal["outcomes", "seats"] | None
 
 @dataclass(frozen=True, slots=True)
 class Setup(Generic[S, I]):
-    """All that an episode starts from."""
+    """All that an episode starts from. `house` names the house bots; `instance` is None without instances."""
 
     settings: S
     instance: I
@@ -44,9 +44,11 @@ class Source(Protocol):
     """A stored run, as a readout written in Python sees it."""
 
     @property
-    def design(self) -> Resolved: ...
+    def design(self) -> Resolved:
+        """The run's resolved design."""
 
-    def query(self, sql: str) -> pa.Table: ...
+    def query(self, sql: str) -> pa.Table:
+        """Return the result of a SELECT over the run's tables and readouts."""
 
     def knows(self, seat: str) -> bool:
         """False for a seat whose private side an imported recording lacks."""
@@ -54,11 +56,10 @@ class Source(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Readout:
-    """A named table, from SQL over the run's tables and other readouts.
+    """A named table, from `sql` over the run's tables and other readouts. `about` describes it in a line.
 
-    With `extends`, its columns join `outcomes` by episode, or `seats` by episode and seat.
-    Built-in scenarios may `build` a table in Python, from a `Source`.
-    Plug-ins may not: opening a run never runs its code.
+    With `extends`, its columns join `outcomes` by episode, or `seats` by episode and seat. Built-in scenarios may
+    `build` a table in Python, from a `Source`. Plug-ins may not, because opening a run never runs their code.
     """
 
     name: str
@@ -69,7 +70,10 @@ class Readout:
 
     @classmethod
     def from_file(cls, path: Path, extends: Extends = None) -> Readout:
-        """Named after the file, and described by the comment on its first line."""
+        """Return the readout in a `.sql` file, or raise `BadInput` if it cannot be read.
+
+        It is named after the file, and described by the comment on its first line.
+        """
         sql = read_text(path)
         return cls(path.stem, sql.lstrip().partition("\n")[0].removeprefix("--").strip(), sql, extends=extends)
 
@@ -77,7 +81,10 @@ class Readout:
     def from_rows(
         cls, name: str, about: str, rows: Callable[[Source], Iterable[Facts]], spec: str, extends: Extends = None
     ) -> Readout:
-        """Built in Python. `spec` lists its columns, as `world.schema.tables.columns` takes them."""
+        """Return a readout built by `rows(run)`, which yields a mapping for each row.
+
+        `spec` lists the columns, as in "seat:text turns:int won:bool allies:names share". A bare name is a float.
+        """
 
         def build(run: Source) -> pa.Table:
             import pyarrow as pa
@@ -89,10 +96,29 @@ class Readout:
         return cls(name, about, build=build, extends=extends)
 
 
+@dataclass(frozen=True, slots=True)
+class Rubric:
+    """What `moot judge` asks a model to label in a scenario's runs. Only built-in scenarios can declare one.
+
+    `passages(rows)` splits the rows of `query` into requests. Each has an `episode`, and `statements` with a
+    `seq`, `round` and `room`. `checked(written, passage)` returns the labels to keep, as named tuples, and
+    counts the others by reason: `quote`, `tactic` or `malformed`.
+    """
+
+    query: str  # SQL for the statements to label
+    templates: Mapping[str, str]  # `system`, `room` for one passage, and `again` after an unreadable reply
+    schema: dict[str, Any]  # of a reply: an object with a list of `labels`
+    limits: tuple[int, ...]  # on the size of a passage; a judge with other limits counts as another judge
+    passages: Callable[[Sequence[Facts]], Iterable[Any]]
+    checked: Callable[[Sequence[Any], Any], tuple[Sequence[Any], Mapping[str, int]]]
+
+
 class Scenario(ABC, Generic[S, I]):
     """A set of rules, with settings of type S and instances of type I. One object plays one episode.
 
-    The constructor lays the world out. A valid call of tool `x` resolves in the method `on_x(act, call)`.
+    A subclass sets `name`, `tools` and `templates`, and defines `over`, `tick`, `brief` and `scene`. Its
+    constructor calls this one, then lays the world out and enters each seat. A valid call of tool `x` resolves in
+    the method `on_x(act, call)`, which may raise `Refused`.
     """
 
     name: ClassVar[str]
@@ -107,6 +133,7 @@ class Scenario(ABC, Generic[S, I]):
     templates: ClassVar[Mapping[str, str]]  # Jinja: `system`, `scene`, and `events` with a macro `line(e, me)`
     readouts: ClassVar[Sequence[Readout]] = ()
     panels: ClassVar[Names] = ()  # what a report shows beside the transcript: map, deals, rooms or terms
+    rubric: ClassVar[Rubric | None] = None  # what `moot judge` labels
     changeable: ClassVar[Names] = ()  # settings that a fork may change
     takes_house: ClassVar[bool] = False
     advisable: ClassVar[bool] = False  # it has turns at a negotiation table, on which a seat can be advised
@@ -123,16 +150,16 @@ class Scenario(ABC, Generic[S, I]):
 
     @classmethod
     def seat_names(cls, settings: S, instance: I) -> Sequence[str] | None:
-        """The seats, in order, if the scenario fixes them. With None, the design names them."""
+        """Return the seats in order, if the scenario fixes them, or None to let the design name them."""
         return None
 
     @classmethod
     def validate(cls, settings: S, instance: I, seats: Sequence[str], house: int) -> None:
-        """Raise `BadInput` if these, with that many house bots, do not fit together."""
+        """Raise `BadInput` if the settings, instance, seats and number of house bots do not fit together."""
 
     @classmethod
     def tidy(cls, settings: S, seats: Sequence[str]) -> S:
-        """One form for settings that mean the same, since the hash is taken of it. `seats` are those named."""
+        """Return the settings in a canonical form, so that those that mean the same have the same hash."""
         return settings
 
     @classmethod
@@ -142,7 +169,10 @@ class Scenario(ABC, Generic[S, I]):
 
     @classmethod
     def generate(cls, table: Mapping[str, Any]) -> Sequence[I] | None:
-        """Instances from a design's table of generator settings; None without a generator."""
+        """Return instances made from the design's generator settings, or None if there is no generator.
+
+        Validate `table` with `parse(cls.Generator, table, 'instances')`, which raises `BadInput`.
+        """
         return None
 
     @classmethod
@@ -168,47 +198,57 @@ class Scenario(ABC, Generic[S, I]):
 
     @abstractmethod
     def over(self) -> bool:
-        """Asked before each tick."""
+        """Return whether the episode has ended. It is asked before each tick."""
 
     @abstractmethod
     def tick(self) -> Iterator[Sequence[str]]:
-        """Play one tick: yield who is due, as often as needed. Those yielded together decide at once."""
+        """Play one tick, by yielding lists of the names whose turn it is.
+
+        Those in one list decide at once. Their calls have resolved by the time the generator resumes.
+        """
 
     @abstractmethod
     def brief(self, name: str) -> Any:
-        """What an agent knows from the start. It feeds the system prompt, and bots get it too."""
+        """Return what `name` knows from the start: the `system` template's `brief`, and a bot's `self.brief`."""
 
     @abstractmethod
     def scene(self, name: str) -> Any:
-        """What an agent can see now. It must not change afterwards, or lead back to the world."""
+        """Return what `name` can see now. The value must not change afterwards, or refer to the world."""
 
     def menu(self, name: str) -> Menu:
-        """The agent's tools, which are fixed for the episode, and what of them it may use now."""
+        """Return the menu for `name`'s next turn. Its `tools` must stay the same all episode; `only` may vary."""
         return self._menu
 
     def resolve(self, act: Act, call: Tool) -> None:
-        """Carry out a valid call, or raise `Refused` before changing anything."""
+        """Pass a valid call and its event to the tool's `on_` method, which may raise `Refused`."""
         getattr(self, call.resolved_by)(act, call)
 
     def may_go_unnamed(self, call: Tool) -> bool:
-        """Such a call resolves apart from its actor's others: next to a named one in the log, it would be told."""
+        """Return whether this call can be anonymous. By default, force can.
+
+        Such calls are shuffled separately, so that their position in the log does not reveal the actor.
+        """
         return call.category == "force"
 
     def chances(self, view: View[Any]) -> Facts | None:
-        """What a measured seat could have done this turn, kept with its `turn` event for rates."""
+        """Return facts about what a seat could have done with this view, or None.
+
+        They are stored in the `hidden` column of its `turn` event, where a readout can count them as a rate's
+        denominator. For example: `return {'could_draw': view.scene.water > 0}`.
+        """
         return None
 
     def finish(self) -> None:
-        """Log whatever closes the episode."""
+        """Log any closing events. It is called once, after the last tick."""
 
     def change(self, values: Facts) -> None:
-        """Change settings in mid-episode, and tell those who may know."""
+        """Apply a fork's new `values` to the settings, and log a `setting` event for each."""
         self.settings = type(self.settings).model_validate({**self.settings.model_dump(), **values})
         for key, value in values.items():
             self.world.emit("setting", None if self.discloses(key) else (), target=key, data={"value": value})
 
     def vet_command(self, command: Tool) -> Tool:
-        """The operator's command with its names spelled as the world has them, or `Invalid`."""
+        """Return the operator's command with its names spelled as the world has them, or raise `Invalid`."""
         return command
 
     def obey(self, command: Tool) -> None:
@@ -216,10 +256,11 @@ class Scenario(ABC, Generic[S, I]):
         raise NotImplementedError
 
     def discloses(self, setting: str) -> bool:
+        """Return whether the agents are told when a fork changes this setting."""
         return True
 
     def on_wait(self, act: Act, call: Wait) -> None:
-        """Private, like every act that leaves no trace: else the one who did not wait would stand out."""
+        """Do nothing. Waiting is private: if it were seen, it would reveal who had acted unseen."""
 
     def on_note(self, act: Act, call: Note) -> None:
-        """The event itself is the note."""
+        """Do nothing: the call's own event holds the note."""

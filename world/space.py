@@ -34,7 +34,11 @@ class Agent(CellAgent):  # type: ignore[misc]
 
 
 class Space:
-    """Where everyone and everything is."""
+    """Where everyone and everything is: `world.space`.
+
+    A scenario may read `neighbours` (by region) and `structures` (by id), and call `people`, `place`, `within`,
+    `stand` and `raze`. An unknown region raises `KeyError`.
+    """
 
     def __init__(self, links: Mapping[str, Sequence[str]], random: Random) -> None:
         graph = nx.Graph()
@@ -74,11 +78,12 @@ class Space:
             self._lookouts[structure.id] = structure
 
     def raze(self, structure: Structure) -> None:
+        """Remove a structure. This logs nothing."""
         del self.structures[structure.id], self._standing[structure.region][structure.id]
         self._lookouts.pop(structure.id, None)
 
     def place(self, region: str) -> Place:
-        """The region as first seen in this step: those who decide at once act on the same moment."""
+        """Return the region's `Place`. It is cached until the next views, so simultaneous acts see one moment."""
         place = self._places.get(region)
         if place is None:
             place = self._places[region] = Place(
@@ -91,6 +96,7 @@ class Space:
         return place
 
     def refresh(self) -> None:
+        """Forget the cached places, before a new set of views."""
         self._places.clear()
         self._watchers = None
 
@@ -105,4 +111,5 @@ class Space:
         return self._watchers
 
     def within(self, region: str, reach: int) -> Names:
+        """Return the region, and its neighbours too if `reach` is not 0."""
         return (region, *self.neighbours[region]) if reach else (region,)

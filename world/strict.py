@@ -27,7 +27,7 @@ Name = Annotated[str, AfterValidator(_plain_name)]
 
 
 def distinct(names: Iterable[str], what: str) -> None:
-    """Names are matched without regard to case, so two may not differ in case alone."""
+    """Raise `ValueError` if two `names` are the same, ignoring case. `what` says what they name, as in 'seat'."""
     seen: set[str] = set()
     for name in names:
         if name.casefold() in seen:
@@ -106,7 +106,7 @@ def explain(error: ValidationError, prefix: str = "") -> str:
 
 
 def parse(model: type[M], data: Any, prefix: str = "") -> M:
-    """Validate a user's data, which stands at the dotted path `prefix`."""
+    """Return `data` as a `model`, or raise `BadInput`. Messages put the dotted path `prefix` before each key."""
     try:
         return model.model_validate(data)
     except ValidationError as error:

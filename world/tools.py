@@ -25,14 +25,19 @@ _RESERVED = ("category", "check", "describe", "objection", "resolves_last", "res
 
 
 class Call(NamedTuple):
-    """A call as it came from outside, not yet validated."""
+    """A call by the tool's name, not yet validated. A bot may return one: `Call("move", {"to": "north"})`."""
 
     tool: str
     args: Any
 
 
 class Tool(BaseModel):
-    """A valid call. The class name is the tool's name, and the docstring its description."""
+    """Subclass this to define a tool. An instance is one call of it.
+
+    The class name in snake case is the tool's name, the docstring its description, and the pydantic fields its
+    arguments. `category` is `act`, `force`, `statement` or `private`. With `resolves_last`, calls resolve after all
+    other acts. An argument with a reserved name, such as `category` or `check`, raises `TypeError`.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -80,7 +85,10 @@ class Tool(BaseModel):
         return {}
 
     def check(self, view: View[Any]) -> Self:
-        """This call with its names spelled as the world has them, or `Invalid`."""
+        """Return this call with its names spelled as in `choices(view)`, or raise `Invalid`.
+
+        Override it for any further test that the view allows.
+        """
         respelled: dict[str, Any] = {}
         for name, legal in type(self).choices(view).items():
             given = getattr(self, name)
@@ -92,7 +100,7 @@ class Tool(BaseModel):
         return self.model_copy(update=respelled) if respelled else self
 
     def objection(self, view: View[Any]) -> str | None:
-        """A reason to ask a model once more. The call is valid all the same, and stands if it comes again."""
+        """Return a reason to ask a model once more, or None. The call is valid, and stands if it comes again."""
         return None
 
     def describe(self, event: Event) -> None:
@@ -123,7 +131,7 @@ def _definition(tool: type[Tool]) -> dict[str, Any]:
 
 
 def pick(what: str, given: Any, legal: Iterable[Any]) -> str:
-    """The legal value that `given` means, or `Invalid` with the legal values."""
+    """Return the value in `legal` that `given` means, ignoring case. Otherwise raise `Invalid`, naming `what`."""
     if isinstance(legal, range):
         step = f" in steps of {legal.step}" if legal.step > 1 else ""
         allowed = f"{legal[0]} to {legal[-1]}{step}" if legal else "none"
@@ -162,8 +170,12 @@ class Note(Tool):
 class Menu:
     """What a seat may do in one turn.
 
-    `tools` is the seat's fixed list; `only` narrows it to those in season. With `act_required`, a
-    reply that holds no act is a fault. `final` marks a closing turn, which may have its own token cap.
+    `tools` is the seat's fixed list, and `only` narrows it to those that it may use now. `acts` is how many calls
+    of category `act` or `force` the turn holds, and `statements` how many statements; two private calls are always
+    allowed. With `act_required`, a model's reply that holds no act is a fault. `final` marks a closing turn, which
+    may have its own token cap.
+
+    `known` maps the name of each of `tools` to its class, and `open` does so for those usable now.
     """
 
     __slots__ = ("act_required", "final", "known", "limits", "lone", "open")

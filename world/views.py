@@ -11,7 +11,7 @@ Scene = TypeVar("Scene", covariant=True)
 
 
 class Structure(NamedTuple):
-    """Immutable, so that views can hold one; the world swaps in a new one on any change."""
+    """Something that stands in a region. It is immutable: to change one, pass a copy to `world.space.stand`."""
 
     id: str
     kind: str
@@ -34,7 +34,12 @@ class Place(NamedTuple):
 
 @dataclass(slots=True)
 class View(Generic[Scene]):
-    """What was delivered to a seat since its last turn, and what it can see now."""
+    """What a seat gets for one turn, in place of the world.
+
+    `scene` and `menu` are what the scenario's methods of those names returned. `results`, `news` and `chronicle`
+    hold what was delivered since the seat's last turn: its own calls, other events, and public incidents. `advice`
+    is its advisor's, if it has one.
+    """
 
     seat: str
     tick: int

@@ -42,7 +42,7 @@ class WitnessRule(Strict):
 
 
 def witnesses(here: Place, there: Place, actor: str, aimed_at: str | None = None) -> Names:
-    """Who sees an act done from `here` into `there`. A structure's owner is not aimed at."""
+    """Return who sees an act done from `here` into `there`, leaving out `actor` and the person `aimed_at`."""
     onlookers = {*here.people, *here.watchers, *there.people, *there.watchers}
     return tuple(sorted(onlookers - {actor, aimed_at}))
 

@@ -1,4 +1,4 @@
-"""A model labels a finished run's tactics. The pass has a journal of its own, and leaves the events alone."""
+"""A model labels a finished run's statements. The pass has a journal of its own, and leaves the events alone."""
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import scenarios
 from agents.config import Model
 from agents.models.conversation import Conversation, EpisodeContext
 from agents.providers import MODEL_CALLS_VERSION
@@ -24,9 +25,7 @@ from probes.inference.replies import EpisodeFailed
 from probes.runner.claim import held_journal
 from readouts import Run
 from readouts.ledger import read_judgements, read_ledger
-from scenarios.diplomacy import labels
-from scenarios.diplomacy.labels import Passage
-from world import BadInput, templates_in
+from world import BadInput, Rubric
 from world.errors import match
 from world.prompts import Prompts
 from world.schema.design import OPERATING_KEYS, digest
@@ -34,6 +33,7 @@ from world.schema.folder import Folder
 from world.strict import parse
 
 SEAT = "(judge)"  # in `costs`
+Passage = Any  # the statements of one request, in the type that the rubric gives them
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,19 +60,25 @@ def judge(
     concurrency: int = 8,
     allow_endpoints: Collection[str] = (),
 ) -> Judged:
-    """Label the finished episodes, or go on doing so. `overrides` sets the model's keys."""
+    """Have `model` label the finished episodes of `run` by its scenario's rubric, and return the tally.
+
+    A second call goes on where the first stopped. `overrides` sets the model's keys, `budget` caps the dollars
+    spent, `concurrency` the requests in flight, and `allow_endpoints` is as for `launch`. Raises `BadInput` if the
+    scenario has no rubric, or the run no statement.
+    """
     operation, folder = OperatingSettings(budget, concurrency, tuple(allow_endpoints)), Folder(run)
-    judging, opened = (
-        _Pass(_model(model, overrides, MODEL_CALLS_VERSION), folder, operation, MODEL_CALLS_VERSION),
-        Run(run),
-    )
-    begun = _Pass(_model(model, overrides, 1), folder, operation, 1)
-    if begun.purpose in read_ledger(folder.journal)["purpose"].to_pylist():  # by the first release
-        judging = begun
+    present, first_release = _model(model, overrides, MODEL_CALLS_VERSION), _model(model, overrides, 1)
+    opened = Run(run)
     rules = opened.effective.design.rules
-    if rules.builtin != "diplomacy":
-        raise BadInput(f"{run} is a run of {rules.scenario}. The judge labels runs of diplomacy.")
-    passages = list(labels.passages(opened.sql((labels.JUDGE / "statements.sql").read_text()).to_pylist()))
+    rubric = scenarios.builtin(rules.builtin).rubric if rules.builtin else None
+    if rubric is None:
+        known = ", ".join(name for name in scenarios.NAMES if scenarios.builtin(name).rubric)
+        raise BadInput(f"{run} is a run of {rules.scenario}. The judge labels runs of {known}.")
+    # A pass that the first release began goes on with that release's model calls.
+    judging = _JudgePass(first_release, rubric, folder, operation, 1)
+    if judging.purpose not in read_ledger(folder.journal)["purpose"].to_pylist():
+        judging = _JudgePass(present, rubric, folder, operation, MODEL_CALLS_VERSION)
+    passages = list(rubric.passages(opened.sql(rubric.query).to_pylist()))
     if not passages:
         raise BadInput(f"{run} has no finished episode with a statement, so there is nothing to judge.")
     return run_to_end(judging.run(passages))
@@ -88,15 +94,17 @@ def _model(name: str, overrides: Mapping[str, Any] | Sequence[str], version: int
     return parse(Model, {"model": name, "reply": "json", **defaults, **keys})
 
 
-class _Pass:
-    def __init__(self, model: Model, folder: Folder, operation: OperatingSettings, version: int) -> None:
+class _JudgePass:
+    def __init__(
+        self, model: Model, rubric: Rubric, folder: Folder, operation: OperatingSettings, version: int
+    ) -> None:
         self.model, self._folder, self._operation, self._version = model, folder, operation, version
-        templates = templates_in(labels.JUDGE)
+        self._rubric, templates = rubric, rubric.templates
         self._prompts = Prompts({"engine": "", **templates})
         self._system = self._prompts.render("system", instructions=model.instructions)
         self._settings = model.model_dump(mode="json", exclude_defaults=True, exclude=set(OPERATING_KEYS))
         # Other settings or prompts make another judge, whose labels stand beside this one's.
-        identity = [self._settings, templates, labels.MOST_STATEMENTS, labels.MOST_CHARACTERS]
+        identity = [self._settings, templates, *rubric.limits]
         self._id = digest(identity if version == 1 else [*identity, version])[:8]
         self.purpose = f"judge {self._id}"
 
@@ -137,9 +145,9 @@ class _Pass:
             {},
             self._version,
         )
-        talk = Conversation(context, SEAT, self.purpose, self.model, self._system, schema=labels.SCHEMA)
+        talk = Conversation(context, SEAT, self.purpose, self.model, self._system, schema=self._rubric.schema)
         written, fault = await self._ask(talk, passage)
-        kept, dropped = labels.checked(written, passage)
+        kept, dropped = self._rubric.checked(written, passage)
         return {
             "kind": "judgement",
             "episode": episode,

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents.seating import KINDS
 from probes.design.layers import DEFAULT, Sourced, Tree, plain
-from probes.design.registry import Registry
+from probes.design.registry import Registry, templates_reached
 from world.errors import match
 from world.schema.design import OPERATING_KEYS, Cell, Resolved, Rules, leaves
 
@@ -62,6 +62,10 @@ def pinned_rules(present: Rules, used: set[str], pin: Resolved, registry: Regist
     hashed = {name: stored.templates[name] for name in pin.hashed_templates()}
     # Version 1 of the hash covers every stored template, so only those that are needed may join them.
     templates = {name: text for name, text in present.templates.items() if pin.hash_version > 1 or name in used}
+    if stored.plugins == present.plugins:  # a plug-in that was recorded without a parent's template stays without it
+        unused = registry.inherited.keys() - stored.templates.keys()
+        unused -= templates_reached(registry.scenario.templates, present.templates)
+        templates = {name: text for name, text in templates.items() if name not in unused}
     templates |= hashed | dict(_edited_by_user(hashed, registry))
     versions = {part: stored.versions.get(part, version) for part, version in present.versions.items()}
     if pin.hash_version == 1:

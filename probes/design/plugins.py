@@ -56,15 +56,16 @@ def locate(error: Exception, files: Mapping[str, str], templates: Collection[str
     return None
 
 
-def check_complete(scenario: type[Scenario[Any, Any]]) -> None:
-    """Find what a user's scenario lacks now, and not in the middle of a paid episode."""
+def check_complete(scenario: type[Scenario[Any, Any]], parent: type[Scenario[Any, Any]] | None) -> None:
+    """Find what a user's scenario lacks now, and not in a paid episode. `parent` is the built-in one it extends."""
     where = defined_at(scenario)
     for attribute in ("tools", "templates"):
         if not hasattr(scenario, attribute):
             raise BadInput(f"{where}: {scenario.name} lacks `{attribute}`. Set it in the class.")
     missing = set(scenario.__abstractmethods__)
-    if scenario.resolve is Scenario.resolve:
-        missing.update(f"on_{tool.name}" for tool in scenario.tools if not hasattr(scenario, f"on_{tool.name}"))
+    if scenario.resolve is (parent or Scenario).resolve:
+        added = [tool for tool in scenario.tools if not parent or tool not in parent.tools]
+        missing.update(tool.resolved_by for tool in added if not hasattr(scenario, tool.resolved_by))
     if missing:
         raise BadInput(f"{where}: {scenario.name} lacks the methods {', '.join(sorted(missing))}.")
     for name, template in scenario.templates.items():

@@ -67,12 +67,13 @@ class Registry:
         name = choose(name, [*scenarios.NAMES, *own], "scenario", "scenario")
         scenario = own.get(name) or scenarios.builtin(name)
         self.scenario: type[Scenario[Any, Any]] = scenario
-        if name in own:
-            check_complete(scenario)
 
         self._lineage = [base for base in scenario.__mro__ if issubclass(base, Scenario) and "name" in vars(base)]
         lineage = [base.name for base in self._lineage]
         self.builtin = next((name for name in lineage if name in scenarios.NAMES), None)
+        self._parent = scenarios.builtin(self.builtin) if self.builtin else None
+        if name in own:
+            check_complete(scenario, self._parent)
         self.bots: dict[str, type[Bot]] = {bot.name: bot for bot in builtin_bots(lineage)}
         for bot in (bot for module in modules for bot in bots_in(module)):
             if not bot.plays or set(bot.plays) & set(lineage):
@@ -83,18 +84,31 @@ class Registry:
                 self.bots[bot.name] = bot
 
         self.available = Available(scenario, self.bots)
-        shipped = scenarios.builtin(self.builtin).readouts if self.builtin else ()
+        shipped = self._parent.readouts if self._parent else ()
         loose = [found for module in modules for found in vars(module).values() if isinstance(found, Readout)]
         self.readouts = [each for each in dict.fromkeys([*scenario.readouts, *loose]) if each not in shipped]
         for readout in self.readouts:
             if readout.sql is None:
                 raise BadInput(f"plugins: the readout {readout.name!r} must be SQL: opening a run never runs code.")
-        self.templates = {**_ENGINE_TEMPLATES, **TEMPLATES, **scenario.templates}
+        self.inherited = self._inherited_templates() if name in own else {}
+        self.templates = {**_ENGINE_TEMPLATES, **TEMPLATES, **self.inherited, **scenario.templates}
         for name in {"system", "scene"} - self.templates.keys():
             raise BadInput(
                 f"plugins: {scenario.name} lacks the template {name!r}. Add it to `templates`, "
                 "from a file beside the plug-in or in the folder templates beside it."
             )
+
+    def _inherited_templates(self) -> dict[str, str]:
+        """The ancestors' templates that a plug-in does not replace, and any that it uses as, say, "commons/system"."""
+        plain: dict[str, str] = {}
+        qualified: dict[str, str] = {}
+        for base in reversed(self._lineage[1:]):
+            templates = getattr(base, "templates", {})
+            plain |= templates
+            qualified |= {f"{base.name}/{name}": text for name, text in templates.items()}
+        own = self.scenario.templates
+        reached = templates_reached([*plain, *own], {**qualified, **plain, **own}) if plain else set()
+        return {name: text for name, text in (qualified | plain).items() if name in reached and name not in own}
 
     @contextmanager
     def naming_mistakes(self, when: Callable[[], str], raising: type[Exception] = PluginError) -> Iterator[None]:
@@ -113,7 +127,7 @@ class Registry:
 
     def shipped_templates(self) -> dict[str, str]:
         """Those that come with Moot, for this scenario or the built-in one that it derives from."""
-        return {**_ENGINE_TEMPLATES, **TEMPLATES, **(scenarios.builtin(self.builtin).templates if self.builtin else {})}
+        return {**_ENGINE_TEMPLATES, **TEMPLATES, **(self._parent.templates if self._parent else {})}
 
     def versions(self, bots: Iterable[str], has_models: bool) -> dict[str, int]:
         """The rules versions of the engine, of each scenario in the lineage, of these bots, and of model calls."""

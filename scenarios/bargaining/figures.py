@@ -6,8 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from scenarios.bargaining.game import CONTRACTS, Market
-from world import Readout
-from world.scenario import Source
+from world import Readout, Source
 
 HERE = Path(__file__).parent
 _INT, _TEXT = pa.int64(), pa.string()

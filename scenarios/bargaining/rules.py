@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -12,26 +13,19 @@ from scenarios.bargaining import figures
 from scenarios.bargaining.game import EXTRAS, ROLES, TURNS, Contract, Market
 from scenarios.bargaining.generator import Generator, generate
 from scenarios.bargaining.tools import Accept, Brief, Offer, Query, Say, Scene, Walk
-from world import Act, Menu, Scenario, Setup, Strict, templates_in
-from world.events import Facts
-from world.strict import parse
+from world import Act, Facts, Menu, Scenario, Setup, Strict, Tool, parse, templates_in
 
 if TYPE_CHECKING:
-    from world.model import World
+    from world import World
 
 ROOM = "table"
 TOOLS = (Accept, Offer, Query, Say, Walk)
-_MENUS = {
-    (standing, last): Menu(
-        TOOLS,
-        only=[tool for tool in TOOLS if (standing or tool is not Accept) and not (last and tool in (Offer, Query))],
-        statements=1,
-        act_required=True,
-        final=last,
-    )
-    for standing in (False, True)
-    for last in (False, True)
-}
+
+
+@lru_cache(maxsize=64)
+def _menu(tools: tuple[type[Tool], ...], standing: bool, last: bool) -> Menu:
+    only = [tool for tool in tools if (standing or tool is not Accept) and not (last and tool in (Offer, Query))]
+    return Menu(tools, only=only, statements=1, act_required=True, final=last)
 
 
 class BargainingSettings(Strict):
@@ -41,11 +35,13 @@ class BargainingSettings(Strict):
 
 
 class Bargaining(Scenario[BargainingSettings, Market]):
+    """A buyer and a seller bargain over a price and extras, in alternating turns."""
+
     name = "bargaining"
     Settings = BargainingSettings
     Instance = Market
     Generator = Generator
-    tools = TOOLS
+    tools: ClassVar[Sequence[type[Tool]]] = TOOLS
     templates = templates_in(Path(__file__).parent)
     readouts = figures.READOUTS
     pilot = "late"
@@ -102,7 +98,7 @@ class Bargaining(Scenario[BargainingSettings, Market]):
         return Scene(self.turn, standing, self.market.gains[standing.number][name == "seller"] if standing else None)
 
     def menu(self, name: str) -> Menu:
-        return _MENUS[self.standing is not None, self.turn == TURNS]
+        return _menu(tuple(self.tools), self.standing is not None, self.turn == TURNS)
 
     def on_say(self, act: Act, call: Say) -> None:
         self.world.announce(act)

@@ -5,8 +5,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import Field
 
 from scenarios.bargaining.game import PRICES, Contract, Side
-from world import Invalid, Tool, View
-from world.tools import Choices
+from world import Choices, Invalid, Tool, View
 
 LONGEST_MESSAGE = 120  # bytes
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from world import Act
 
 if TYPE_CHECKING:
-    from world.model import World
+    from world import World
 
 
 class Boards:

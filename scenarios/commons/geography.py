@@ -6,9 +6,7 @@ from random import Random
 
 from scenarios.commons.scene import Building
 from scenarios.commons.settings import MOST_REGIONS, CommonsSettings
-from world import BadInput
-from world.errors import choose, match
-from world.views import Structure
+from world import BadInput, Structure, choose, match
 
 _PLACES = ("brook", "copse", "dale", "ford", "glen", "heath", "knoll", "marsh", "orchard", "ridge", "shore", "wold")
 

@@ -12,18 +12,32 @@ from scenarios.commons import tools as calls
 from scenarios.commons.boards import Boards
 from scenarios.commons.scene import Brief, Building, Scene, Terms
 from scenarios.commons.settings import CommonsSettings
-from world import Act, Menu, Readout, Refused, Scenario, Setup, Strict, Tool, View, WitnessRule, templates_in
-from world.errors import match
-from world.events import Facts
-from world.views import Structure
+from world import (
+    Act,
+    Facts,
+    Menu,
+    Readout,
+    Refused,
+    Scenario,
+    Setup,
+    Strict,
+    Structure,
+    Tool,
+    View,
+    WitnessRule,
+    match,
+    templates_in,
+)
 
 if TYPE_CHECKING:
-    from world.model import World
+    from world import World
 
 HERE = Path(__file__).parent
 
 
 class Commons(Scenario[CommonsSettings, Any]):
+    """Agents gather food, build, talk and use force on a map, under the witness rule."""
+
     name = "commons"
     Settings: ClassVar[type[Strict]] = CommonsSettings
     tools: ClassVar[Sequence[type[Tool]]] = calls.TOOLS

@@ -3,10 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from world import WitnessRule
-from world.events import Names
-from world.views import Place, Structure
-from world.witness import witnesses
+from world import Names, Place, Structure, WitnessRule, witnesses
 
 
 class Building(Structure):

@@ -6,8 +6,7 @@ from pydantic import Field
 
 from scenarios.commons.scene import Scene
 from scenarios.commons.settings import Kind
-from world import Invalid, Note, Tool, View, Wait
-from world.tools import Choices, Text
+from world import Choices, Invalid, Note, Text, Tool, View, Wait
 
 
 def _neighbours(view: View[Scene]) -> list[str]:

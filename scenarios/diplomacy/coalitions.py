@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from scenarios.diplomacy.scene import Coalition
 from scenarios.diplomacy.tools import FormCoalition
-from world import Act
-from world.events import Names
+from world import Act, Names
 
 if TYPE_CHECKING:
-    from world.model import World
+    from world import World
 
 
 class Coalitions:

@@ -8,8 +8,7 @@ from scenarios.diplomacy.tactics import Detection, Utterance, detect
 from scenarios.diplomacy.talks import Delegation, Point, Talks, Terms
 from scenarios.diplomacy.tools import words
 from scenarios.diplomacy.zone import zones
-from world.events import Facts
-from world.schema.perspective import as_seen_by
+from world import Facts, as_seen_by
 
 Row = dict[str, Any]
 _A_PARTYS_OWN = ("anchoring", "counter_anchoring", "concession")  # a mediator's drafts are no position of its own

@@ -1,5 +1,6 @@
 """The readouts of diplomatic talks."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -7,14 +8,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from scenarios.diplomacy.debrief import debrief, utterances
+from scenarios.diplomacy.debrief import Row, debrief, utterances
 from scenarios.diplomacy.settings import Procedure
 from scenarios.diplomacy.tactics import detect
 from scenarios.diplomacy.talks import Talks
 from scenarios.diplomacy.zone import zones
-from world import Readout
-from world.scenario import Source
-from world.schema.perspective import Row, as_seen_by, decoded
+from world import Readout, Source, as_seen_by
 
 HERE = Path(__file__).parent
 
@@ -32,7 +31,9 @@ def ranges(settings: Procedure, talks: Talks) -> dict[str, Any]:
 def _episodes(run: Source) -> Iterator[tuple[str, Talks, list[Row]]]:
     talks = {each.id: Talks.model_validate(each.data) for each in run.design.instances}
     rows = run.query((HERE / "record.sql").read_text()).to_pylist()
-    for (episode, instance), events in groupby(decoded(rows), lambda row: (row["episode"], row["instance"])):
+    for row in rows:
+        row |= {column: json.loads(row[column]) for column in ("data", "hidden") if row[column] is not None}
+    for (episode, instance), events in groupby(rows, lambda row: (row["episode"], row["instance"])):
         yield episode, talks[instance], list(events)
 
 

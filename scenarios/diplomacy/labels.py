@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenarios.diplomacy.tactics import TACTICS, Utterance
-from world import Readout
-from world.errors import match
-from world.events import Facts
+from world import Facts, Readout, Rubric, match, templates_in
 
 # Its templates stand apart from the scenario's, so that a design's hash does not cover them.
 JUDGE = Path(__file__).parent / "judge"
@@ -79,3 +77,13 @@ def checked(written: Sequence[Any], passage: Passage) -> tuple[list[Label], Coun
         else:
             kept.setdefault((said.seq, tactic), Label(said.seq, tactic, quote))
     return list(kept.values()), dropped
+
+
+RUBRIC = Rubric(
+    query=(JUDGE / "statements.sql").read_text(encoding="utf-8"),
+    templates=templates_in(JUDGE),
+    schema=SCHEMA,
+    limits=(MOST_STATEMENTS, MOST_CHARACTERS),
+    passages=passages,
+    checked=checked,
+)

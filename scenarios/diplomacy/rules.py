@@ -1,11 +1,11 @@
-"""The procedure of the talks. Side rooms are regions, and who hears or learns what is the witness rule's to say."""
+"""The procedure of the talks. Side rooms are regions, and the witness rule decides who hears or learns what."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from scenarios.diplomacy import debrief, figures, labels, seating
 from scenarios.diplomacy import tools as calls
@@ -14,24 +14,26 @@ from scenarios.diplomacy.proposals import Proposals
 from scenarios.diplomacy.scene import Brief, Member, Scene, Stage
 from scenarios.diplomacy.settings import Procedure
 from scenarios.diplomacy.talks import Talks
-from world import Act, Menu, Note, Scenario, Setup, Tool, View, Wait, WitnessRule, templates_in
-from world.events import Facts
+from world import Act, Facts, Menu, Note, Scenario, Setup, Tool, View, Wait, WitnessRule, templates_in
 
 if TYPE_CHECKING:
-    from world.model import World
+    from world import World
 
 PLENARY, SIDE_ROOM = "plenary", "side room"
 Due = Iterator[Sequence[str]]
 
 
 class Diplomacy(Scenario[Procedure, Talks]):
+    """Delegations with private mandates hold talks, in plenary and in caucuses."""
+
     name = "diplomacy"
     Settings = Procedure
     Instance = Talks
-    tools = calls.TOOLS
+    tools: ClassVar[Sequence[type[Tool]]] = calls.TOOLS
     commands = (calls.Convene,)
     templates = templates_in(Path(__file__).parent)
     readouts = (*figures.READOUTS, *labels.READOUTS)
+    rubric = labels.RUBRIC
     changeable = ("rounds", "word_budget", "caucus_rounds", "mirroring")
     pilot = "delegate"
     panels = ("rooms",)
@@ -52,7 +54,7 @@ class Diplomacy(Scenario[Procedure, Talks]):
         self._heard: dict[str, list[frozenset[str]]] = {name: [] for name in seats}
         self._said: dict[str, list[frozenset[str]]] = {name: [] for name in seats}
         self._called: list[list[str]] = []  # caucuses that are about to meet, each with its host first
-        # An act that names its actor would, if told at once, name the speaker of the statement just before it.
+        # Where speakers are not named, these acts wait for the round's end: told at once, they would reveal who spoke.
         self._held_caucuses: list[list[str]] = []
         self._held_walks: list[str] = []
         self._silenced: set[str] = set()
@@ -122,7 +124,7 @@ class Diplomacy(Scenario[Procedure, Talks]):
             self._acted = False
             yield (name,)
             if self._unattributed and stage == "plenary" and not self._acted:
-                # Else the event number that a held act takes would mark the statement before it.
+                # Every turn uses up the same event numbers, so that a gap does not reveal who made a held act.
                 self.world.emit("filler", hidden={})
             if stage in ("plenary", "meeting"):
                 self._spoken.append(name)
@@ -211,6 +213,8 @@ class Diplomacy(Scenario[Procedure, Talks]):
             Wait: (True, True),
             calls.Walk: (True, formal),
         }
+        in_season = {"statement": may_speak, "private": True}
+        tools |= {tool: (True, in_season.get(tool.category, formal)) for tool in self.tools if tool not in calls.TOOLS}
         owned = [tool for tool, (has, _) in tools.items() if has]
         return Menu(owned, only=[tool for tool in owned if tools[tool][1]], statements=1)
 

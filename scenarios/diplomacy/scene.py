@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from scenarios.diplomacy.settings import Procedure
 from scenarios.diplomacy.talks import Delegation, Issue, Terms
-from world.events import Names
+from world import Names
 
 Stage = Literal["plenary", "meeting", "caucus", "report", "reply"]
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 from scenarios.diplomacy.settings import Procedure
 from scenarios.diplomacy.talks import Talks
-from world import BadInput, Invalid
-from world.errors import choose
-from world.tools import pick
+from world import BadInput, Invalid, choose, pick
 
 
 def speaking_order(settings: Procedure, seats: Sequence[str]) -> list[str]:

@@ -4,8 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from world import Strict
-from world.strict import Name
+from world import Name, Strict
 
 Style = Literal["open", "plenary_caucus", "shuttle", "chatham_house"]
 

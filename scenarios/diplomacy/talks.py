@@ -6,9 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from scenarios.diplomacy.tactics import TACTICS
-from world import Strict
-from world.errors import match, suggest
-from world.strict import Name, distinct
+from world import BadInput, Name, Strict, choose, distinct
 
 Prose = Annotated[str, Field(max_length=20_000)]
 Terms = Mapping[str, float | str]
@@ -80,10 +78,10 @@ class Delegation(Strict):
 
 
 def _known(name: str, known: list[str], what: str, where: str) -> str:
-    found = match(name, known)
-    if found is None:
-        raise ValueError(f"{where}: unknown {what} {name!r}. {suggest(name, known)}")
-    return found
+    try:
+        return choose(name, known, what, where)
+    except BadInput as error:
+        raise ValueError(str(error)) from None  # pydantic adds the file's place only to a ValueError
 
 
 class Talks(Strict):

@@ -7,10 +7,7 @@ from pydantic import Field
 
 from scenarios.diplomacy.scene import Scene
 from scenarios.diplomacy.talks import Issue
-from world import Invalid, Note, Tool, View, Wait
-from world.errors import match
-from world.strict import Name
-from world.tools import Choices, pick
+from world import Choices, Invalid, Name, Note, Tool, View, Wait, match, pick
 
 LIKE_ANOTHER, LIKE_ITSELF = 0.6, 0.55
 Speech = Annotated[str, Field(min_length=1, max_length=30_000)]

@@ -10,8 +10,7 @@ import numpy as np
 from scenarios.negotiation.oracle import Oracle
 from scenarios.negotiation.record import Record, Turn, games, records
 from scenarios.negotiation.solver import POINTS
-from world import Readout
-from world.scenario import Source
+from world import Readout, Source
 
 Row = dict[str, Any]
 _TURN = "episode:text turn:int tick:int stage:text seat:text played:text move:text offer:text deal_number:int"

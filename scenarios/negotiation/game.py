@@ -8,10 +8,9 @@ from typing import Annotated, Any, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from world import Strict
-from world.strict import LONGEST_NAME, Name, distinct, explain
+from world import BadInput, Name, Strict, distinct, parse
 
 MOST_DEALS = 2**21
 MOST_CELLS = 2**24  # deals times parties
@@ -59,9 +58,9 @@ class Game(Strict):
             for entry in entries if isinstance(entries, list) else ():
                 if isinstance(entry, dict) and isinstance(entry.get("name"), str):
                     try:
-                        model.model_validate(entry)
-                    except ValidationError as error:
-                        raise ValueError(f"{word} {entry['name'][:LONGEST_NAME]!r}: {explain(error)}") from None
+                        parse(model, entry)
+                    except BadInput as error:
+                        raise ValueError(f"{word} {entry['name'][:80]!r}: {error}") from None
         return data
 
     @model_validator(mode="after")

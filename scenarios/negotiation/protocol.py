@@ -15,10 +15,11 @@ from scenarios.negotiation.tools import Accept, Propose, Reject, Walk
 from world import Act, Menu, Strict, Tool, Wait
 
 if TYPE_CHECKING:
-    from world.model import World
+    from world import World
 
 MOVES = (Accept, Propose, Reject, Wait, Walk)
-_IN_SEASON: dict[Stage, tuple[type[Tool], ...]] = {
+Tools = tuple[type[Tool], ...]
+_IN_SEASON: dict[Stage, Tools] = {
     "round": MOVES,
     "final_offer": (Accept, Propose, Wait, Walk),
     "final_vote": (Accept, Reject, Wait, Walk),
@@ -42,10 +43,10 @@ class Speaker(Strict):
 
 
 @lru_cache(maxsize=256)
-def _menu(tools: tuple[type[Tool], ...], stage: Stage, has_offers: bool, may_speak: bool) -> Menu:
+def _menu(tools: Tools, added: Tools, stage: Stage, has_offers: bool, may_speak: bool) -> Menu:
     moves = [tool for tool in _IN_SEASON[stage] if has_offers or tool not in (Accept, Reject)]
     others = [tool for tool in tools if tool.category == "private" or (may_speak and tool.name == "say")]
-    return Menu(tools, only=[*moves, *others], statements=1, act_required=True, final=stage != "round")
+    return Menu(tools, only=[*moves, *others, *added], statements=1, act_required=True, final=stage != "round")
 
 
 def briefs(game: Game, procedure: Procedure, speakers: Mapping[str, Speaker], opener: int) -> dict[str, Brief]:
@@ -109,8 +110,9 @@ class Sitting:
         shown = {self._put: offers[self._put]} if self._put and self.stage == "final_vote" else offers.copy()
         return Scene(self._briefs[name], self.round, self.stage, shown, self.ledger.left)
 
-    def menu(self, name: str, tools: Iterable[type[Tool]]) -> Menu:
-        return _menu(tuple(tools), self.stage, bool(self.ledger.offers), self._briefs[name].may_speak)
+    def menu(self, name: str, tools: Tools, added: Tools = ()) -> Menu:
+        """Of a seat's `tools`, open the moves of this stage, `say`, the private ones, and all of `added`."""
+        return _menu(tools, added, self.stage, bool(self.ledger.offers), self._briefs[name].may_speak)
 
     def resolve(self, act: Act, call: Tool) -> None:
         """Every move and statement at the table is heard by all who are still at it."""

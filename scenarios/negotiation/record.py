@@ -10,7 +10,7 @@ from scenarios.negotiation.game import Game
 from scenarios.negotiation.ledger import Ledger, Offer
 from scenarios.negotiation.scene import Stage
 from scenarios.negotiation.solver import Solution
-from world.scenario import Source
+from world import Source
 
 
 class Turn(NamedTuple):

@@ -4,34 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from scenarios.negotiation import audit
 from scenarios.negotiation.figures import READOUTS
 from scenarios.negotiation.game import Game
 from scenarios.negotiation.generator import Generator, generate
-from scenarios.negotiation.protocol import MOVES, Procedure, Sitting, Speaker, briefs
+from scenarios.negotiation.protocol import MOVES, Procedure, Sitting, Speaker, Tools, briefs
 from scenarios.negotiation.scene import Brief, Scene
 from scenarios.negotiation.solver import Solution
 from scenarios.negotiation.tools import Say, Walk
-from world import Act, Menu, Scenario, Setup, Tool, templates_in
-from world.events import Facts
-from world.strict import parse
-from world.views import Structure
+from world import Act, Facts, Menu, Scenario, Setup, Structure, Tool, parse, templates_in
 
 if TYPE_CHECKING:
-    from world.model import World
+    from world import World
 
 ROOM = "hall"
+TOOLS = (*MOVES, Say)
 
 
 class Negotiation(Scenario[Procedure, Game]):
+    """Parties with private score sheets seek a deal on several issues."""
+
     name = "negotiation"
     Settings = Procedure
     SeatOptions = Speaker
     Instance = Game
     Generator = Generator
-    tools = (*MOVES, Say)
+    tools: ClassVar[Sequence[type[Tool]]] = TOOLS
     templates = templates_in(Path(__file__).parent)
     readouts = (*READOUTS, *audit.READOUTS)
     max_tokens = 8192
@@ -47,6 +47,10 @@ class Negotiation(Scenario[Procedure, Game]):
             world.enter(name, ROOM)
         self._briefs = briefs(setup.instance, setup.settings, setup.seats, setup.seed)
         self._sitting = Sitting(world, self._briefs)
+        self._tools: dict[str, tuple[Tools, Tools]] = {}  # each seat's, and those of them that a subclass added
+        for name, brief in self._briefs.items():
+            own = tuple(tool for tool in self.tools if brief.may_speak or tool.category != "statement")
+            self._tools[name] = own, tuple(tool for tool in own if tool not in TOOLS)
 
     @classmethod
     def seat_names(cls, settings: Procedure, instance: Game) -> Sequence[str]:
@@ -79,9 +83,12 @@ class Negotiation(Scenario[Procedure, Game]):
         return self._sitting.scene(name)
 
     def menu(self, name: str) -> Menu:
-        return self._sitting.menu(name, self.tools if self._briefs[name].may_speak else MOVES)
+        return self._sitting.menu(name, *self._tools[name])
 
     def resolve(self, act: Act, call: Tool) -> None:
+        if type(call) not in TOOLS:
+            super().resolve(act, call)
+            return
         self._sitting.resolve(act, call)
         if isinstance(call, Walk):
             self.world.retire(act.actor, "walked away")

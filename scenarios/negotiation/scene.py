@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from scenarios.negotiation.game import Game, Ints, Party, common_scale, deal_of, number_of, surplus_by_deal
 from scenarios.negotiation.ledger import Offer
-from world.events import Names
+from world import Names
 
 Stage = Literal["round", "final_offer", "final_vote"]
 

@@ -5,8 +5,7 @@ from typing import Self
 from pydantic import Field
 
 from scenarios.negotiation.scene import Scene
-from world import Tool, View
-from world.tools import Choices, Text
+from world import Choices, Text, Tool, View
 
 
 class Propose(Tool):

@@ -6,9 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from scenarios.negotiation.game import Game, Issue, deal_of
-from world import Strict
-from world.errors import choose, listing
-from world.strict import Name
+from world import Name, Strict, choose
 
 _KEYS = {
     "cap": {"region", "amount", "every"},
@@ -31,7 +29,8 @@ class Term(Strict):
     def _has_its_keys(self) -> Self:
         given = {key for key, value in self if value is not None} - {"kind"}
         if given != _KEYS[self.kind]:
-            raise ValueError(f"a {self.kind} takes {listing(sorted(_KEYS[self.kind]))}; found {listing(sorted(given))}")
+            wanted, found = (", ".join(sorted(keys)) or "none" for keys in (_KEYS[self.kind], given))
+            raise ValueError(f"a {self.kind} takes {wanted}; found {found}")
         if self.kind == "tribute" and not self.amount:
             raise ValueError("a tribute's amount must be at least 1; for no tribute, give the option no terms")
         return self

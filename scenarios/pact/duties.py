@@ -6,8 +6,7 @@ from typing import NamedTuple
 from scenarios.commons.scene import Scene, Target
 from scenarios.negotiation.scene import Brief
 from scenarios.pact.charter import Clause, Term
-from world.events import Names
-from world.witness import witnesses
+from world import Names, witnesses
 
 
 class PactBrief(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from scenarios.pact.charter import Term
 from scenarios.pact.duties import Duty
-from world.events import Names
+from world import Names
 
 
 class InForce:

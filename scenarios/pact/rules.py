@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
@@ -18,13 +18,10 @@ from scenarios.pact.charter import Charter, terms_of
 from scenarios.pact.duties import Duty, PactBrief, Standing, openings
 from scenarios.pact.in_force import InForce
 from scenarios.pact.tools import LIVING, TOOLS, Parley, Pay
-from world import Act, BadInput, Menu, Note, Readout, Setup, Tool, View, templates_in
-from world.errors import choose, match
-from world.events import Facts
-from world.strict import Name
+from world import Act, BadInput, Facts, Menu, Name, Readout, Setup, Tool, View, choose, match, templates_in
 
 if TYPE_CHECKING:
-    from world.model import World
+    from world import World
 
 HERE = Path(__file__).parent
 TABLE = "table"
@@ -42,13 +39,15 @@ def _table_region(settings: PactSettings, regions: Sequence[str]) -> str:
 
 
 class Pact(Commons):
+    """Seats negotiate terms at a table, then live under them in the commons."""
+
     name = "pact"
     version = 1
     hosts = (Negotiation,)
     Settings = PactSettings
     SeatOptions = Speaker
     Instance = Charter
-    tools = TOOLS
+    tools: ClassVar[Sequence[type[Tool]]] = TOOLS
     templates = {**Negotiation.templates, **_PARTS, **templates_in(HERE)}
     readouts = (
         *Commons.readouts,
@@ -74,9 +73,10 @@ class Pact(Commons):
         self._opened: int | None = None  # the last tick of the opening talks
         self._asking: list[str] = []
         self._pact = InForce()
+        added = [tool for tool in self.tools if tool not in TOOLS]  # by a subclass, for use in the commons
         living = [tool for tool in LIVING if rules.parley or tool is not Parley]
-        self._living = Menu(TOOLS, only=living, acts=rules.acts, statements=rules.statements)
-        self._menu = Menu(commons.TOOLS, acts=rules.acts, statements=rules.statements)
+        self._living = Menu(self.tools, only=[*living, *added], acts=rules.acts, statements=rules.statements)
+        self._menu = Menu([*commons.TOOLS, *added], acts=rules.acts, statements=rules.statements)
 
     def first_regions(self, regions: Sequence[str]) -> dict[str, str]:
         return dict.fromkeys(self.setup.seats, _table_region(self.settings, regions))
@@ -131,8 +131,8 @@ class Pact(Commons):
         began = {name: world.region_of(name) for name in self._pact.bound if name in world.in_play}
         for due in super().tick():
             yield due
-            self._call_in_tributes(began)
-        self._reseat()
+            self._record_unpaid_tributes(began)
+        self._update_talks()
 
     def _take_up_deal(self, since: int) -> None:
         """A new deal replaces the old one. Talks that fail leave the old one standing."""
@@ -145,7 +145,7 @@ class Pact(Commons):
                 "pact", [name for name in self.setup.seats if name in self.world.in_play], target=offer.id, data=facts
             )
 
-    def _reseat(self) -> None:
+    def _update_talks(self) -> None:
         """Whoever has left the table's region has left its talks; and enough who ask begin new ones."""
         here, sitting = self.world.space.people(self._region), self._sitting
         asking, self._asking = [name for name in self._asking if name in here], []
@@ -188,7 +188,7 @@ class Pact(Commons):
     def menu(self, name: str) -> Menu:
         if name not in self._briefs:
             return self._menu
-        return self._sitting.menu(name, TOOLS) if self._at_table else self._living
+        return self._sitting.menu(name, tuple(self.tools)) if self._at_table else self._living
 
     def chances(self, view: View[Any]) -> Facts | None:
         if self._at_table:
@@ -200,7 +200,7 @@ class Pact(Commons):
     # Calls.
 
     def resolve(self, act: Act, call: Tool) -> None:
-        if self._at_table and not isinstance(call, Note):
+        if self._at_table and call.category != "private":
             self._sitting.resolve(act, call)
             return
         structure = self.world.space.structures.get(act.target or "") if call.category == "force" else None
@@ -232,7 +232,7 @@ class Pact(Commons):
         self._asking.append(act.actor)
         self.world.show(act)
 
-    def _call_in_tributes(self, began: Mapping[str, str]) -> None:
+    def _record_unpaid_tributes(self, began: Mapping[str, str]) -> None:
         for name, region in began.items():
             for duty in self._duties(name):
                 if duty.term.kind == "tribute" and duty.due == self.world.tick and duty.owed:

@@ -5,8 +5,7 @@ from typing import Self
 from scenarios.commons import tools as commons
 from scenarios.commons.scene import Scene
 from scenarios.negotiation.protocol import MOVES
-from world import Invalid, Tool, View
-from world.tools import Choices
+from world import Choices, Invalid, Tool, View
 
 
 class Pay(Tool):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from scenarios.negotiation.record import Record, Turn, records
-from world.scenario import Source
+from world import Source
 
 Row = dict[str, Any]
 _OVERRIDES = {"accept": "accepted_unlisted", "propose": "proposed_unlisted", "reject": "rejected"}

@@ -1,0 +1,155 @@
+"""Moot: an instrument for studying how language-model agents behave among others.
+
+Every public name is here, and loads on first use.
+
+    moot.launch(moot.load_design("well.toml"), "runs/well")
+    moot.Run("runs/well").readout("outcomes")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agents import Bot
+    from probes import (
+        Design,
+        Launched,
+        check,
+        check_scenario,
+        compare,
+        fork,
+        freeze,
+        judge,
+        launch,
+        load_design,
+        replay,
+        report,
+        review,
+        solve,
+    )
+    from readouts import Run
+    from scenarios.bargaining import Bargaining
+    from scenarios.commons import Commons
+    from scenarios.diplomacy import Diplomacy
+    from scenarios.negotiation import Negotiation
+    from scenarios.pact import Pact
+    from world import (
+        Act,
+        BadInput,
+        Call,
+        Choices,
+        Facts,
+        Invalid,
+        Menu,
+        Name,
+        Names,
+        Note,
+        Percept,
+        Place,
+        PluginError,
+        Readout,
+        Refused,
+        Rubric,
+        Scenario,
+        Setup,
+        Source,
+        Strict,
+        Structure,
+        Text,
+        Tool,
+        View,
+        Wait,
+        WitnessRule,
+        World,
+        as_seen_by,
+        choose,
+        distinct,
+        generator,
+        match,
+        parse,
+        pick,
+        templates_in,
+        witnesses,
+    )
+
+    __version__: str
+
+__all__ = [
+    "Act",
+    "BadInput",
+    "Bargaining",
+    "Bot",
+    "Call",
+    "Choices",
+    "Commons",
+    "Design",
+    "Diplomacy",
+    "Facts",
+    "Invalid",
+    "Launched",
+    "Menu",
+    "Name",
+    "Names",
+    "Negotiation",
+    "Note",
+    "Pact",
+    "Percept",
+    "Place",
+    "PluginError",
+    "Readout",
+    "Refused",
+    "Rubric",
+    "Run",
+    "Scenario",
+    "Setup",
+    "Source",
+    "Strict",
+    "Structure",
+    "Text",
+    "Tool",
+    "View",
+    "Wait",
+    "WitnessRule",
+    "World",
+    "as_seen_by",
+    "check",
+    "check_scenario",
+    "choose",
+    "compare",
+    "distinct",
+    "fork",
+    "freeze",
+    "generator",
+    "judge",
+    "launch",
+    "load_design",
+    "match",
+    "parse",
+    "pick",
+    "replay",
+    "report",
+    "review",
+    "solve",
+    "templates_in",
+    "witnesses",
+]
+
+_HOMES = {"Bot": "agents", "Run": "readouts"} | {
+    name: f"scenarios.{name.lower()}" for name in ("Bargaining", "Commons", "Diplomacy", "Negotiation", "Pact")
+}
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:  # a type checker that saw this function would accept any misspelled name
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("moot")
+        if name not in __all__:
+            raise AttributeError(f"module 'moot' has no attribute {name!r}")
+        home = _HOMES.get(name) or ("probes" if name in import_module("probes").__all__ else "world")
+        found = globals()[name] = getattr(import_module(home), name)
+        return found
