@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         load_design,
         replay,
         report,
+        resume,
         review,
         solve,
     )
@@ -128,6 +129,7 @@ __all__ = [
     "pick",
     "replay",
     "report",
+    "resume",
     "review",
     "solve",
     "templates_in",

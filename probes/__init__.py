@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from probes.runner.dry_run import check
     from probes.runner.forking import fork
     from probes.runner.launcher import Launched, launch
+    from probes.runner.resuming import resume
 
 _HOMES = {
     "Design": "design.loading",
@@ -29,6 +30,7 @@ _HOMES = {
     "load_design": "design.loading",
     "replay": "audit.replaying",
     "report": "analysis.reporting",
+    "resume": "runner.resuming",
     "review": "audit.reviewing",
     "solve": "analysis.solving",
 }
@@ -46,6 +48,7 @@ __all__ = [
     "load_design",
     "replay",
     "report",
+    "resume",
     "review",
     "solve",
 ]

@@ -25,7 +25,7 @@ _SHARED = (
     "cell_costs",
     "failures",
 )
-RESERVED = (*TABLES, "ledger", "judgements", "instances", "all_events", "scope")
+RESERVED = (*TABLES, "messages", "ledger", "judgements", "instances", "all_events", "scope")
 _STATISTICS = {
     "contrasts": "Each planned contrast: its estimate, interval, failure bounds and standing.",
     "levels": "Each cell's mean of the contrasts' metrics, with an interval.",

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from world.schema import journal
 from world.schema.folder import Folder
+from world.schema.journal import Extent
 from world.schema.tables import from_rows
 
 _TEXT, _INT = pa.string(), pa.int64()
@@ -20,7 +21,7 @@ LEDGER = pa.schema(
         "purpose": _TEXT,
         "attempt": _INT,
         "model": _TEXT,
-        "outcome": _TEXT,  # reply, inherited, fault, or open if the launch died waiting
+        "outcome": _TEXT,  # reply, inherited, fault, open if the launch died waiting, or loss
         "input_tokens": _INT,
         "output_tokens": _INT,
         "cache_read_tokens": _INT,
@@ -65,23 +66,34 @@ def _row(record: dict[str, Any], reserved: int | None) -> tuple[Any, ...]:
     )
 
 
-def _tries(path: Path) -> list[tuple[Any, ...]]:
+def _tries(path: Path, extent: Extent) -> list[tuple[Any, ...]]:
     rows, unanswered = [], {}
     for line in journal.read(path):
         record = line.record
+        extent.count(record)
         if record["kind"] == "reserve":
             unanswered[record["id"]] = record
         elif record["kind"] in ("reply", "fault"):
             rows.append(_row(record, unanswered.pop(record["id"], {}).get("reserved")))
+        elif record["kind"] == "loss":
+            rows.append(_row(record | {"key": (None, 0, "(lost journal)", 0, "loss", 1), "model": None}, 0))
     return rows + [_row(record, record["reserved"]) for record in unanswered.values()]
 
 
-def read_ledger(path: Path) -> pa.Table:
-    """The requests of a run's journal, and of the judge's journal beside it."""
-    return from_rows(LEDGER, _tries(path) + _tries(Folder(path.parent).judge_journal))
+def read_ledger(folder: Folder, extent: Extent) -> pa.Table:
+    """The requests of a run's journal, which are also counted into `extent`, and those of the judge's journal."""
+    judged, mark = Extent(), folder.read_judge_mark()  # read first, so that the journal covers it even while judging
+    rows = _tries(folder.journal, extent) + _tries(folder.judge_journal, judged)
+    folder.check_judge_journal(judged, mark)
+    return from_rows(LEDGER, rows)
 
 
-def read_judgements(path: Path | None) -> pa.Table:
-    records = (line.record for line in journal.read(path)) if path else ()
-    rows = [each | {"params": json.dumps(each["params"])} for each in records if each["kind"] == "judgement"]
-    return from_rows(JUDGEMENTS, [tuple(row[name] for name in JUDGEMENTS.names) for row in rows])
+def read_judgements(folder: Folder) -> pa.Table:
+    extent, mark, rows = Extent(), folder.read_judge_mark(), []
+    for line in journal.read(folder.judge_journal):
+        extent.count(line.record)
+        if line.record["kind"] == "judgement":
+            row = line.record | {"params": json.dumps(line.record["params"])}
+            rows.append(tuple(row[name] for name in JUDGEMENTS.names))
+    folder.check_judge_journal(extent, mark)
+    return from_rows(JUDGEMENTS, rows)

@@ -12,12 +12,13 @@ import pyarrow as pa
 
 from readouts.catalogue import catalogue
 from readouts.dependencies import TableName, likely_tables, tables_read
-from readouts.ledger import LEDGER, read_judgements, read_ledger
+from readouts.ledger import JUDGEMENTS, LEDGER, read_judgements, read_ledger
 from world import BadInput
 from world.errors import suggest
 from world.schema.design import Effective
-from world.schema.folder import Folder, read_batch, stored_endings, unseen
-from world.schema.tables import TABLES, from_rows, identifier, literal, typed_columns
+from world.schema.folder import UNREADABLE, Folder, read_batch, stored_endings, stored_tables, unseen
+from world.schema.journal import Extent
+from world.schema.tables import MESSAGES_VIEW, TABLES, from_rows, identifier, literal, typed_columns
 
 PATIENCE = 20.0  # seconds to wait for the database; a launch holds it for far less
 _OUTSIDE_THE_DATABASE = ("ledger", "judgements", "instances")
@@ -81,10 +82,10 @@ class Session:
         try:
             self._connection.sql(f"SELECT * FROM {'.'.join(identifier(part) for part in table if part)} LIMIT 0")
         except duckdb.CatalogException:
-            if table.schema == "bare" and table.name in (*TABLES, *_OUTSIDE_THE_DATABASE):
+            if table.schema == "bare" and table.name in (*TABLES, "messages", *_OUTSIDE_THE_DATABASE):
                 raise BadInput(f"Only readouts are in the schema bare. Write {table.name}.") from None
             if table.name not in TABLES:
-                known = [*self.readouts, *TABLES, "ledger"]
+                known = [*self.readouts, *TABLES, "messages", "ledger"]
                 raise BadInput(f"There is no table {table.name!r}. {suggest(table.name, known)}") from None
 
     def knows(self, seat: str) -> bool:
@@ -128,10 +129,16 @@ class Session:
         return self.adopt(name, self._read_outside_the_database(name))
 
     def _read_outside_the_database(self, name: str) -> pa.Table:
-        if name == "ledger":
-            return read_ledger(self._folder.journal) if self._folder else from_rows(LEDGER, ())
-        if name == "judgements":
-            return read_judgements(self._folder.judge_journal if self._folder else None)
+        folder = self._folder
+        if name in ("ledger", "judgements") and folder is None:
+            return from_rows(LEDGER if name == "ledger" else JUDGEMENTS, ())
+        if name == "judgements" and folder:
+            return read_judgements(folder)
+        if name == "ledger" and folder:
+            ledger = read_ledger(folder, extent := Extent())
+            if not self.effective.imported:
+                folder.check_journal(self._connection, extent)
+            return ledger
         rows = [(each.id, json.dumps(each.attributes), json.dumps(each.data)) for each in self.design.instances]
         return from_rows(_INSTANCES, rows)
 
@@ -176,6 +183,7 @@ class Session:
         execute, own_turns = self._connection.execute, self._whole is not None
         for name, selects in sources.items():
             execute(f"CREATE VIEW {'all_events' if name == 'events' else name} AS {' UNION ALL '.join(selects)}")
+        execute(f"CREATE VIEW messages AS {MESSAGES_VIEW}")
         kept = "kind = 'turn' OR NOT fallback" if own_turns else "true"
         execute(f"CREATE VIEW events AS SELECT * FROM all_events WHERE {kept}")
         execute(f"CREATE VIEW scope AS SELECT {own_turns} AS own_turns")
@@ -184,17 +192,29 @@ class Session:
 
 @contextmanager
 def open_session(folder: Folder, effective: Effective, whole: Session | None = None) -> Iterator[Session]:
-    with folder.connect(write=False, patience=PATIENCE) as connection:
-        session = Session(connection, effective, folder, whole)
-        sources = {name: [f"SELECT * FROM stored.{name}"] for name in TABLES}
-        batches = folder.batches()
-        endings = stored_endings(connection) if batches else set()
-        waiting = [unseen(read_batch(batch), endings) for batch in batches]
-        for name in waiting[0] if waiting else ():
-            sources[name].append(session.adopt(name, pa.concat_tables([batch[name] for batch in waiting])))
-        session.expose(sources)
-        with session.closing:
-            yield session
+    try:
+        with folder.connect(write=False, patience=PATIENCE) as connection:
+            session = Session(connection, effective, folder, whole)
+            session.expose(_sources(session, connection, folder))
+            with session.closing:
+                yield session
+    except UNREADABLE as error:
+        raise folder.damaged(folder.database, f"damaged ({error})") from None
+
+
+def _sources(session: Session, connection: duckdb.DuckDBPyConnection, folder: Folder) -> dict[str, list[str]]:
+    """For each stored table, a SELECT of it in the database, and one of the episodes that wait beside that."""
+    places = stored_tables(connection)
+    sources = {
+        name: [f"SELECT * FROM {places[name]}" if name in places else session.adopt(f"no_{name}", schema.empty_table())]
+        for name, schema in TABLES.items()
+    }
+    batches = folder.batches()
+    endings = stored_endings(connection) if batches else set()
+    waiting = [unseen(read_batch(batch), endings) for batch in batches]
+    for name in waiting[0] if waiting else ():
+        sources[name].append(session.adopt(name, pa.concat_tables([batch[name] for batch in waiting])))
+    return sources
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from pydantic_core import to_json
 
 from agents.config import Model
+from agents.models.message_log import MessageLog
 from agents.providers import MODEL_CALLS_VERSION, dialect_for, first_release
 from agents.providers.dialect import Message, Reply, Result
 from agents.providers.faults import MALFORMED, OVERFLOW
@@ -89,8 +90,7 @@ class EpisodeContext:
     prompts: Prompts
     tools: Mapping[str, Message]  # each tool's definition, as registered
     version: int = MODEL_CALLS_VERSION  # of the request format and of how replies are read
-    messages: list[tuple[Any, ...]] = field(default_factory=list)
-    requests: list[tuple[Any, ...]] = field(default_factory=list)
+    log: MessageLog = field(default_factory=MessageLog)
 
 
 def _least_tokens(text: str) -> int:
@@ -160,7 +160,7 @@ class Conversation:
         self.number += 1
         self._messages, self._digest = [], BodyDigest(self._fixed)
         for message in messages:
-            self._append(message, tick, turn)
+            self._append(message, tick, turn, repeats=True)
 
     @property
     def size(self) -> int:
@@ -209,7 +209,7 @@ class Conversation:
         if self.is_empty:
             results = self._example_results
         for message in self._dialect.user(results, text):
-            self._append(message, tick, turn)
+            self._append(message, tick, turn, repeats=start == len(self._opening))  # it holds the recap
         # Some servers count the schema as input, and a turn's schema may be shorter than the last one.
         schema_size = len(to_json(schema))
         floor = self._floor + _least_tokens(text) - max(0, self._schema_size - schema_size) // 2
@@ -240,7 +240,7 @@ class Conversation:
         where = (key.episode, key.seat, key.purpose, key.tick, key.turn, key.attempt, self.number)
         sent = (len(self._messages), to_json(request.params), request.digest)
         output = reply.usage.output if reply.usage else None
-        self._context.requests.append(
+        self._context.log.rows["requests"].append(
             (*where, *sent, reply.served, reply.cut or reply.stop, output, reply.thinking or None)
         )
         return reply._replace(messages=[], ids=[]) if reply.cut == "refusal" and self._context.version > 1 else reply
@@ -275,13 +275,13 @@ class Conversation:
             raise Unusable("broken_json", f'The object needs the key "{key}", with a list.')
         return found
 
-    def _append(self, message: Message, tick: int, turn: int) -> None:
+    def _append(self, message: Message, tick: int, turn: int, repeats: bool = False) -> None:
         # Only the Responses API has items without a role.
         role = message.get("role") or ("tool" if message["type"] == "function_call_output" else "assistant")
-        self._keep(len(self._messages), tick, turn, role, message)
+        self._keep(len(self._messages), tick, turn, role, message, repeats and self.number > 1)
         self._messages.append(message)
         self._digest.add(message)
 
-    def _keep(self, position: int, tick: int, turn: int, role: str, content: Message) -> None:
-        where = (self._context.episode, self._seat, self._purpose, self.number, position)
-        self._context.messages.append((*where, tick, turn, role, to_json(content)))
+    def _keep(self, position: int, tick: int, turn: int, role: str, content: Message, repeats: bool = False) -> None:
+        speaker = (self._context.episode, self._seat, self._purpose)
+        self._context.log.add(speaker, (self.number, position, tick, turn, role), content, repeats)

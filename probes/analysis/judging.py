@@ -1,6 +1,7 @@
 """A model labels a finished run's statements. The pass has a journal of its own, and leaves the events alone."""
 
 import asyncio
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -24,9 +25,10 @@ from probes.inference.preflight import ModelUse, preflight
 from probes.inference.replies import EpisodeFailed
 from probes.runner.claim import held_journal
 from readouts import Run
-from readouts.ledger import read_judgements, read_ledger
+from readouts.ledger import read_judgements
 from world import BadInput, Rubric
 from world.errors import match
+from world.files import write_atomically
 from world.prompts import Prompts
 from world.schema.design import OPERATING_KEYS, digest
 from world.schema.folder import Folder
@@ -76,7 +78,7 @@ def judge(
         raise BadInput(f"{run} is a run of {rules.scenario}. The judge labels runs of {known}.")
     # A pass that the first release began goes on with that release's model calls.
     judging = _JudgePass(first_release, rubric, folder, operation, 1)
-    if judging.purpose not in read_ledger(folder.journal)["purpose"].to_pylist():
+    if judging.purpose not in opened.sql("SELECT DISTINCT purpose FROM ledger")["purpose"].to_pylist():
         judging = _JudgePass(present, rubric, folder, operation, MODEL_CALLS_VERSION)
     passages = list(rubric.passages(opened.sql(rubric.query).to_pylist()))
     if not passages:
@@ -111,11 +113,15 @@ class _JudgePass:
     async def run(self, passages: Sequence[Passage]) -> Judged:
         journal = held_journal(self._folder, self._folder.judge_journal)
         async with model_calls([self.model], self._operation, journal) as coordinator:
-            await self._judge_all(passages, coordinator)
+            try:
+                await self._judge_all(passages, coordinator)
+            finally:
+                coordinator.journal.sync()
+                write_atomically(self._folder.judge_mark, json.dumps(coordinator.journal.mark()))
             return self._tally(passages, coordinator.limiter)
 
     def _stored(self) -> list[dict[str, Any]]:
-        return [row for row in read_judgements(self._folder.judge_journal).to_pylist() if row["judge"] == self._id]
+        return [row for row in read_judgements(self._folder).to_pylist() if row["judge"] == self._id]
 
     async def _judge_all(self, passages: Sequence[Passage], coordinator: Coordinator) -> None:
         done = {(row["episode"], row["first_seq"]) for row in self._stored()}

@@ -17,13 +17,15 @@ from probes.runner.episodes import Assignment, EpisodeRunner
 from probes.runner.journal import JournalIndex
 from probes.runner.reopening import Unplayable, altered_endings, registry_of
 from readouts import Run
-from world.schema.folder import Folder, Tables
+from world.schema.folder import Folder, ShortJournal, Tables
 from world.schema.journal import DamagedJournal
 from world.schema.tables import EPISODE_TABLES
 
 _ORDER = {
     "events": ["seq"],
-    "messages": ["seat", "purpose", "conversation", "position"],
+    "whole_messages": ["seat", "purpose", "conversation", "position"],
+    "message_lines": ["seat", "purpose", "id"],
+    "split_messages": ["seat", "purpose", "conversation", "position"],
     "requests": ["seat", "purpose", "turn", "attempt"],
     "agents": ["position"],
 }
@@ -72,13 +74,14 @@ def replay(run: str | Path, *, trust_plugins: bool = False) -> Replayed:
     try:
         runner = EpisodeRunner(opened.effective.design, registry_of(folder, opened.effective, trust_plugins))
         matched, rows = run_to_end(_replay(opened, runner, folder))
-    except (Unplayable, DamagedJournal) as error:
+    except (Unplayable, DamagedJournal, ShortJournal) as error:
         matched, rows = 0, [{"where": "run", "stored": str(error)}]
     return Replayed(matched, pa.Table.from_pylist(rows, MISMATCHES))
 
 
 async def _replay(run: Run, runner: EpisodeRunner, folder: Folder) -> tuple[int, list[dict[str, Any]]]:
     # Read in this order, so that during a launch each source holds every episode of the one before.
+    run.sql("SELECT count(*) FROM ledger")  # raises if the journal has lost records
     ticks, journal = _lookup(run, _DONE), JournalIndex(folder.journal)
     sizes, done = _lookup(run, "SELECT episode, count(*) FROM events GROUP BY ALL"), set(_lookup(run, _DONE))
     assignments = list(runner.assignments())
@@ -169,16 +172,17 @@ def _first_difference(name: str, stored: pa.Table, replayed: pa.Table) -> dict[s
     stored, replayed = stored.sort_by(order), replayed.sort_by(order)
     if stored.equals(replayed):
         return None
+    table = name if name in ("events", "requests", "agents") else "messages"  # as users know it
     for was, now in zip_longest(stored.to_pylist(), replayed.to_pylist()):
         if was != now:
             row = now or was
             place = {"seq": row.get("seq"), "tick": row.get("tick")}
             place["event"] = " ".join(row[key] for key in ("kind", "actor", "tool", "seat") if row.get(key)) or None
             if was is None or now is None or any(was[key] != now[key] for key in _ORDER[name]):
-                return {"where": name, **place, "stored": _gist(was), "replayed": _gist(now)}
+                return {"where": table, **place, "stored": _gist(was), "replayed": _gist(now)}
             column = next(key for key in was if was[key] != now[key])
             return {
-                "where": f"{name}.{column}",
+                "where": f"{table}.{column}",
                 **place,
                 "stored": repr(was[column])[:300],
                 "replayed": repr(now[column])[:300],

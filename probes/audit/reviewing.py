@@ -20,7 +20,7 @@ from probes.runner.journal import JournalIndex
 from probes.runner.reopening import altered_endings
 from readouts import Run
 from world.schema.design import Effective, digest, leaves, model_tables
-from world.schema.folder import Folder
+from world.schema.folder import Folder, ShortJournal
 from world.schema.journal import DamagedJournal
 from world.schema.review import LEVELS, Finding, Level
 from world.schema.tables import from_rows
@@ -77,7 +77,7 @@ def findings_of(run: Run) -> list[Finding]:
     try:
         sent, served = sent_values(run)
         findings += [*served, *prompt_findings(run), *_launches(run)]
-    except DamagedJournal as error:
+    except (DamagedJournal, ShortJournal) as error:
         findings.append(Finding("deviation", "journal", note=str(error)))
     findings += _keys(run.effective, sent)
     return sorted(findings, key=lambda finding: LEVELS.index(finding.level))
@@ -122,7 +122,11 @@ def _launches(run: Run) -> Iterator[Finding]:
         return
     played = run.sql("SELECT 1 FROM endings LIMIT 1").num_rows
     journal = JournalIndex(Folder(run.path).journal)
-    launches = journal.launches
+    launches = journal.launch_records
+    for loss in journal.losses:
+        episodes = count(len(loss["episodes"]), "episode")
+        note = f"part of it was lost, as accepted at {loss['at']}; {episodes} cannot be replayed"
+        yield Finding("deviation", "journal", note=note)
     for episode, fault in altered_endings(run, journal):
         yield Finding("deviation", "endings", note=f"{episode}: {fault}")
     if played and not launches:

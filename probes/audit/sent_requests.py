@@ -16,6 +16,7 @@ from readouts import Run
 from world.schema.bodies import BodyDigest
 from world.schema.design import leaves
 from world.schema.review import Finding
+from world.schema.tables import LINE_BREAK
 
 _SQL = Path(__file__).parent
 _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -119,7 +120,10 @@ def prompt_findings(run: Run) -> Iterator[Finding]:
     left = {row[:-1]: row[-1] for row in zip(*wire.to_pydict().values(), strict=True)}
     checked, wrong = 0, []
     for start in range(0, len(episodes), 500):
-        rows = run.sql((_SQL / "sent_prompts.sql").read_text(), [episodes[start : start + 500]]).to_pylist()
+        chunk = [episodes[start : start + 500]]
+        rows = run.sql((_SQL / "sent_prompts.sql").read_text(), chunk).to_pylist()
+        query = "SELECT episode, seat, purpose, id, line FROM message_lines WHERE episode IN (SELECT unnest(?))"
+        lines = {row[:-1]: row[-1] for row in zip(*run.sql(query, chunk).to_pydict().values(), strict=True)}
         for talker, own in groupby(rows, lambda row: (row["episode"], row["seat"], row["purpose"])):
             fixed: dict[str, Any] = {}
             running = BodyDigest(fixed)
@@ -133,7 +137,8 @@ def prompt_findings(run: Run) -> Iterator[Finding]:
                     fixed = json.loads(row["content"])
                 else:
                     running = running if row["position"] else BodyDigest(fixed)
-                    running.add(json.loads(row["content"]))
+                    content = row["content"] or LINE_BREAK.join(lines.get((*talker, each), "") for each in row["ids"])
+                    running.add(json.loads(content))
     done = set(episodes)
     wrong += [key for key in left if key[0] in done and key[2] in _INSIDE]
     if wrong:

@@ -16,7 +16,7 @@ from probes.runner.collector import tune_garbage_collector
 COMMANDS: dict[str, list[Any]] = {
     "Start here": [running.demo],
     "Design a study": [designing.init, designing.check, designing.hash, designing.freeze],
-    "Run it": [running.launch, serving.serve, running.fork],
+    "Run it": [running.launch, running.resume, serving.serve, running.fork],
     "Read the results": [reading.readout, reading.contrast, reading.sql, reading.export, reading.report, games.judge],
     "Check a run": [reading.review, running.replay],
     "Games and recordings": [games.solve, games.import_],

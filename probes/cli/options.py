@@ -27,3 +27,4 @@ Endpoints = Annotated[
     list[str] | None, Option("--allow-endpoint", metavar="HOST", help="Let the design's base_url reach this host.")
 ]
 TrustPlugins = Annotated[bool, Option("--trust-plugins", help="Run the plug-in code that the run keeps.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Processes that play episodes.")]

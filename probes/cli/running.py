@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
+import typer
 from typer import Exit, Option
 
 import probes
@@ -21,6 +23,7 @@ from probes.cli.options import (
     RunPath,
     Sets,
     TrustPlugins,
+    Workers,
 )
 from probes.cli.printing import say, show, text_width, write
 
@@ -51,24 +54,56 @@ def launch(
     sets: Sets = None,
     budget: Budget = None,
     concurrency: Concurrency = 8,
-    workers: Annotated[int | None, Option(metavar="N", help="Processes that play episodes.")] = None,
+    workers: Workers = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Play episodes on this Ray cluster.")] = None,
     amend: Amend = None,
     allow_endpoints: Endpoints = None,
     retry_failed: Annotated[bool, Option("--retry-failed/--keep-failed", help="On resuming.")] = True,
 ) -> None:
     """Run a design. The same command resumes it."""
+    from probes.inference.calling import run_to_end
+    from probes.inference.operating import OperatingSettings
+    from probes.runner.launcher import Launch
+    from world.schema.folder import Folder
+
+    operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints or ()), retry_failed, True, workers, ray)
+    prepared = Launch.of(probes.load_design(design, sets or ()), Folder(out), operation, amend)
+    confirm(prepared.surprises(), out)
+    conclude(run_to_end(prepared.run()))
+
+
+def confirm(surprises: list[str], run: Path) -> None:
+    """On a terminal, ask before a launch goes on otherwise than the last one did. A script is never held up."""
+    if surprises and sys.stdin.isatty() and sys.stderr.isatty():
+        say("\n".join(surprises))
+        if not typer.confirm("Go on?", err=True):
+            say(f"Nothing was changed. To go on as before: moot resume {run}")
+            raise Exit(2)
+
+
+def resume(
+    run: RunPath,
+    sets: Sets = None,
+    budget: Budget = None,
+    concurrency: Annotated[int | None, Option(metavar="N", help="Model calls in flight.")] = None,
+    workers: Workers = None,
+    allow_endpoints: Endpoints = None,
+    retry_failed: Annotated[bool | None, Option("--retry-failed/--keep-failed", help="Failed episodes.")] = None,
+    trust_plugins: TrustPlugins = False,
+    accept_loss: Annotated[bool, Option("--accept-loss", help="Go on though part of the journal is gone.")] = False,
+) -> None:
+    """Go on with a run as it was last launched, and rebuild any damaged file. Needs no design file."""
     conclude(
-        probes.launch(
-            probes.load_design(design, sets or ()),
-            out,
+        probes.resume(
+            run,
+            sets or (),
             budget=budget,
             concurrency=concurrency,
             workers=workers,
-            ray=ray,
-            amend=amend,
             allow_endpoints=allow_endpoints or (),
             retry_failed=retry_failed,
+            trust_plugins=trust_plugins,
+            accept_loss=accept_loss,
             progress=True,
         )
     )

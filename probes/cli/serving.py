@@ -10,7 +10,7 @@ from typer import Option
 import probes
 from probes.cli.options import Amend, Budget, Concurrency, DesignPath, Endpoints, Out, Sets
 from probes.cli.printing import say, write
-from probes.cli.running import conclude
+from probes.cli.running import conclude, confirm
 
 
 def _announce(links: Mapping[str, str]) -> None:
@@ -46,4 +46,5 @@ def serve(
 
     operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints or ()))
     launch = Launch.of(probes.load_design(design, sets or ()), Folder(out), operation, amend)
+    confirm(launch.surprises(), out)
     conclude(run_to_end(Server(launch, host, port, _announce, new_links).run()))

@@ -1,6 +1,7 @@
 """One cell of a design: its settings, seats and house, validated and with defaults filled in."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -10,12 +11,12 @@ from agents.config import Model, ModelSeat
 from agents.providers.known_models import present_defaults
 from agents.seating import kinds_in, parse_seat
 from probes.design.hashed_keys import recorded
-from probes.design.layers import DEFAULT, SET, Tree, origins, plain, sourced
+from probes.design.layers import DEFAULT, FILE, SET, Tree, origins, overlay, plain, sourced
 from probes.design.pins import is_recorded, with_recorded_defaults
 from probes.design.registry import Registry
 from world import BadInput, Strict
 from world.errors import choose, listing, match
-from world.schema.design import INNER_MODELS, Resolved, leaves
+from world.schema.design import INNER_MODELS, OPERATING_KEYS, Cell, Resolved, leaves, model_tables, without_operation
 from world.strict import Name, distinct, parse
 
 EVERY_SEAT = "*"
@@ -177,3 +178,30 @@ def resolve_cell(tree: Tree, registry: Registry, name: str, pin: Resolved | None
         path: None for path, _ in leaves(config.dump(BaseModel.model_dump)) if path.casefold() in given
     }
     return config, {path: given.get(path.casefold(), DEFAULT) for path in paths}
+
+
+def with_operating_keys(cell: Cell, sets: Tree, registry: Registry, who: str) -> Cell:
+    """A stored cell, with new values for how its models are reached. `who` starts the refusal of any other key."""
+    if not sets:
+        return cell
+    for path, _ in origins(sets):
+        section, *keys = path.lower().split(".")
+        if section == "settings" or not OPERATING_KEYS & set(keys):
+            raise BadInput(f"--set {path}: {who} may change only a model's {listing(sorted(OPERATING_KEYS))}.")
+    sets = {section.lower(): tree for section, tree in sets.items()}
+    shared, tables = plain(sets.pop("models", {})), deepcopy(cell.config)
+    for model in model_tables(tables):
+        model |= shared
+    for section in ("seats", "roles"):  # a factor may have put a bot in that seat
+        models = [name for name, table in tables[section].items() if "bot" not in table or table.get("advisor")]
+        sets[section] = {
+            name: tree
+            for name, tree in sets.get(section, {}).items()
+            if match(name, models) or not match(name, tables[section])
+        }
+    config = CellConfig.parse(plain(overlay(sourced(tables, FILE), sets)), registry).dump()
+    if without_operation(config) != without_operation(cell.config):
+        raise BadInput(f"--set: {who} may change only a model's {listing(sorted(OPERATING_KEYS))}.")
+    before = dict(leaves(cell.config))
+    changed = {path: SET for path, value in leaves(config) if before.get(path) != value}
+    return cell.model_copy(update={"config": config, "origins": cell.origins | changed})

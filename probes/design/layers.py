@@ -1,5 +1,6 @@
 """Laying the file, factor levels and `--set` over one another, remembering where each value came from."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -87,6 +88,11 @@ def parse_sets(assignments: Sequence[str] | Mapping[str, Any]) -> Tree:
             value = {key: value}
         tree = overlay(tree, sourced(value, SET))
     return tree
+
+
+def written(path: str, value: Any) -> str:
+    """An override as it is written after --set."""
+    return f"{path}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)}"
 
 
 def _split(assignment: str) -> tuple[list[str], str]:

@@ -22,22 +22,24 @@ from probes.inference.monitor import LaunchMonitor
 from probes.inference.replies import EpisodeFailed, JournalledReplies, Live
 from world.schema.bodies import inspect_body
 from world.schema.design import now
-from world.schema.folder import Ending
-from world.schema.journal import Answers
+from world.schema.journal import Answers, Mark
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60.0  # a server may ask for weeks
 
 
 class Journal(Protocol):
-    """What a coordinator needs of a run's journal. Amounts are nano-dollars, from before this launch."""
+    """What a coordinator needs of a run's journal. Amounts are nano-dollars."""
 
     path: Path
     settled: int
-    reserved: int
     unpriced: dict[str, list[list[int]]]
-    endings: set[Ending]
     last_id: int
+
+    @property
+    def reserved(self) -> int: ...
+
+    def mark(self) -> Mark: ...
 
     def answers(self, episode: str) -> Answers: ...
 
@@ -145,8 +147,7 @@ class Coordinator:
         ticket = await limiter.enter(reserve or 0)
         released, settled = reserve or 0, 0
         try:
-            self.journal.last_id += 1
-            entry: dict[str, Any] = {"id": self.journal.last_id, "key": request.key, "model": model.model}
+            entry: dict[str, Any] = {"id": self.journal.last_id + 1, "key": request.key, "model": model.model}
             self.write({"kind": "reserve", **entry, "reserved": reserve, "at": now()})
             released, started = 0, time.monotonic()  # from here on it may be billed
             receipt, fault = Receipt(None, None), None

@@ -7,14 +7,14 @@ import os
 import secrets
 from pathlib import Path
 
+from probes.runner.trust import state_folder
 from world import BadInput
 
 _BYTES = 32
 
 
 def secret_path(run: Path) -> Path:
-    home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    return home / "moot" / "live" / hashlib.sha256(os.fsencode(run.resolve())).hexdigest()[:32]
+    return state_folder() / "live" / hashlib.sha256(os.fsencode(run.resolve())).hexdigest()[:32]
 
 
 class Keys:

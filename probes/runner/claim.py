@@ -1,50 +1,88 @@
 """Taking hold of a run's folder: one launcher at a time, and one design for good."""
 
 import os
+import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from probes.design.differences import what_changed
+from probes.design.layers import SET, written
 from probes.inference.logs import logging_to
-from probes.runner.journal import JournalFile
+from probes.runner.journal import JournalFile, JournalIndex
+from probes.runner.recovery import holds_episodes, keep_sound_lines
 from world import BadInput
-from world.schema.design import Effective, Resolved
+from world.schema.design import OPERATING_KEYS, Effective, Resolved, leaves
 from world.schema.folder import Folder
 
 # What a launch that was killed while it set the folder up can have left.
 _OURS = ("launch.lock", "events.", "effective.json.draft", "journal.jsonl", "log.jsonl", "plugins")
 
 
-def existing_run(folder: Folder, design: Resolved) -> Effective | None:
-    """The run that a launch would resume, if any. Refuses a folder that holds something else."""
-    if folder.effective.exists():
-        effective = folder.read_effective()
-        if effective.hash != design.hash():
-            raise BadInput(
-                f"{folder.path} holds a run of a different design ({what_changed(effective.design, design)}). "
-                "Choose another --out."
-            )
-        return effective
-    if folder.path.exists():
-        if not folder.path.is_dir():
-            raise BadInput(f"{folder.path} is a file. --out takes a folder.")
-        names = os.listdir(folder.path)
-        if names and not (folder.lock.exists() and all(name.startswith(_OURS) for name in names)):
-            raise BadInput(f"{folder.path} is neither empty nor a run. Choose another --out.")
-        if folder.journal.exists() and b'"kind":"launch"' in folder.journal.read_bytes():
-            raise BadInput(f"{folder.path} has a journal but no effective.json. Restore that, or choose another --out.")
-    return None
+def check_same_design(folder: Folder, effective: Effective, design: Resolved, overrides: Sequence[str] = ()) -> None:
+    """Refuse to launch another design into a run. `overrides` are this launch's --set options."""
+    if effective.hash == design.hash():
+        return
+    earlier = effective.overrides or _overrides_in(effective.design)
+    missing = [
+        each
+        for each in earlier
+        if each not in overrides and not OPERATING_KEYS & set(each.partition("=")[0].split("."))
+    ]
+    fix = "For a new run, choose another --out."
+    if missing:
+        options = " ".join(f"--set {shlex.quote(each)}" for each in missing)
+        fix = f"It was launched with {options}, which this command lacks."
+    raise BadInput(
+        f"{folder.path} holds a run of a different design ({what_changed(effective.design, design)}). "
+        f"{fix} To go on with it as it was launched: moot resume {folder.path}"
+    )
+
+
+def _overrides_in(design: Resolved) -> list[str]:
+    """Format 1 did not keep the options, but its cells say which values came from one."""
+    values = ((path, value, cell) for cell in design.cells for path, value in leaves(cell.config))
+    return list(dict.fromkeys(written(path, value) for path, value, cell in values if cell.origins.get(path) == SET))
+
+
+def check_unused(folder: Folder, design: Resolved) -> bool:
+    """For a folder without an effective config. Refuses it unless a run of this design can begin or go on there.
+
+    Returns whether the run is new. If not, it is of format 1, and has lost a config that this design restores.
+    """
+    if not folder.path.exists():
+        return True
+    if not folder.path.is_dir():
+        raise BadInput(f"{folder.path} is a file. --out takes a folder.")
+    if launches := JournalIndex(folder.journal).launch_records:
+        if launches[0]["hash"] == design.hash():
+            return False
+        raise BadInput(
+            f"{folder.effective} is missing or damaged, and this is not the design that the journal records "
+            f"({launches[0]['hash'][:12]}). Launch that one, with its lock and --set options, or choose another --out."
+        )
+    if holds_episodes(folder):
+        raise BadInput(
+            f"{folder.database} holds a run's episodes, and its effective.json and journal are gone. "
+            "Restore them from a copy, or choose another --out."
+        )
+    names = os.listdir(folder.path)
+    if names and not (folder.lock.exists() and all(name.startswith(_OURS) for name in names)):
+        raise BadInput(f"{folder.path} is neither empty nor a run. Choose another --out.")
+    return True
 
 
 @contextmanager
-def held_journal(folder: Folder, path: Path) -> Iterator[JournalFile]:
+def held_journal(folder: Folder, path: Path, cut_damage: bool = False) -> Iterator[JournalFile]:
     """One of a run's journals, open for writing while the folder is held and its log is kept."""
-    with claim(folder), logging_to(folder.log), closing(JournalFile(path)) as journal:
-        yield journal
+    with claim(folder), logging_to(folder.log):
+        if cut_damage:
+            keep_sound_lines(path)
+        with closing(JournalFile(path)) as journal:
+            yield journal
 
 
 @contextmanager

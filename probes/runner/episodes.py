@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from agents.bots.names import house_names
 from agents.config import HumanSeat, Model, ModelSeat
 from agents.models.conversation import EpisodeContext, ReplySource
+from agents.models.message_log import MessageLog
 from agents.seating import Seat, build_occupant, describe
 from probes.design.cells import FOCAL, CellConfig, models_in
 from probes.design.registry import Registry
@@ -117,8 +118,9 @@ class EpisodeRunner:
         instance = self._instances[assignment.instance][1]
         setup = Setup(config.settings, instance, assignment.instance, assignment.seed, seats, tuple(house), scripted)
         world = World(assignment.episode, scenario, setup, self.design.rules.versions)
+        log = MessageLog(splits=self.design.hash_version > 1)  # a database of format 1 has no table for lines
         context = EpisodeContext(
-            assignment.episode, replies, self._prompts, self.design.rules.tools, self.model_calls_version
+            assignment.episode, replies, self._prompts, self.design.rules.tools, self.model_calls_version, log
         )
         rules = world.rules
         occupants = {}
@@ -141,9 +143,7 @@ class EpisodeRunner:
             kind = kind if name in world.setup.seats else "house"
             agents.append((episode, name, position, kind, occupant, FOCAL if name == prepared.focal else None))
         ending = (episode, attempt, "done", world.tick, None, None)
-        tables = _tables(
-            endings=[ending], agents=agents, messages=prepared.context.messages, requests=prepared.context.requests
-        )
+        tables = _tables(endings=[ending], agents=agents, **prepared.context.log.rows)
         return tables | {"events": events}
 
     def failure(self, assignment: Assignment, attempt: int, error: str) -> Tables:

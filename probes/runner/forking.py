@@ -1,25 +1,25 @@
 """A fork: one episode's journal up to a tick, a change of settings there, and play from then on."""
 
 from collections.abc import Collection, Mapping, Sequence
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from probes.design.cells import CellConfig
+from probes.design.cells import with_operating_keys
 from probes.design.hashed_keys import recorded
-from probes.design.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
+from probes.design.layers import parse_sets, plain
 from probes.design.registry import Registry
 from probes.inference.calling import run_to_end
 from probes.inference.operating import OperatingSettings
-from probes.runner.claim import existing_run
+from probes.runner.claim import check_same_design, check_unused
 from probes.runner.episodes import EpisodeRunner
 from probes.runner.journal import JournalIndex
 from probes.runner.launcher import Launch, Launched
+from probes.runner.recovery import recorded_effective
 from probes.runner.reopening import registry_of
 from readouts import Run
 from world import BadInput
 from world.errors import listing, match
-from world.schema.design import OPERATING_KEYS, Cell, Change, Effective, Fork, leaves, model_tables, without_operation
+from world.schema.design import Cell, Change, Effective, Fork
 from world.schema.folder import Folder
 from world.schema.plan import Plan
 from world.strict import parse
@@ -37,7 +37,25 @@ def fork(
     allow_endpoints: Collection[str] = (),
     trust_plugins: bool = False,
 ) -> Launched:
-    """Keep an episode's history before `tick`, apply `overrides` there, and play on into `out`."""
+    """Keep an episode's history up to a tick, change something, and play on into a new run.
+
+    Args:
+        run: The parent run's folder.
+        episode: An id from the `outcomes` readout.
+        tick: The first tick to play anew.
+        out: The new run's folder.
+        overrides: What changes at that tick, in the form that `load_design` takes.
+        budget: The most that the run may cost over all its launches, in dollars. None sets no limit.
+        concurrency: The most model calls in flight at once.
+        allow_endpoints: Hosts other than this machine that a model's `base_url` may name.
+        trust_plugins: Whether to run the plug-in code stored in the run.
+
+    Returns:
+        How the new run stands.
+
+    Raises:
+        BadInput: The episode or tick does not exist, or an override cannot apply in mid-episode.
+    """
     operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints))
     parent, folder = Run(run), Folder(run)
     design, registry = parent.effective.design, registry_of(folder, parent.effective, trust_plugins)
@@ -58,7 +76,7 @@ def fork(
         update={
             "seeds": [found["seed"]],
             "factors": {factor: [level] for factor, level in cell.levels.items()},
-            "cells": [_with_operating_keys(cell, sets, registry)],
+            "cells": [with_operating_keys(cell, sets, registry, "besides settings, a fork")],
             "instances": [each for each in design.instances if each.id == found["instance"]],
             "plan": Plan.model_validate(recorded(Plan())),
             "fork": origin,
@@ -75,8 +93,15 @@ def fork(
     asked = parent.sql(query, [found["episode"], tick])["asked"][0].as_py()
     if sum(record["kind"] == "reply" for record in history) < asked:
         raise BadInput(f"{folder.journal} lacks replies from before tick {tick}. Restore it from a copy.")
-    effective = existing_run(Folder(out), child) or Effective(hash=child.hash(), design=child)
-    return run_to_end(Launch(EpisodeRunner(child, registry), Folder(out), operation, effective, history).run())
+    effective = recorded_effective(Folder(out))
+    if effective:
+        check_same_design(Folder(out), effective, child)
+    else:
+        check_unused(Folder(out), child)
+        effective = Effective(hash=child.hash(), design=child)
+    return run_to_end(
+        Launch(EpisodeRunner(child, registry), Folder(out), operation, effective, inherited=history).run()
+    )
 
 
 def _changes(cell: Cell, earlier: list[Change], tick: int, wanted: Any, registry: Registry) -> list[Change]:
@@ -98,20 +123,3 @@ def _changes(cell: Cell, earlier: list[Change], tick: int, wanted: Any, registry
     after = parse(scenario.Settings, before | by_tick.get(tick, {}) | values, "--set settings").model_dump(mode="json")
     by_tick[tick] = {key: value for key, value in after.items() if value != before[key]}
     return [Change(tick=when, settings=by_tick[when]) for when in sorted(by_tick) if by_tick[when]]
-
-
-def _with_operating_keys(cell: Cell, sets: Tree, registry: Registry) -> Cell:
-    """Besides settings, a fork may change only how its models are reached."""
-    for path, _ in origins(sets):
-        if not OPERATING_KEYS & set(path.lower().split(".")[1:]):
-            raise BadInput(
-                f"--set {path}: a fork may change settings, and a model's {listing(sorted(OPERATING_KEYS))}."
-            )
-    shared, tables = plain(sets.pop("models", {})), deepcopy(cell.config)
-    for model in model_tables(tables):
-        model |= shared
-    config = CellConfig.parse(plain(overlay(sourced(tables, FILE), sets)), registry).dump()
-    assert without_operation(config) == without_operation(cell.config)
-    before = dict(leaves(cell.config))
-    changed = {path: SET for path, value in leaves(config) if before.get(path) != value}
-    return cell.model_copy(update={"config": config, "origins": cell.origins | changed})

@@ -8,38 +8,35 @@ from typing import Any
 
 from world.schema import journal
 from world.schema.folder import Ending
-from world.schema.journal import Answers, Key
+from world.schema.journal import Answers, Extent, Key
 
 
-class JournalIndex:
+class JournalIndex(Extent):
     """One pass over a journal. Replies stay on disk until their episode is played."""
 
     def __init__(self, path: Path) -> None:
+        super().__init__()
         self.path = path
-        self.size, self.seal, self.last_id = 0, "", 0
-        self.settled = 0  # nano-dollars
+        self.size, self.seal = 0, ""
         self.endings: set[Ending] = set()
-        self.launches: list[dict[str, Any]] = []
+        self.launch_records: list[dict[str, Any]] = []
+        self.losses: list[dict[str, Any]] = []
         self.unpriced: dict[str, list[list[int]]] = defaultdict(list)  # by model, usage that had no price then
         self._answers: dict[str | None, list[int]] = defaultdict(list)
-        kept: dict[int, int] = {}
         for line in journal.read(path):
             record, self.size, self.seal = line.record, line.end, line.record["seal"]
-            if record["kind"] == "reserve":
-                self.last_id, kept[record["id"]] = record["id"], record["reserved"] or 0
-            elif record["kind"] == "launch":
-                self.launches.append(record)
-            elif record["kind"] == "stored":
+            self.count(record)
+            kind = record["kind"]
+            if kind == "launch":
+                self.launch_records.append(record)
+            elif kind == "loss":
+                self.losses.append(record)
+            elif kind == "stored":
                 self.endings.update((episode, attempt) for episode, attempt in record["endings"])
-            elif record["kind"] in ("reply", "fault"):
-                self.settled += record["settled"] or 0
-                if record["settled"] is None:
-                    self.unpriced[record["model"]].append(record["usage"])
-                if not record["keeps_reserve"]:
-                    kept.pop(record["id"], None)
-            if record["kind"] in ("reply", "input"):
+            elif kind in ("reply", "fault") and record["settled"] is None:
+                self.unpriced[record["model"]].append(record["usage"])
+            if kind in ("reply", "input"):
                 self._answers[record["key"][0]].append(line.start)
-        self.reserved = sum(kept.values())  # for requests that may have been billed, and gave no usage
 
     def answers(self, episode: str) -> Answers:
         found: Answers = {}
@@ -51,17 +48,21 @@ class JournalIndex:
                     found[Key(*record["key"])] = record
         return found
 
+    def last_copy(self, name: str) -> Any:
+        """The latest copy that a launch kept of `effective` or `plugins`. None in a journal of format 1."""
+        return next((each[name] for each in reversed(self.launch_records) if name in each), None)
+
 
 class JournalFile(JournalIndex):
-    """The journal of a run whose lock is held."""
+    """The journal of a run whose lock is held. The file is left as it is until there is something to add."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o644)
-        os.ftruncate(self._file, self.size)  # drops a torn last line
+    _file: int | None = None
 
     def append(self, record: dict[str, Any]) -> None:
         """Once this returns, the line survives a kill. `sync` makes it survive a power cut."""
+        if self._file is None:
+            self._file = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o644)
+            os.ftruncate(self._file, self.size)  # drops a torn last line
         line, seal = journal.encode(record, self.seal)
         written = 0
         try:
@@ -73,9 +74,12 @@ class JournalFile(JournalIndex):
         if record["kind"] == "input" or record.get("inherited"):
             self._answers[record["key"][0]].append(self.size)
         self.size, self.seal = self.size + len(line), seal
+        self.count(record)
 
     def sync(self) -> None:
-        os.fsync(self._file)
+        if self._file is not None:
+            os.fsync(self._file)
 
     def close(self) -> None:
-        os.close(self._file)
+        if self._file is not None:
+            os.close(self._file)

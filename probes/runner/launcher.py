@@ -1,8 +1,8 @@
 """Launching a design into a folder. Launching it there again goes on from where it stopped."""
 
 import platform
-from collections.abc import Callable, Collection, Iterable
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib import metadata
@@ -11,23 +11,27 @@ from typing import Any
 
 from agents.config import Model
 from agents.providers.transport import SdkClient, Transport
+from probes.design.layers import plain, written
 from probes.design.loading import Design, as_design
 from probes.design.lock_file import read_lock
 from probes.design.locks import amendments, standing
 from probes.design.pins import FIRST_RELEASE_CALLS
 from probes.inference.calling import model_calls, run_to_end
-from probes.inference.coordinator import Coordinator, Journal
+from probes.inference.coordinator import Coordinator
 from probes.inference.logs import log
 from probes.inference.operating import OperatingSettings
 from probes.inference.preflight import preflight
-from probes.runner.claim import existing_run, held_journal
+from probes.runner.claim import check_same_design, check_unused, held_journal
 from probes.runner.episodes import EpisodeRunner
+from probes.runner.journal import JournalFile
 from probes.runner.pool import Cluster, Pool, Process
+from probes.runner.recovery import accept_loss, check_run, recorded_effective, restore_files, set_aside
 from probes.runner.schedule import Host, Launched, Schedule
 from probes.runner.store import Store
+from probes.runner.trust import remember_trust
 from world import BadInput
 from world.files import write_atomically
-from world.schema.design import Effective, now
+from world.schema.design import Effective, Resolved, leaves, model_tables, now
 from world.schema.folder import Ending, Folder
 from world.schema.journal import Answers, Key
 
@@ -49,17 +53,46 @@ def launch(
     retry_failed: bool = True,
     progress: bool = False,
 ) -> Launched:
-    """Run a design into the folder `out`, or resume it there. Raises `BadInput` before anything is spent.
+    """Run a design into a folder, or resume it there.
 
-    `workers` spreads episodes over processes; with `ray`, over that cluster, by default on all of its CPUs.
+    Args:
+        design: A design file, or the result of `load_design`.
+        out: The run's folder.
+        budget: The most that the run may cost over all its launches, in dollars. None sets no limit.
+        concurrency: The most model calls in flight at once.
+        allow_endpoints: Hosts other than this machine that a model's `base_url` may name.
+        workers: How many processes play episodes. By default this one does, or with `ray`, one for each CPU.
+        ray: The address of a Ray cluster to play episodes on.
+        amend: The reason for launching a frozen design that has changed.
+        retry_failed: Whether resuming tries failed episodes again.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        How the run stands. A spent budget or a failed episode shows here, and raises nothing.
+
+    Raises:
+        BadInput: The design, the folder or a model's settings cannot be used. No episode has been played.
+        PluginError: A plug-in's code failed.
     """
     operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints), retry_failed, progress, workers, ray)
     return run_to_end(Launch.of(as_design(design), Folder(out), operation, amend).run())
 
 
-def _endpoint_in_words(model: Model) -> str:
-    price = f"${model.price.input:g} and ${model.price.output:g}" if model.price else "the listed price"
-    return f"{model.model} at {model.base_url or 'its provider'}, for {price}"
+def _endpoints(design: Resolved) -> list[str]:
+    """Where each model is reached and what it costs, in words."""
+
+    def in_words(model: dict[str, Any]) -> str:
+        price = model["price"] and f"${model['price']['input']:g} and ${model['price']['output']:g}"
+        return f"{model['model']} at {model['base_url'] or 'its provider'}, for {price or 'the listed price'}"
+
+    return sorted({in_words(model) for cell in design.cells for model in model_tables(cell.config)})
+
+
+def _is_readable(folder: Folder) -> bool:
+    try:
+        return bool(folder.read_effective())
+    except BadInput:
+        return False
 
 
 @cache
@@ -75,22 +108,28 @@ def package_versions() -> dict[str, str]:
 
 @dataclass
 class Launch:
-    """One launch. `inherited` starts a fork's journal, and `connect` opens the way to a model."""
+    """One launch of a run, new or resumed."""
 
     runner: EpisodeRunner
     folder: Folder
     operation: OperatingSettings
-    effective: Effective
-    inherited: Iterable[dict[str, Any]] = ()
+    effective: Effective  # as the last launch left it, or as a new run begins
+    overrides: Sequence[str] = ()  # the --set options
+    inherited: Iterable[dict[str, Any]] = ()  # the records that start a fork's journal
+    accepts_loss: bool = False  # of part of the journal
     connect: Callable[[Model], Transport] = SdkClient
     host: Host | None = None
 
     @classmethod
     def of(cls, design: Design, folder: Folder, operation: OperatingSettings, amend: str | None = None) -> "Launch":
-        if folder.effective.exists():
-            design = design.pinned_to(folder.read_effective().design)
+        effective = recorded_effective(folder)
+        design = design.pinned_to(effective.design) if effective else design
+        overrides = [written(*each) for each in leaves(plain(design.source[1]))]
         design.check_plan()
-        effective = existing_run(folder, design.resolved)
+        if effective:
+            check_same_design(folder, effective, design.resolved, overrides)
+        else:
+            check_unused(folder, design.resolved)
         if stale := design.registry.stale(design.resolved.rules.versions):
             fix = "The run can still be read" if effective else 'Move it to these with: moot freeze --amend "REASON"'
             raise BadInput(
@@ -101,7 +140,17 @@ class Launch:
             lock = read_lock(design.path)
             history = amendments(lock, design, amend)
             effective = Effective(hash=design.hash, design=design.resolved, frozen=lock, amendments=history)
-        return cls(EpisodeRunner(design.resolved, design.registry), folder, operation, effective)
+        return cls(EpisodeRunner(design.resolved, design.registry), folder, operation, effective, overrides)
+
+    def surprises(self) -> list[str]:
+        """What this launch changes from the last one that could cost money or send prompts elsewhere."""
+        found = []
+        if self.operation.budget is None and (budget := self.effective.operating.get("budget")) is not None:
+            found.append(f"The last launch had --budget {budget:g}, and this one has none.")
+        before, after = _endpoints(self.effective.design), _endpoints(self.runner.design)
+        if before != after:
+            found.append(f"The last launch used {'; '.join(before)}. This one uses {'; '.join(after)}.")
+        return found
 
     async def run(self) -> Launched:
         if self.host is None and self.runner.has_people():
@@ -109,41 +158,50 @@ class Launch:
                 "This design has a seat with human = true, and only a live table can seat a person. "
                 "Run it with `moot serve DESIGN --out RUN`."
             )
-        journal = held_journal(self.folder, self.folder.journal)
-        async with model_calls(self.runner.models(), self.operation, journal, self.connect) as coordinator:
+        async with model_calls(
+            self.runner.models(), self.operation, self._checked_journal(), self.connect
+        ) as coordinator:
             with closing(Store(self.folder)) as store, self._cluster() as cluster:
-                is_new = existing_run(self.folder, self.runner.design) is None
-                launched = await self._run(coordinator, store, is_new, cluster)
+                launched = await self._run(coordinator, store, cluster)
                 log.debug("launch ended", **asdict(launched) | {"path": launched.path.name})
                 return launched
 
-    async def _run(self, coordinator: Coordinator, store: Store, is_new: bool, cluster: Cluster | None) -> Launched:
-        folder, runner, operation = self.folder, self.runner, self.operation
+    @contextmanager
+    def _checked_journal(self) -> Iterator[JournalFile]:
+        """Hold the folder, and make sure of what is in it: another launch may have been there since `of` looked."""
+        folder, design = self.folder, self.runner.design
+        with held_journal(folder, folder.journal, cut_damage=self.accepts_loss) as self._journal:
+            effective = recorded_effective(folder)
+            if effective:
+                check_same_design(folder, effective, design, self.overrides)
+            self._is_new = effective is None and check_unused(folder, design)
+            if self.accepts_loss:
+                accept_loss(folder, self._journal, self.operation.budget is not None)
+            if not self._is_new:
+                check_run(folder, self._journal, bool(self.runner.models()))
+            yield self._journal
+
+    async def _run(self, coordinator: Coordinator, store: Store, cluster: Cluster | None) -> Launched:
+        runner, operation, journal, is_new = self.runner, self.operation, self._journal, self._is_new
         endings: set[Ending] = set()
-        if is_new or not folder.database.exists():
+        if is_new or not self.folder.database.exists():
             store.create(runner.design, runner.assignments())
         if not is_new:
-            endings = store.endings(coordinator.journal.endings)
-            endings |= self._restore_failures(store, coordinator.journal.endings - endings)
+            endings = store.endings(journal.endings)
+            endings |= self._restore_failures(store, journal.endings - endings)
         if operation.budget is None and (earlier := self.effective.operating.get("budget")) is not None:
             log.warning("this launch has no --budget", the_last_had=earlier)
         if runner.model_calls_version == 1 and runner.models():
             log.warning(FIRST_RELEASE_CALLS)
         schedule = Schedule(runner, store, coordinator, endings, operation.retry_failed, self.host)
-        # Episodes that a deleted database held are played again from the journal, and ask no model.
-        if schedule.remaining > sum(not attempt for _, attempt in coordinator.journal.endings - endings):
+        # Episodes that a lost database held are played again from the journal, and ask no model.
+        if schedule.remaining > sum(not attempt for _, attempt in journal.endings - endings):
             await preflight(coordinator, runner.model_uses(), runner.model_calls_version)
+        restore_files(self.folder, runner.registry.files)
         if is_new:
-            self._copy_plugins_and_history(coordinator.journal)
-        if is_new or schedule.remaining:
-            operating, versions = asdict(operation), package_versions()
-            del operating["progress"]
-            update = {"design": runner.design, "operating": operating, "versions": versions}
-            write_atomically(folder.effective, self.effective.model_copy(update=update).model_dump_json(indent=1))
-            record = {"at": now(), "hash": self.effective.hash, "operating": operating, "versions": versions}
-            record["endpoints"] = sorted(set(map(_endpoint_in_words, runner.models())))
-            coordinator.journal.append({"kind": "launch", "standing": standing(self.effective), **record})
-            log.debug("launch began", hash=self.effective.hash, episodes_to_play=schedule.remaining, **operating)
+            self._copy_history(journal)
+        if is_new or schedule.remaining or not _is_readable(self.folder):
+            self._record_launch(journal)
         if self.host:
             self.host.open(coordinator, schedule.remaining, is_new)
         size = min(operation.workers or cluster.cpus, cluster.cpus) if cluster else operation.workers or 1
@@ -158,6 +216,25 @@ class Launch:
             if pool:
                 await pool.close()
 
+    def _record_launch(self, journal: JournalFile) -> None:
+        """First in the journal, with a copy of all that a resume needs; then in `effective.json`."""
+        operating, versions = asdict(self.operation), package_versions()
+        del operating["progress"]
+        update = {"design": self.runner.design, "overrides": list(self.overrides), "operating": operating}
+        effective = self.effective.model_copy(update=update | {"versions": versions})
+        record = {"kind": "launch", "standing": standing(effective), "at": now(), "hash": effective.hash}
+        copies = {"effective": effective.model_dump(mode="json"), "plugins": self.runner.registry.files}
+        journal.append(
+            record
+            | {"operating": operating, "versions": versions, "endpoints": _endpoints(effective.design)}
+            | {name: copy for name, copy in copies.items() if copy != journal.last_copy(name)}
+        )
+        if not _is_readable(self.folder):
+            set_aside(self.folder.effective)
+        write_atomically(self.folder.effective, effective.model_dump_json(indent=1))
+        remember_trust(self.folder, self.operation)
+        log.debug("launch began", hash=effective.hash, **operating)
+
     def _restore_failures(self, store: Store, lost: set[Ending]) -> set[Ending]:
         """A rebuilt database keeps the record that attempts failed."""
         failed = {(episode, attempt) for episode, attempt in lost if attempt}
@@ -170,10 +247,7 @@ class Launch:
     def _cluster(self) -> AbstractContextManager[Cluster | None]:
         return closing(Cluster(self.operation.ray)) if self.operation.ray else nullcontext()
 
-    def _copy_plugins_and_history(self, journal: Journal) -> None:
-        for name, text in self.runner.registry.files.items():
-            (self.folder.plugins / name).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self.folder.plugins / name, text)
+    def _copy_history(self, journal: JournalFile) -> None:
         kept: dict[str, Answers] = {}  # by a launch that was killed while it copied them
         for record in self.inherited:
             episode = record["key"][0]

@@ -1,5 +1,6 @@
 """Checking that a stored run is as it was left, before it is reviewed or played again."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator
 
@@ -7,6 +8,7 @@ from probes.design.registry import Registry
 from probes.runner.journal import JournalIndex
 from readouts import Run
 from world import BadInput
+from world.files import read_text
 from world.schema.design import Effective
 from world.schema.folder import Folder
 
@@ -35,9 +37,11 @@ def registry_of(folder: Folder, effective: Effective, trust_plugins: bool) -> Re
         raise BadInput(f"This would run the code in {folder.plugins}. Read it, and then add --trust-plugins.")
     if any("/" in name or "\\" in name for name in rules.plugins):
         raise Unplayable(f"{folder.effective}: names a plug-in outside {folder.plugins}.")
+    for name, expected in rules.plugins.items():  # before any of them is run
+        path = folder.plugins / name
+        if not path.is_file() or hashlib.sha256(read_text(path).encode()).hexdigest() != expected:
+            raise Unplayable(str(folder.damaged(path, "not the one that the run was launched with")))
     registry = Registry(rules.scenario, [folder.plugins / name for name in rules.plugins])
-    if registry.digests != rules.plugins:
-        raise Unplayable(f"{folder.plugins}: a file there is not the one that the run was launched with.")
     stale = registry.stale(rules.versions)
     if stale:
         raise Unplayable(f"{folder.path} was played under other rules versions: {stale}. It can still be read.")

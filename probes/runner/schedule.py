@@ -32,7 +32,14 @@ BATCH_SECONDS = 3.0
 
 @dataclass(frozen=True, slots=True)
 class Launched:
-    """How a run stands after a launch. Its counts and money cover earlier launches too."""
+    """How a run stands after a launch. Its counts and money cover earlier launches too.
+
+    Attributes:
+        path: The run's folder.
+        done, failed, pending: Counts of episodes.
+        settled_usd: What the providers' replies are known to have cost.
+        reserved_usd: What may have been billed besides, for requests whose cost is unknown.
+    """
 
     path: Path
     done: int
@@ -159,9 +166,10 @@ class Schedule:
     async def _save(self, patience: float) -> None:
         async with self._saving:
             ended, self._ended, self._bytes = self._ended, [], 0
+            self._store.mark = self._coordinator.journal.mark()
             try:
-                loaded = await asyncio.to_thread(self._store.save, [tables for _, tables in ended], patience)
-            except (OSError, duckdb.Error, BadInput) as error:
+                loaded = await asyncio.to_thread(self._sync_and_store, [tables for _, tables in ended], patience)
+            except (OSError, MemoryError, duckdb.Error, BadInput) as error:
                 self._coordinator.stop(self._store.cannot_store(error))
                 return
             finally:
@@ -172,6 +180,10 @@ class Schedule:
                     self._coordinator.write({"kind": "stored", "endings": [ending for ending, _ in ended]})
             if not loaded and patience > 1:
                 log.warning("the database is held, so episodes wait beside it; readouts include them")
+
+    def _sync_and_store(self, episodes: list[Tables], patience: float) -> bool:
+        self._coordinator.journal.sync()  # after a power cut, the database must not know more than the journal
+        return self._store.save(episodes, patience)
 
     def _count(self, endings: set[Ending] | list[Ending]) -> None:
         for episode, attempt in endings:

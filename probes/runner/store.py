@@ -13,11 +13,24 @@ import pyarrow as pa
 
 from probes.runner.episodes import Assignment
 from world.schema.design import Resolved
-from world.schema.folder import Busy, Ending, Folder, Tables, confine, read_batch, start_duckdb, stored_endings, unseen
-from world.schema.tables import ASSIGNMENTS, EPISODE_TABLES, TABLES, declared_columns, from_rows, literal
+from world.schema.folder import (
+    Busy,
+    Ending,
+    Folder,
+    Tables,
+    confine,
+    read_batch,
+    start_duckdb,
+    stored_endings,
+    stored_tables,
+    unseen,
+)
+from world.schema.journal import Mark
+from world.schema.tables import ASSIGNMENTS, EPISODE_TABLES, MESSAGES_VIEW, TABLES, declared_columns, from_rows, literal
 
 # Each batch ends in a checkpoint, which writes whole blocks. DuckDB's own size would make the smallest run 2 MB.
 _BLOCK_SIZE = 16384
+_STORAGE_VERSION = "v1.2.0"  # so that the older DuckDB in analysts' R and Python opens a run
 
 
 class Store:
@@ -25,6 +38,8 @@ class Store:
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
+        self._stored_mark = Mark()
+        self.mark = Mark()  # how far the journal has come, to be stored with the next batch
         self._idle: duckdb.DuckDBPyConnection | None = None
 
     def create(self, design: Resolved, assignments: Iterable[Assignment]) -> None:
@@ -33,11 +48,13 @@ class Store:
         draft = self.folder.database.absolute().with_name("events.draft")
         for leftover in ("events.draft", "events.draft.wal", "events.duckdb.wal"):
             (self.folder.path / leftover).unlink(missing_ok=True)
-        tables = (f"CREATE TABLE stored.{name} ({declared_columns(schema)})" for name, schema in TABLES.items())
+        tables = [f"CREATE TABLE {name} ({declared_columns(schema)})" for name, schema in TABLES.items()]
+        tables.append(f"CREATE VIEW messages AS {MESSAGES_VIEW}")
+        options = f"TYPE duckdb, BLOCK_SIZE {_BLOCK_SIZE}, STORAGE_VERSION {literal(_STORAGE_VERSION)}"
         try:
             with self._writing() as connection:
-                connection.execute(f"ATTACH {literal(str(draft))} AS stored (TYPE duckdb, BLOCK_SIZE {_BLOCK_SIZE})")
-                connection.execute(f"BEGIN; {'; '.join(tables)}; COMMIT")
+                connection.execute(f"ATTACH {literal(str(draft))} AS stored ({options})")
+                connection.execute(f"USE stored; BEGIN; {'; '.join(tables)}; COMMIT; USE memory")
                 _insert(connection, {"assignments": from_rows(ASSIGNMENTS, rows)})
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
             raise OSError(self.cannot_store(error)) from None
@@ -58,7 +75,8 @@ class Store:
         """Store episodes, each whole or not at all. Returns False if some have to wait on disk."""
         folder = self.folder
         batch = {name: pa.concat_tables([each[name] for each in episodes]) for name in EPISODE_TABLES if episodes}
-        if not batch and not folder.batches():
+        mark, has_episodes = self.mark, bool(batch or folder.batches())
+        if not has_episodes and mark == self._stored_mark:
             return True
         try:
             with self._writing() as connection:
@@ -69,15 +87,21 @@ class Store:
                     shutil.rmtree(path.rename(path.with_suffix(".loaded")))  # while no reader can be listing them
                 if batch:
                     _insert(connection, unseen(batch, endings))
+                if mark != self._stored_mark:
+                    columns = ", ".join(f"{value}::BIGINT AS {name}" for name, value in mark._asdict().items())
+                    connection.execute(f"CREATE OR REPLACE TABLE stored.journal_mark AS SELECT {columns}")
         except Busy:
             if batch:
                 _set_aside(folder, batch)
-            return False
+            return not has_episodes
+        self._stored_mark = mark
         shutil.rmtree(folder.waiting, ignore_errors=True)
         return True
 
     def cannot_store(self, error: Exception) -> str:
-        return f"{self.folder.database} cannot be written ({error}). If the disk is full, make room. Then launch again"
+        is_memory = isinstance(error, (MemoryError, duckdb.OutOfMemoryException))
+        fix = "Memory ran out: free some, or lower --concurrency" if is_memory else "If the disk is full, make room"
+        return f"{self.folder.database} cannot be written ({error}). {fix}. Then launch again"
 
     def close(self) -> None:
         if self._idle:
@@ -104,10 +128,11 @@ class Store:
 
 
 def _insert(connection: duckdb.DuckDBPyConnection, batch: Tables) -> None:
+    places = stored_tables(connection)
     connection.begin()
     for name, table in batch.items():
         if table.num_rows:
-            connection.from_arrow(table.combine_chunks()).insert_into(f"stored.{name}")
+            connection.from_arrow(table.combine_chunks()).insert_into(places[name])
     connection.commit()
 
 

@@ -205,6 +205,7 @@ class Effective(Record):
     design: Resolved
     frozen: Lock | None = None
     amendments: list[Amendment] = []
+    overrides: list[str] = []  # the last launch's --set options
     operating: dict[str, Any] = {}
     versions: dict[str, str] = {}
     imported: dict[str, Any] | None = None  # the source and perspective of a recording

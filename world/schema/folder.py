@@ -1,6 +1,8 @@
 """A run's folder: where its parts are, and how to get at the database that others may hold."""
 
+import json
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -10,15 +12,30 @@ from pydantic import ValidationError
 from world.errors import BadInput
 from world.files import read_record
 from world.schema.design import FORMAT, Effective
-from world.schema.tables import EPISODE_TABLES, literal
+from world.schema.journal import Extent, Mark, way_out
+from world.schema.tables import EPISODE_TABLES, TABLES, from_rows, literal
 from world.strict import explain
 
 Tables = dict[str, pa.Table]
+# What DuckDB raises when a file's blocks are missing or wrong.
+UNREADABLE = (duckdb.IOException, duckdb.SerializationException, duckdb.InternalException, duckdb.FatalException)
+_LOCKED = ("set lock", "conflict", "already attached", "already open in", "used by another process")
+_NOT_DAMAGE = ("permission denied", "access is denied", "read-only file system", "newer version")
+_SINCE_FORMAT_2 = ("split_messages", "message_lines")
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"  # Arrow reads a stream that lacks it without complaint
 Ending = tuple[str, int]  # an episode, with 0 if it is done, or else the attempt that failed
 
 
 class Busy(BadInput):
     """Someone else has the database open."""
+
+
+class Damaged(BadInput):
+    """One of a run's files is missing or cannot be read. The message gives the way out."""
+
+
+class ShortJournal(Damaged):
+    """A journal has lost records, which nothing can rebuild."""
 
 
 def start_duckdb(**config: int) -> duckdb.DuckDBPyConnection:
@@ -37,6 +54,7 @@ class Folder:
         self.database = self.path / "events.duckdb"
         self.journal = self.path / "journal.jsonl"
         self.judge_journal = self.path / "judge.jsonl"
+        self.judge_mark = self.path / "judge.mark"
         self.log = self.path / "log.jsonl"
         self.plugins = self.path / "plugins"
         self.waiting = self.path / "waiting"  # finished episodes, while the database is held
@@ -44,15 +62,48 @@ class Folder:
 
     def read_effective(self) -> Effective:
         if not self.effective.is_file():
+            if self.journal.is_file():
+                raise self.damaged(self.effective, "missing")
             raise BadInput(f"{self.path}: not a run, since it has no effective.json. Give the folder of a launch.")
-        data = read_record(self.effective)
+        try:
+            data = read_record(self.effective)
+        except BadInput as error:
+            raise self.damaged(self.effective, f"damaged ({error})") from None
         found = data.get("format") if isinstance(data, dict) else None
-        if found not in range(1, FORMAT + 1):
+        if isinstance(found, int) and found > FORMAT:
             raise BadInput(f"{self.effective}: has format {found!r}, and this Moot reads 1 to {FORMAT}. Upgrade Moot.")
         try:
             return Effective.model_validate(data)
         except ValidationError as error:
-            raise BadInput(f"{self.effective}: damaged: {explain(error)}") from None
+            raise self.damaged(self.effective, f"damaged ({explain(error)})") from None
+
+    def damaged(self, path: Path, how: str) -> Damaged:
+        """The error for a file that the journal can rebuild."""
+        return Damaged(f"{path}: {how}. To rebuild it from the journal, run: moot resume {self.path}")
+
+    def check_journal(self, connection: duckdb.DuckDBPyConnection, journal: Extent) -> None:
+        """Raise `Damaged` if the database attached as `stored` knows of more than the journal holds."""
+        has_played = connection.execute("SELECT 1 FROM stored.endings LIMIT 1").fetchall()
+        if (
+            journal.falls_short_of(stored_mark(connection))
+            or lacking_replies(connection, journal)
+            or (has_played and not journal.launches)
+        ):
+            raise ShortJournal(
+                f"{self.journal}: {'cut short' if self.journal.exists() else 'missing'}. The database holds what it "
+                f"lacks, so the run's cost is not known. Restore the journal from a copy{way_out(self.journal)}"
+            )
+
+    def read_judge_mark(self) -> Mark:
+        """Judging leaves the database alone, so its mark is a file. One that is itself lost tells nothing."""
+        with suppress(OSError, ValueError, TypeError):
+            return Mark(*map(int, json.loads(self.judge_mark.read_bytes())))
+        return Mark()
+
+    def check_judge_journal(self, journal: Extent, mark: Mark) -> None:
+        if journal.falls_short_of(mark):
+            path = self.judge_journal
+            raise ShortJournal(f"{path}: missing or cut short. Restore it from a copy{way_out(path)}")
 
     def connect(self, *, write: bool, patience: float) -> duckdb.DuckDBPyConnection:
         """A connection with the database attached as `stored`. It can reach no other file."""
@@ -63,15 +114,18 @@ class Folder:
 
     def attach(self, connection: duckdb.DuckDBPyConnection, *, write: bool, patience: float) -> None:
         if not self.database.is_file():
-            raise BadInput(f"{self.database}: missing. Launch the design into {self.path} again to rebuild it.")
+            raise self.damaged(self.database, "missing")
         name = literal(str(self.database.absolute()))
         deadline = time.monotonic() + patience
         while True:
             try:
                 connection.execute(f"ATTACH {name} AS stored (TYPE duckdb{'' if write else ', READ_ONLY'})")
             except duckdb.Error as error:
-                if not any(sign in str(error).lower() for sign in ("set lock", "conflict", "already attached")):
+                words = str(error).replace(str(self.database.absolute()), "").lower()
+                if any(sign in words for sign in _NOT_DAMAGE):
                     raise BadInput(f"{self.database}: cannot be opened: {error}") from None
+                if not any(sign in words for sign in _LOCKED):
+                    raise self.damaged(self.database, f"damaged ({error})") from None
                 if time.monotonic() >= deadline:
                     raise Busy(
                         f"{self.database}: another program has it open. Close that, or open it with "
@@ -86,7 +140,45 @@ class Folder:
 
 
 def read_batch(batch: Path) -> Tables:
-    return {name: pa.ipc.open_stream((batch / f"{name}.arrow").read_bytes()).read_all() for name in EPISODE_TABLES}
+    """Episodes that wait beside the database. Raises `Damaged`."""
+    files = {name: batch / f"{name}.arrow" for name in EPISODE_TABLES}
+    if (batch / "messages.arrow").exists():  # format 1
+        files = {name: path for name, path in files.items() if name not in _SINCE_FORMAT_2}
+        files["whole_messages"] = batch / "messages.arrow"
+    try:
+        data = {name: path.read_bytes() for name, path in files.items()}
+        if not all(each.endswith(_END_OF_STREAM) for each in data.values()):
+            raise OSError("a file in it is cut short")
+        tables = {name: pa.ipc.open_stream(each).read_all() for name, each in data.items()}
+    except (OSError, pa.ArrowException) as error:
+        raise Folder(batch.parent.parent).damaged(batch, f"damaged ({error})") from None
+    return {name: tables[name] if name in tables else from_rows(schema, ()) for name, schema in EPISODE_TABLES.items()}
+
+
+def stored_tables(connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
+    """Where each of `TABLES` is in the database attached as `stored`. Format 1 lacks some, and names one otherwise."""
+    if _has_table(connection, "message_lines"):
+        return {name: f"stored.{name}" for name in TABLES}
+    return {name: f"stored.{name}" for name in TABLES if name not in _SINCE_FORMAT_2} | {
+        "whole_messages": "stored.messages"
+    }
+
+
+def _has_table(connection: duckdb.DuckDBPyConnection, name: str) -> bool:
+    query = f"SELECT 1 FROM duckdb_tables() WHERE database_name = 'stored' AND table_name = '{name}'"
+    return bool(connection.execute(query).fetchall())
+
+
+def stored_mark(connection: duckdb.DuckDBPyConnection) -> Mark:
+    if not _has_table(connection, "journal_mark"):
+        return Mark()
+    return Mark(*connection.execute("SELECT * FROM stored.journal_mark").fetchall()[0])
+
+
+def lacking_replies(connection: duckdb.DuckDBPyConnection, journal: Extent) -> list[str]:
+    """The finished episodes that have more requests than the journal has replies."""
+    asked = connection.execute("SELECT episode, count(*) FROM stored.requests GROUP BY ALL ORDER BY ALL").fetchall()
+    return [name for name, count in asked if count > journal.replies[name] and name not in journal.written_off]
 
 
 def unseen(batch: Tables, endings: set[Ending]) -> Tables:

@@ -1,11 +1,13 @@
 """The journal's format: one JSON object a line, each sealed together with the line before it.
 
 Kinds: `launch`; `reserve`, closed by a `reply` or a `fault` with the same `id`; `input`, which is a
-person's move or an operator's command; and `stored`, which lists episodes that are safely on disk.
+person's move, an operator's command or a request that was turned down; `stored`, which lists episodes that are
+safely on disk; and `loss`, by which a user accepted that part of the journal is gone.
 """
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,6 +44,60 @@ class DamagedJournal(BadInput):
     """A whole line that is not what was written."""
 
 
+class Mark(NamedTuple):
+    """How far a journal had come. It is kept outside the journal, so that a loss shows."""
+
+    last_paid: int = 0  # the id of the last request that was answered
+    inputs: int = 0
+    spent: int = 0  # nano-dollars, settled or held for requests that may have been billed
+
+
+class Extent:
+    """What a journal holds, counted as its records are read or written."""
+
+    def __init__(self) -> None:
+        self.last_id = self.last_paid = self.inputs = self.launches = 0
+        self.settled = 0  # nano-dollars
+        self.replies: Counter[str | None] = Counter()  # by episode
+        self.written_off: set[str] = set()  # finished episodes whose replies are known to be lost
+        self._held: dict[int, int] = {}  # the reserve of each request that may have been billed, and gave no usage
+
+    @property
+    def reserved(self) -> int:
+        return sum(self._held.values())
+
+    def mark(self) -> Mark:
+        return Mark(self.last_paid, self.inputs, self.settled + self.reserved)
+
+    def count(self, record: dict[str, Any]) -> None:
+        kind = record["kind"]
+        self.launches += kind in ("launch", "loss")  # a loss stands in for the launches that went with it
+        self.inputs += kind == "input"
+        self.settled += record.get("settled") or 0
+        if kind == "reserve":
+            self.last_id, self._held[record["id"]] = record["id"], record["reserved"] or 0
+        elif kind in ("reply", "fault") and not record["keeps_reserve"]:
+            self._held.pop(record["id"], None)
+        if kind == "reply":
+            self.replies[record["key"][0]] += 1
+            self.last_paid = max(self.last_paid, record["id"] or 0)
+        elif kind == "loss":
+            self.last_id = self.last_paid = max(self.last_id, record["last_paid"])
+            self.inputs = max(self.inputs, record["inputs"])
+            self.written_off.update(record["episodes"])
+
+    def falls_short_of(self, mark: Mark) -> bool:
+        """A request whose reply alone is lost still has its reserve, as after a kill."""
+        return self.last_id < mark.last_paid or self.inputs < mark.inputs
+
+
+def way_out(path: Path) -> str:
+    """The end of a message on a journal that is damaged or cut short."""
+    if path.name != "journal.jsonl":
+        return f". Or remove it and {path.with_suffix('.mark').name}, to judge again at full cost."
+    return f", or go on without what is lost: moot resume {path.parent} --accept-loss"
+
+
 def _seal(previous: str, body: bytes) -> str:
     return hashlib.sha256(previous.encode() + body).hexdigest()[:_SEAL]
 
@@ -68,7 +124,7 @@ def read(path: Path) -> Iterator[Line]:
                 if not body.startswith(_OPENING + previous.encode()):
                     raise DamagedJournal(
                         f"{path}, line {number}: this line was changed, or one before it removed. "
-                        "Restore the journal from a copy."
+                        f"Restore the journal from a copy{way_out(path)}"
                     )
                 yield Line(start, start + len(line), json.loads(body))
             start += len(line)

@@ -1,12 +1,14 @@
 """The tables of `events.duckdb`. The database is made from these schemas, so they cannot drift apart."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 _TEXT, _INT, _NAMES = pa.string(), pa.int32(), pa.list_(pa.string())
 _SQL = {_TEXT: "VARCHAR", _INT: "INTEGER", _NAMES: "VARCHAR[]", pa.int64(): "BIGINT", pa.bool_(): "BOOLEAN"}
+_SQL[pa.list_(_INT)] = "INTEGER[]"
 JSON_COLUMNS = frozenset({"data", "hidden", "levels", "ranges", "content", "params", "attributes"})
 
 EVENTS = pa.schema(
@@ -60,6 +62,11 @@ MESSAGES = pa.schema(
     }
 )
 
+# A message that opens a later conversation repeats earlier text. It is kept as the ids of its `message_lines`, and the
+# database's view `messages` puts it together again.
+SPLIT_MESSAGES = MESSAGES.remove(MESSAGES.get_field_index("content")).append(pa.field("ids", pa.list_(_INT)))
+LINES = pa.schema({"episode": _TEXT, "seat": _TEXT, "purpose": _TEXT, "id": _INT, "line": _TEXT})
+LINE_BREAK = "\\n"  # as it stands in JSON
 # A request held the first `length` messages of its conversation. Its reply is the next one.
 REQUESTS = pa.schema(
     {
@@ -80,8 +87,17 @@ REQUESTS = pa.schema(
     }
 )
 
-EPISODE_TABLES = {"endings": ENDINGS, "agents": AGENTS, "events": EVENTS, "messages": MESSAGES, "requests": REQUESTS}
+EPISODE_TABLES = {
+    "endings": ENDINGS,
+    "agents": AGENTS,
+    "events": EVENTS,
+    "whole_messages": MESSAGES,
+    "split_messages": SPLIT_MESSAGES,
+    "message_lines": LINES,
+    "requests": REQUESTS,
+}
 TABLES = {"assignments": ASSIGNMENTS, **EPISODE_TABLES}
+MESSAGES_VIEW = Path(__file__).with_name("messages.sql").read_text()
 
 
 def columns(spec: str) -> pa.Schema:

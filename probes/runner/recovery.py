@@ -1,0 +1,131 @@
+"""Finding what a run has lost, and rebuilding it from the journal. A damaged file is set aside, never removed."""
+
+import shutil
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import duckdb
+
+from probes.inference.logs import log
+from probes.runner.journal import JournalFile, JournalIndex
+from world.files import write_atomically
+from world.schema import journal as lines
+from world.schema.design import Effective, now
+from world.schema.folder import (
+    UNREADABLE,
+    Busy,
+    Damaged,
+    Folder,
+    ShortJournal,
+    lacking_replies,
+    read_batch,
+    stored_mark,
+    stored_tables,
+)
+from world.schema.journal import DamagedJournal, Mark, way_out
+
+
+def recorded_effective(folder: Folder) -> Effective | None:
+    """The run's effective config: from its file, or else from the journal's copy. None if there is neither."""
+    if folder.effective.exists():
+        with suppress(Damaged):
+            return folder.read_effective()
+    copy = JournalIndex(folder.journal).last_copy("effective") if folder.journal.is_file() else None
+    return Effective.model_validate(copy) if copy else None
+
+
+def _spare_name(path: Path) -> Path:
+    names = (path.with_name(f"{path.name}.damaged{f'-{number}' if number > 1 else ''}") for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def set_aside(path: Path, beside: Path | None = None) -> None:
+    if path.exists():
+        kept = path.rename(_spare_name(beside or path))
+        log.warning("a damaged file is rebuilt from the journal", file=path.name, kept_as=kept.name)
+
+
+def restore_files(folder: Folder, plugins: dict[str, str]) -> bool:
+    """Write each of the run's copies of plug-in files that is missing or differs. Returns whether any was."""
+    restored = False
+    for name, text in plugins.items():
+        path = folder.plugins / name
+        if ".." in Path(name).parts or Path(name).is_absolute():
+            raise Damaged(f"{folder.journal}: names a plug-in outside {folder.plugins}, so it was edited.")
+        if not path.is_file() or path.read_bytes() != text.encode():
+            set_aside(path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, text)
+            restored = True
+    return restored
+
+
+def holds_episodes(folder: Folder) -> bool:
+    """Whether the database holds any, or might."""
+    try:
+        with folder.connect(write=False, patience=1) as connection:
+            return bool(folder.batches() or connection.execute("SELECT 1 FROM stored.endings LIMIT 1").fetchall())
+    except (Busy, Damaged, duckdb.Error):
+        return folder.database.exists()
+
+
+def check_run(folder: Folder, journal: JournalIndex, has_models: bool) -> None:
+    """Before a resume: refuse a journal that has lost records, and set aside whatever else is damaged."""
+    if has_models and not journal.size:
+        raise ShortJournal(
+            f"{folder.journal}: missing or empty, so the run's cost is not known. "
+            f"Restore the journal from a copy{way_out(folder.journal)}"
+        )
+    try:
+        with folder.connect(write=False, patience=1) as connection:
+            folder.check_journal(connection, journal)
+            for table in stored_tables(connection).values():  # reading a block is what checks it
+                connection.execute(f"SELECT max(hash(COLUMNS(*))) FROM {table}").fetchall()
+    except Busy:
+        if not journal.launches:
+            raise
+    except ShortJournal:
+        raise
+    except (Damaged, duckdb.CatalogException, *UNREADABLE):
+        set_aside(folder.database)
+        set_aside(folder.database.with_name("events.duckdb.wal"))
+    for batch in folder.batches():
+        try:
+            read_batch(batch)
+        except Damaged:
+            set_aside(batch, beside=folder.path / batch.name)  # `waiting/` is cleared once its episodes are stored
+
+
+def keep_sound_lines(path: Path) -> None:
+    """Cut a journal back to its last sound line, and keep a copy of the whole."""
+    end = 0
+    try:
+        for line in lines.read(path):
+            end = line.end
+    except DamagedJournal:
+        shutil.copyfile(path, _spare_name(path))
+        with path.open("r+b") as file:
+            file.truncate(end)
+
+
+def accept_loss(folder: Folder, journal: JournalFile, has_budget: bool) -> None:
+    """Put on record that part of the journal is gone, and book what the database knows to have been spent."""
+    mark, episodes = Mark(), []
+    with suppress(Damaged, *UNREADABLE), folder.connect(write=False, patience=5) as connection:
+        mark, episodes = stored_mark(connection), lacking_replies(connection, journal)
+    if journal.launches and not episodes and not journal.falls_short_of(mark):
+        return
+    if has_budget and mark == Mark():
+        log.warning("nothing says what the lost requests cost, so the budget counts from what the journal still has")
+    lost = max(0, mark.spent - journal.mark().spent)
+    journal.append(
+        {
+            "kind": "loss",
+            "at": now(),
+            "settled": lost,
+            "last_paid": mark.last_paid,
+            "inputs": mark.inputs,
+            "episodes": episodes,
+        }
+    )
