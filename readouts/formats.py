@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from world import BadInput
-from world.text import escape_controls
+from world.words.text import escape_controls
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~!]|(?<!\w)_|_(?!\w)")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")

@@ -22,7 +22,7 @@ from world.schema.folder import Folder
 from world.schema.plan import Contrast
 from world.schema.tables import identifier
 from world.strict import parse
-from world.text import count
+from world.words.text import count
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from pathlib import Path
 from probes import load_design
 from tests.support import played
 from world import Percept
-from world.prompts import Prompts
+from world.words.prompts import Prompts
 
 FOLDER = Path(__file__).parent / "playthroughs"
 _FIELDS = ("actor", "tool", "status", "reason", "region", "target", "amount", "text", "data", "witnesses", "hidden")

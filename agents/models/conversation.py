@@ -16,10 +16,10 @@ from agents.providers.known_models import thinks
 from agents.providers.thinking import without_thinking
 from world import View
 from world.errors import match
-from world.prompts import Prompts
 from world.schema.bodies import BodyDigest
 from world.schema.journal import Key
 from world.turns import Operator
+from world.words.prompts import Prompts
 
 ATTEMPTS = 2  # replies to one question: the first, and one more after a fault
 BYTES_A_TOKEN = 3  # on the low side, so that an estimate errs towards more tokens

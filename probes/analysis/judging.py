@@ -29,10 +29,10 @@ from readouts.ledger import read_judgements
 from world import BadInput, Rubric
 from world.errors import match
 from world.files import write_atomically
-from world.prompts import Prompts
 from world.schema.design import OPERATING_KEYS, digest
 from world.schema.folder import Folder
 from world.strict import parse
+from world.words.prompts import Prompts
 
 SEAT = "(judge)"  # in `costs`
 Passage = Any  # the statements of one request, in the type that the rubric gives them

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from world.schema.review import LEVELS, Finding
-from world.text import escape_controls
+from world.words.text import escape_controls
 
 _HEADINGS = {"deviation": "Deviations", "incomplete": "Incomplete", "warning": "Warnings", "note": "Notes"}
 

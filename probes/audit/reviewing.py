@@ -24,7 +24,7 @@ from world.schema.folder import Folder, ShortJournal
 from world.schema.journal import DamagedJournal
 from world.schema.review import LEVELS, Finding, Level
 from world.schema.tables import from_rows
-from world.text import count
+from world.words.text import count
 
 _FINDINGS = pa.schema(dict.fromkeys(Finding._fields, pa.string()))
 _COMPARED = pa.schema({**dict.fromkeys(("key", "first", "second", "cells"), pa.string()), "matters": pa.bool_()})

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def _safe(text: str) -> str:
-    from world.text import escape_controls
+    from world.words.text import escape_controls
 
     return "\n".join(map(escape_controls, text.split("\n")))
 

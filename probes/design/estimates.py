@@ -10,7 +10,7 @@ from agents.providers.known_models import likely_refusals, thinks
 from agents.providers.transport import key_for
 from probes.inference import prices
 from world import BadInput
-from world.text import count
+from world.words.text import count
 
 LIKELY_OUTPUT = 200  # tokens in a seat's reply
 LIKELY_THINKING = 800  # further tokens, if the model thinks

@@ -13,7 +13,7 @@ from probes.inference.limiter import LaunchStopped
 from probes.inference.logs import log
 from probes.inference.replies import EpisodeFailed, JournalledReplies
 from world import BadInput
-from world.prompts import Prompts
+from world.words.prompts import Prompts
 
 _SYSTEM = "This is a connection test. Do as each message asks, and nothing else."
 _ANSWER = '{"calls": [{"tool": "wait"}]}'

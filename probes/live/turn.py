@@ -10,9 +10,9 @@ from probes.inference.replies import TRY
 from probes.live.feeds import readable
 from probes.live.forms import turn_form
 from world import Call, Tool
-from world.prompts import Prompts
 from world.schema.journal import Key
 from world.turns import Rejected, lacks_act, vet
+from world.words.prompts import Prompts
 
 MOST_TRIES = 20  # faulty tries that are kept for the log. Later ones still get their fault.
 

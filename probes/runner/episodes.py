@@ -18,11 +18,11 @@ from probes.inference.preflight import ModelUse
 from world import Setup, Strict
 from world.chance import generator
 from world.loop import play
-from world.prompts import Prompts
 from world.schema.design import NO_INSTANCE, Cell, Resolved
 from world.schema.folder import Tables
 from world.schema.tables import EPISODE_TABLES, from_rows
 from world.turns import Occupant
+from world.words.prompts import Prompts
 
 if TYPE_CHECKING:
     from world.model import World

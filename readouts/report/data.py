@@ -15,11 +15,11 @@ import scenarios
 import world
 from readouts.report.kinds import special_kind
 from readouts.session import Session
-from world.prompts import Prompts
 from world.schema import journal
 from world.schema.folder import Folder
 from world.schema.perspective import Row, decoded
 from world.schema.tables import identifier
+from world.words.prompts import Prompts
 
 _CHUNK = 200  # episodes read at once
 

@@ -7,7 +7,7 @@ import scenarios
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
 from tests.support import DESIGNS, launched, rows, write
-from world.prompts import Prompts
+from world.words.prompts import Prompts
 
 PLUGIN = '''
 import moot

@@ -35,8 +35,9 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-import probes
 from agents.negotiating.claims import read_sentences
+
+import probes
 from readouts import Run
 from tests.standin import Reply, StandIn
 

@@ -9,7 +9,7 @@ from jinja2.bccache import Bucket, BytecodeCache
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from world.events import Percept
-from world.text import quote
+from world.words.text import quote
 
 
 def _number(value: float) -> str:

@@ -1,0 +1,1 @@
+"""Putting events and views into words, and keeping what others wrote as text."""
