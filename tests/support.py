@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
+import pyarrow as pa
 import pytest
 
 from probes import launch, load_design
@@ -12,6 +14,7 @@ from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
 from readouts import Run
+from world.schema.tables import EPISODE_TABLES, MESSAGES_VIEW
 
 ROOT = Path(__file__).parent.parent
 DESIGNS = ROOT / "probes" / "designs"
@@ -37,6 +40,18 @@ def played(path, sets=(), ask=None):
     design = load_design(path, sets)
     runner = EpisodeRunner(design.resolved, design.registry)
     return [run_to_end(runner.play(each, JournalledReplies({}, ask))) for each in runner.assignments()]
+
+
+def messages_of(tables):
+    """The rows of the view `messages`, for an episode played in memory. Its tables are Arrow's, or lists of rows."""
+    with duckdb.connect() as connection:
+        for name in ("whole_messages", "split_messages", "message_lines"):
+            table = tables[name]
+            connection.register(
+                name, pa.Table.from_pylist(table, EPISODE_TABLES[name]) if type(table) is list else table
+            )
+        query = f"FROM ({MESSAGES_VIEW}) ORDER BY seat, purpose, conversation, position"
+        return connection.sql(query).to_arrow_table().to_pylist()
 
 
 def rows(run, name_or_query):

@@ -5,7 +5,7 @@ import pytest
 from probes import load_design, replay
 from tests.agents.seats import GATHER, PAIR, STEAL, always, answer, each_api, first, model, of, play, rebuilt
 from tests.standin import Reply, StandIn
-from tests.support import DESIGNS, launched, rows, write
+from tests.support import DESIGNS, launched, messages_of, rows, write
 from world import BadInput
 
 each_form = pytest.mark.parametrize("form", ["tools", "json"])
@@ -73,7 +73,7 @@ def test_another_seat_gets_only_speech_and_gets_it_quoted(tmp_path, api, form):
     bram = [each for each in server.requests if "You are Bram" in each.system]
     assert len(bram) == 3
     assert not any(b"SECRET" in each.raw for each in bram)
-    assert "SECRET text" in str(tables["messages"])
+    assert "SECRET text" in str(messages_of(tables))
     (heard,) = [line for line in bram[-1].text.splitlines() if "Tick 9" in line]
     assert json.loads(heard.removeprefix("- Ada said: ")) == words
     assert "<" not in heard
@@ -104,7 +104,7 @@ def test_examples_open_every_conversation_and_are_never_played(tmp_path, api, fo
     assert [each.transcript.count("Kim is here.") for each in server.requests] == [1, 1, 1]
     assert [each.raw.count(b"Hello.") for each in server.requests] == [1, 1, 1]
     assert [each["tool"] for each in of(tables, "call")] == ["gather"] * 3
-    assert list(rebuilt(tables["messages"], tables["requests"])) == [each.body for each in server.requests]
+    assert list(rebuilt(messages_of(tables), tables["requests"])) == [each.body for each in server.requests]
 
 
 def test_an_example_with_an_unknown_tool_is_refused_before_any_turn(tmp_path):

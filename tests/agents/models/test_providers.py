@@ -24,7 +24,7 @@ from tests.agents.seats import (
     tick_of,
 )
 from tests.standin import StandIn
-from tests.support import launched, rows, write
+from tests.support import launched, messages_of, rows, write
 from world import BadInput
 
 OPUS = "claude-opus-5-5"
@@ -108,7 +108,7 @@ def test_a_seat_plays_on_without_a_refused_turn(tmp_path, name, tick):
     assert server.rejected == []
     assert statuses(tables) == ["refusal" if each == tick else "played" for each in (1, 2, 3, 4)]
     assert f"Tick {tick}." not in server.requests[-1].transcript
-    assert list(rebuilt(tables["messages"], tables["requests"])) == [each.body for each in server.requests]
+    assert list(rebuilt(messages_of(tables), tables["requests"])) == [each.body for each in server.requests]
     if name == OPUS:
         assert of(tables, "turn")[tick - 1]["data"]["refusal_category"] == "general_harms"
 
