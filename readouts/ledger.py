@@ -83,7 +83,9 @@ def _tries(path: Path, extent: Extent) -> list[tuple[Any, ...]]:
 def read_ledger(folder: Folder, extent: Extent) -> pa.Table:
     """The requests of a run's journal, which are also counted into `extent`, and those of the judge's journal."""
     judged, mark = Extent(), folder.read_judge_mark()  # read first, so that the journal covers it even while judging
+    waiting = journal.read_mark(folder.waiting_mark)
     rows = _tries(folder.journal, extent) + _tries(folder.judge_journal, judged)
+    folder.check_waiting_mark(extent, waiting)
     folder.check_judge_journal(judged, mark)
     return from_rows(LEDGER, rows)
 

@@ -17,6 +17,14 @@ for name in list(os.environ):
         del os.environ[name]
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_state_folder(tmp_path_factory):
+    """Launches note the hosts that the user has allowed. Tests keep those notes out of the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr(coordinator, "FIRST_WAIT", 0.001)

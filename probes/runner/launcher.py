@@ -25,7 +25,16 @@ from probes.runner.claim import check_same_design, check_unused, held_journal
 from probes.runner.episodes import EpisodeRunner
 from probes.runner.journal import JournalFile
 from probes.runner.pool import Cluster, Pool, Process
-from probes.runner.recovery import accept_loss, check_run, recorded_effective, restore_files, set_aside
+from probes.runner.progress import in_notebook
+from probes.runner.recovery import (
+    PER_LAUNCH,
+    accept_loss,
+    check_run,
+    has_finished,
+    recorded_effective,
+    restore_files,
+    set_aside,
+)
 from probes.runner.schedule import Host, Launched, Schedule
 from probes.runner.store import Store
 from probes.runner.trust import remember_trust
@@ -51,7 +60,7 @@ def launch(
     amend: str | None = None,
     allow_endpoints: Collection[str] = (),
     retry_failed: bool = True,
-    progress: bool = False,
+    progress: bool | None = None,
 ) -> Launched:
     """Run a design into a folder, or resume it there.
 
@@ -65,7 +74,7 @@ def launch(
         ray: The address of a Ray cluster to play episodes on.
         amend: The reason for launching a frozen design that has changed.
         retry_failed: Whether resuming tries failed episodes again.
-        progress: Whether to show progress on standard error.
+        progress: Whether to show progress on standard error. By default, only in a notebook.
 
     Returns:
         How the run stands. A spent budget or a failed episode shows here, and raises nothing.
@@ -74,6 +83,7 @@ def launch(
         BadInput: The design, the folder or a model's settings cannot be used. No episode has been played.
         PluginError: A plug-in's code failed.
     """
+    progress = in_notebook() if progress is None else progress
     operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints), retry_failed, progress, workers, ray)
     return run_to_end(Launch.of(as_design(design), Folder(out), operation, amend).run())
 
@@ -153,11 +163,8 @@ class Launch:
         return found
 
     async def run(self) -> Launched:
-        if self.host is None and self.runner.has_people():
-            raise BadInput(
-                "This design has a seat with human = true, and only a live table can seat a person. "
-                "Run it with `moot serve DESIGN --out RUN`."
-            )
+        if not self.folder.journal.exists() and not self.folder.effective.exists():
+            self._require_table_for_people()
         async with model_calls(
             self.runner.models(), self.operation, self._checked_journal(), self.connect
         ) as coordinator:
@@ -165,6 +172,13 @@ class Launch:
                 launched = await self._run(coordinator, store, cluster)
                 log.debug("launch ended", **asdict(launched) | {"path": launched.path.name})
                 return launched
+
+    def _require_table_for_people(self) -> None:
+        if self.host is None and self.runner.has_people():
+            raise BadInput(
+                "This design has a seat with human = true, and only a live table can seat a person. "
+                "Run it with `moot serve DESIGN --out RUN`."
+            )
 
     @contextmanager
     def _checked_journal(self) -> Iterator[JournalFile]:
@@ -176,6 +190,11 @@ class Launch:
                 check_same_design(folder, effective, design, self.overrides)
             self._is_new = effective is None and check_unused(folder, design)
             if self.accepts_loss:
+                if design.fork and self.runner.models() and not self._journal.launches and not has_finished(folder):
+                    raise BadInput(
+                        f"{folder.journal} has lost the history that this fork took from {design.fork.parent}. "
+                        "Restore it from a copy, or fork again with another --out."
+                    )
                 accept_loss(folder, self._journal, self.operation.budget is not None)
             if not self._is_new:
                 check_run(folder, self._journal, bool(self.runner.models()))
@@ -194,13 +213,14 @@ class Launch:
         if runner.model_calls_version == 1 and runner.models():
             log.warning(FIRST_RELEASE_CALLS)
         schedule = Schedule(runner, store, coordinator, endings, operation.retry_failed, self.host)
-        # Episodes that a lost database held are played again from the journal, and ask no model.
-        if schedule.remaining > sum(not attempt for _, attempt in journal.endings - endings):
+        is_recorded = not is_new and await self._repair(schedule, journal.endings - endings)
+        if schedule.remaining:
+            self._require_table_for_people()
             await preflight(coordinator, runner.model_uses(), runner.model_calls_version)
-        restore_files(self.folder, runner.registry.files)
         if is_new:
+            restore_files(self.folder, runner.registry.files)
             self._copy_history(journal)
-        if is_new or schedule.remaining or not _is_readable(self.folder):
+        if is_new or (schedule.remaining and not is_recorded):
             self._record_launch(journal)
         if self.host:
             self.host.open(coordinator, schedule.remaining, is_new)
@@ -216,6 +236,20 @@ class Launch:
             if pool:
                 await pool.close()
 
+    async def _repair(self, schedule: Schedule, lost: set[Ending]) -> bool:
+        """Put back what the run has lost, before a spent budget or an absent server can stop the launch.
+
+        Returns whether that took recording this launch.
+        """
+        restore_files(self.folder, self.runner.registry.files)
+        lacks_config = not _is_readable(self.folder) or not self._journal.launch_records
+        if lacks_config:
+            self._record_launch(self._journal)
+        finished = {episode for episode, attempt in lost if not attempt}
+        if finished and (self.runner.models() or self.runner.has_people()):  # bots' episodes can go to the workers
+            await schedule.rebuild(finished)
+        return lacks_config
+
     def _record_launch(self, journal: JournalFile) -> None:
         """First in the journal, with a copy of all that a resume needs; then in `effective.json`."""
         operating, versions = asdict(self.operation), package_versions()
@@ -223,7 +257,8 @@ class Launch:
         update = {"design": self.runner.design, "overrides": list(self.overrides), "operating": operating}
         effective = self.effective.model_copy(update=update | {"versions": versions})
         record = {"kind": "launch", "standing": standing(effective), "at": now(), "hash": effective.hash}
-        copies = {"effective": effective.model_dump(mode="json"), "plugins": self.runner.registry.files}
+        config = effective.model_dump(mode="json", exclude=PER_LAUNCH)
+        copies = {"effective": config, "plugins": self.runner.registry.files}
         journal.append(
             record
             | {"operating": operating, "versions": versions, "endpoints": _endpoints(effective.design)}

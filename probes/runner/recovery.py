@@ -1,6 +1,7 @@
 """Finding what a run has lost, and rebuilding it from the journal. A damaged file is set aside, never removed."""
 
 import shutil
+from collections import Counter
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -20,10 +21,13 @@ from world.schema.folder import (
     ShortJournal,
     lacking_replies,
     read_batch,
+    stored_endings,
     stored_mark,
     stored_tables,
 )
-from world.schema.journal import DamagedJournal, Mark, way_out
+from world.schema.journal import DamagedJournal, Mark, read_mark, way_out
+
+PER_LAUNCH = {"operating", "versions"}  # every launch records these, so the copy of the config leaves them out
 
 
 def recorded_effective(folder: Folder) -> Effective | None:
@@ -31,8 +35,10 @@ def recorded_effective(folder: Folder) -> Effective | None:
     if folder.effective.exists():
         with suppress(Damaged):
             return folder.read_effective()
-    copy = JournalIndex(folder.journal).last_copy("effective") if folder.journal.is_file() else None
-    return Effective.model_validate(copy) if copy else None
+    journal = JournalIndex(folder.journal) if folder.journal.is_file() else None
+    if journal is None or not (copy := journal.last_copy("effective")):
+        return None
+    return Effective.model_validate(copy | {name: journal.last_copy(name) for name in PER_LAUNCH})
 
 
 def _spare_name(path: Path) -> Path:
@@ -62,19 +68,28 @@ def restore_files(folder: Folder, plugins: dict[str, str]) -> bool:
 
 
 def holds_episodes(folder: Folder) -> bool:
-    """Whether the database holds any, or might."""
+    """Whether the database holds any, or knows of money spent on some, or might."""
     try:
         with folder.connect(write=False, patience=1) as connection:
-            return bool(folder.batches() or connection.execute("SELECT 1 FROM stored.endings LIMIT 1").fetchall())
+            has_ending = connection.execute("SELECT 1 FROM stored.endings LIMIT 1").fetchall()
+            return bool(has_ending or folder.batches() or stored_mark(connection) != Mark())
     except (Busy, Damaged, duckdb.Error):
         return folder.database.exists()
 
 
+def has_finished(folder: Folder) -> bool:
+    """Whether the database can be read, and holds a finished episode."""
+    with suppress(Damaged, *UNREADABLE), folder.connect(write=False, patience=5) as connection:
+        return any(not attempt for _, attempt in stored_endings(connection))
+    return False
+
+
 def check_run(folder: Folder, journal: JournalIndex, has_models: bool) -> None:
     """Before a resume: refuse a journal that has lost records, and set aside whatever else is damaged."""
-    if has_models and not journal.size:
+    folder.check_waiting_mark(journal, read_mark(folder.waiting_mark))
+    if has_models and not journal.launches:
         raise ShortJournal(
-            f"{folder.journal}: missing or empty, so the run's cost is not known. "
+            f"{folder.journal}: missing or cut short, so the run's cost is not known. "
             f"Restore the journal from a copy{way_out(folder.journal)}"
         )
     try:
@@ -114,6 +129,11 @@ def accept_loss(folder: Folder, journal: JournalFile, has_budget: bool) -> None:
     mark, episodes = Mark(), []
     with suppress(Damaged, *UNREADABLE), folder.connect(write=False, patience=5) as connection:
         mark, episodes = stored_mark(connection), lacking_replies(connection, journal)
+    mark = max(mark, read_mark(folder.waiting_mark))
+    for batch in folder.batches():
+        with suppress(Damaged):
+            asked = Counter(read_batch(batch)["requests"]["episode"].to_pylist())
+            episodes += [name for name in asked.keys() - journal.written_off if asked[name] > journal.replies[name]]
     if journal.launches and not episodes and not journal.falls_short_of(mark):
         return
     if has_budget and mark == Mark():
@@ -126,6 +146,6 @@ def accept_loss(folder: Folder, journal: JournalFile, has_budget: bool) -> None:
             "settled": lost,
             "last_paid": mark.last_paid,
             "inputs": mark.inputs,
-            "episodes": episodes,
+            "episodes": sorted(set(episodes)),
         }
     )

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from probes.design.registry import Registry
 from probes.runner.journal import JournalIndex
@@ -27,6 +28,21 @@ def altered_endings(run: Run, journal: JournalIndex) -> Iterator[tuple[str, str]
             yield episode, f"{what} is {'stored twice' if stored[episode, attempt] else 'missing, but was stored'}"
 
 
+def altered_plugins(folder: Folder, effective: Effective) -> list[Path]:
+    """The run's copies of plug-ins that are missing, or are not those that it was launched with."""
+    hashes = effective.design.rules.plugins
+    if any("/" in name or "\\" in name for name in hashes):
+        raise Unplayable(f"{folder.effective}: names a plug-in outside {folder.plugins}.")
+    return [folder.plugins / name for name, expected in hashes.items() if _hash_of(folder.plugins / name) != expected]
+
+
+def _hash_of(path: Path) -> str | None:
+    try:
+        return hashlib.sha256(read_text(path).encode()).hexdigest() if path.is_file() else None
+    except BadInput:  # cut within a character
+        return None
+
+
 def registry_of(folder: Folder, effective: Effective, trust_plugins: bool) -> Registry:
     rules = effective.design.rules
     if effective.imported:
@@ -34,13 +50,10 @@ def registry_of(folder: Folder, effective: Effective, trust_plugins: bool) -> Re
     if effective.design.hash() != effective.hash:
         raise Unplayable(f"{folder.effective}: its design does not match its hash, so it was edited.")
     if rules.plugins and not trust_plugins:
-        raise BadInput(f"This would run the code in {folder.plugins}. Read it, and then add --trust-plugins.")
-    if any("/" in name or "\\" in name for name in rules.plugins):
-        raise Unplayable(f"{folder.effective}: names a plug-in outside {folder.plugins}.")
-    for name, expected in rules.plugins.items():  # before any of them is run
-        path = folder.plugins / name
-        if not path.is_file() or hashlib.sha256(read_text(path).encode()).hexdigest() != expected:
-            raise Unplayable(str(folder.damaged(path, "not the one that the run was launched with")))
+        place = folder.place(folder.plugins)
+        raise BadInput(f"This would run the code in {place}. Read it, and then add --trust-plugins.")
+    if altered := altered_plugins(folder, effective):  # before any of them is run
+        raise Unplayable(str(folder.damaged(altered[0], "not the one that the run was launched with")))
     registry = Registry(rules.scenario, [folder.plugins / name for name in rules.plugins])
     stale = registry.stale(rules.versions)
     if stale:

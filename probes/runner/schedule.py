@@ -17,13 +17,14 @@ from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
 from probes.inference.logs import log
 from probes.inference.prices import NANO
-from probes.inference.replies import EpisodeFailed
+from probes.inference.replies import EpisodeFailed, JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner
 from probes.runner.pool import Pool
 from probes.runner.progress import progress_bar
 from probes.runner.store import Store
 from world import BadInput
 from world.schema.folder import Ending, Tables
+from world.words.text import escape_controls
 
 BATCH_BYTES = 48 * 2**20
 BATCH_EPISODES = 1000
@@ -51,6 +52,12 @@ class Launched:
     turns: int = 0  # models' turns in this launch alone
     turns_played: int = 0  # those of them that were not lost
     cache_hit_rate: float | None = None  # the share of this launch's input tokens that were read from a cache
+
+    def __repr__(self) -> str:
+        counts = f"{self.done:,} done, {self.failed:,} failed, {self.pending:,} pending"
+        held = f" and perhaps ${self.reserved_usd:.4f} more" if self.reserved_usd else ""
+        stopped = f"; stopped: {self.stopped}" if self.stopped else ""
+        return escape_controls(f"<Launched {self.path}: {counts}; spent ${self.settled_usd:.4f}{held}{stopped}>")
 
     @property
     def complete(self) -> bool:
@@ -90,6 +97,18 @@ class Schedule:
         self._saved_at = time.monotonic()
         self._pool: Pool | None = None
         self._players: list[asyncio.Task[None]] = []
+
+    async def rebuild(self, episodes: set[str]) -> None:
+        """Store finished episodes again, from the journal alone. One whose replies are lost stays to be played."""
+        for assignment in self._runner.assignments():
+            if (episode := assignment.episode) in episodes:
+                replies = JournalledReplies(self._coordinator.journal.answers(episode), None)
+                with suppress(EpisodeFailed):
+                    tables = await self._runner.play(assignment, replies, self._failures[episode] + 1)
+                    await self._keep((episode, 0), tables)
+        await self._save(patience=5)
+        self._skipped |= self._done
+        self.remaining = self._total - len(self._skipped)
 
     async def run(self, concurrency: int, progress: bool, pool: Pool | None = None) -> Launched:
         self._pool = pool
@@ -143,12 +162,15 @@ class Schedule:
             except Exception:
                 coordinator.stop(f"episode {episode} raised an error")
                 raise
-            self._ended.append(ended)
-            self._bytes += sum(table.get_total_buffer_size() for table in ended[1].values())
             self._advance(coordinator.limiter.settled / NANO)
-            if self._bytes > BATCH_BYTES or len(self._ended) >= BATCH_EPISODES:
-                await asyncio.shield(self._save(patience=0.2))
+            await self._keep(*ended)
             await asyncio.sleep(0)
+
+    async def _keep(self, ending: Ending, tables: Tables) -> None:
+        self._ended.append((ending, tables))
+        self._bytes += sum(table.get_total_buffer_size() for table in tables.values())
+        if self._bytes > BATCH_BYTES or len(self._ended) >= BATCH_EPISODES:
+            await asyncio.shield(self._save(patience=0.2))
 
     async def _episode(self, assignment: Assignment, attempt: int) -> Tables:
         if self._host:

@@ -12,6 +12,7 @@ import duckdb
 import pyarrow as pa
 
 from probes.runner.episodes import Assignment
+from world.files import write_atomically
 from world.schema.design import Resolved
 from world.schema.folder import (
     Busy,
@@ -91,6 +92,9 @@ class Store:
                     columns = ", ".join(f"{value}::BIGINT AS {name}" for name, value in mark._asdict().items())
                     connection.execute(f"CREATE OR REPLACE TABLE stored.journal_mark AS SELECT {columns}")
         except Busy:
+            if mark != self._stored_mark:
+                folder.waiting.mkdir(exist_ok=True)
+                write_atomically(folder.waiting_mark, json.dumps(mark))
             if batch:
                 _set_aside(folder, batch)
             return not has_episodes

@@ -1,6 +1,5 @@
 """A run's folder: where its parts are, and how to get at the database that others may hold."""
 
-import json
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from pydantic import ValidationError
 from world.errors import BadInput
 from world.files import read_record
 from world.schema.design import FORMAT, Effective
-from world.schema.journal import Extent, Mark, way_out
+from world.schema.journal import Extent, Mark, read_mark, way_out
 from world.schema.tables import EPISODE_TABLES, TABLES, from_rows, literal
 from world.strict import explain
 
@@ -44,12 +43,30 @@ def start_duckdb(**config: int) -> duckdb.DuckDBPyConnection:
 
 def confine(connection: duckdb.DuckDBPyConnection) -> None:
     """From here on it prints nothing, and reaches only what is attached or allowed already."""
-    connection.execute("SET enable_progress_bar = false; SET enable_external_access = false")
+    # In a notebook without ipywidgets the bar is off already, and DuckDB refuses even to turn it off.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
+    connection.execute("SET enable_external_access = false")
+
+
+def _is_zip(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(4) == b"PK\x03\x04"
+    return False
 
 
 class Folder:
+    """The parts of a run that can be written to. To read one that may be packed, use `packed.open_folder`."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        if _is_zip(self.path):
+            raise BadInput(
+                f"{self.path} is a zip file, and a packed run can only be read. "
+                "To add to the run, unzip it into a new folder and give that folder."
+            )
         self.effective = self.path / "effective.json"
         self.database = self.path / "events.duckdb"
         self.journal = self.path / "journal.jsonl"
@@ -58,7 +75,16 @@ class Folder:
         self.log = self.path / "log.jsonl"
         self.plugins = self.path / "plugins"
         self.waiting = self.path / "waiting"  # finished episodes, while the database is held
+        self.waiting_mark = self.waiting / "journal.mark"  # which the held database could not take
         self.lock = self.path / "launch.lock"
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    def place(self, part: Path) -> str:
+        """Where a user finds one of the parts, for a message."""
+        return str(part)
 
     def read_effective(self) -> Effective:
         if not self.effective.is_file():
@@ -94,16 +120,24 @@ class Folder:
                 f"lacks, so the run's cost is not known. Restore the journal from a copy{way_out(self.journal)}"
             )
 
+    def check_waiting_mark(self, journal: Extent, mark: Mark) -> None:
+        """`mark` is the one in `waiting_mark`. During a launch, it must be read before the journal."""
+        if journal.falls_short_of(mark):
+            raise ShortJournal(
+                f"{self.journal}: missing or cut short. {self.waiting} holds what it lacks, so the run's cost is not "
+                f"known. Restore the journal from a copy{way_out(self.journal)}"
+            )
+
     def read_judge_mark(self) -> Mark:
         """Judging leaves the database alone, so its mark is a file. One that is itself lost tells nothing."""
-        with suppress(OSError, ValueError, TypeError):
-            return Mark(*map(int, json.loads(self.judge_mark.read_bytes())))
-        return Mark()
+        return read_mark(self.judge_mark)
 
     def check_judge_journal(self, journal: Extent, mark: Mark) -> None:
         if journal.falls_short_of(mark):
-            path = self.judge_journal
-            raise ShortJournal(f"{path}: missing or cut short. Restore it from a copy{way_out(path)}")
+            raise ShortJournal(
+                f"{self.judge_journal}: missing or cut short. Restore it from a copy. Or remove {self.judge_mark}, "
+                "and judge what is lost again; the budget then counts only what the journal still has."
+            )
 
     def connect(self, *, write: bool, patience: float) -> duckdb.DuckDBPyConnection:
         """A connection with the database attached as `stored`. It can reach no other file."""

@@ -9,6 +9,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,9 +48,16 @@ class DamagedJournal(BadInput):
 class Mark(NamedTuple):
     """How far a journal had come. It is kept outside the journal, so that a loss shows."""
 
-    last_paid: int = 0  # the id of the last request that was answered
-    inputs: int = 0
+    last_paid: int = 0  # the id of the last request that was billed, or may have been
+    inputs: int = 0  # in the judge's journal, judgements too
     spent: int = 0  # nano-dollars, settled or held for requests that may have been billed
+
+
+def read_mark(path: Path) -> Mark:
+    """A mark that is kept in a file. One that is itself lost tells nothing."""
+    with suppress(OSError, ValueError, TypeError):
+        return Mark(*map(int, json.loads(path.read_bytes())))
+    return Mark()
 
 
 class Extent:
@@ -67,12 +75,12 @@ class Extent:
         return sum(self._held.values())
 
     def mark(self) -> Mark:
-        return Mark(self.last_paid, self.inputs, self.settled + self.reserved)
+        return Mark(max([self.last_paid, *self._held]), self.inputs, self.settled + self.reserved)
 
     def count(self, record: dict[str, Any]) -> None:
         kind = record["kind"]
         self.launches += kind in ("launch", "loss")  # a loss stands in for the launches that went with it
-        self.inputs += kind == "input"
+        self.inputs += kind in ("input", "judgement")
         self.settled += record.get("settled") or 0
         if kind == "reserve":
             self.last_id, self._held[record["id"]] = record["id"], record["reserved"] or 0
@@ -80,6 +88,7 @@ class Extent:
             self._held.pop(record["id"], None)
         if kind == "reply":
             self.replies[record["key"][0]] += 1
+        if kind == "reply" or (kind == "fault" and record["settled"]):
             self.last_paid = max(self.last_paid, record["id"] or 0)
         elif kind == "loss":
             self.last_id = self.last_paid = max(self.last_id, record["last_paid"])
