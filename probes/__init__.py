@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from probes.analysis.judging import judge
+    from probes.analysis.packing import pack
     from probes.analysis.reporting import report
     from probes.analysis.solving import solve
     from probes.audit.conformance import check_scenario
@@ -28,6 +29,7 @@ _HOMES = {
     "judge": "analysis.judging",
     "launch": "runner.launcher",
     "load_design": "design.loading",
+    "pack": "analysis.packing",
     "replay": "audit.replaying",
     "report": "analysis.reporting",
     "resume": "runner.resuming",
@@ -46,6 +48,7 @@ __all__ = [
     "judge",
     "launch",
     "load_design",
+    "pack",
     "replay",
     "report",
     "resume",

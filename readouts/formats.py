@@ -1,6 +1,7 @@
-"""A table as text. Whatever users or models wrote stays text in each format."""
+"""A table as text or Parquet. Whatever users or models wrote stays text in each format."""
 
 import csv
+import io
 import json
 import math
 import re
@@ -18,6 +19,19 @@ from world.words.text import escape_controls
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~!]|(?<!\w)_|_(?!\w)")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    | {character: f"{{{character}}}" for character in "[*"}  # at the start of a row, the line break would take them
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "`": r"\textasciigrave{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
 WIDEST_CELL = 72
 
 
@@ -68,7 +82,7 @@ def shown(value: Any) -> str:
 
 
 def render(table: pa.Table, format: str, width: int | None = None) -> str:
-    """`table`, `csv`, `json` or `markdown`. A `table` wider than `width` is folded into blocks of columns."""
+    """`table`, `csv`, `json`, `markdown` or `latex`. A `table` wider than `width` is folded into blocks of columns."""
     names = _distinct(table.column_names)
     if format == "csv":
         return _csv(names, table)
@@ -81,7 +95,21 @@ def render(table: pa.Table, format: str, width: int | None = None) -> str:
         for kind in table.schema.types
     ]
     cells = [[shown(value) for value in row] for row in (names, *rows)]
+    if format == "latex":
+        return _latex(cells, numeric)
     return _markdown(cells, numeric) if format == "markdown" else _aligned(cells, numeric, width)
+
+
+def as_parquet(table: pa.Table) -> bytes:
+    """The bytes of a Parquet file, with every value and type. Raises `BadInput` for a type that Parquet lacks."""
+    import pyarrow.parquet as pq
+
+    file = io.BytesIO()
+    try:
+        pq.write_table(table.rename_columns(_distinct(table.column_names)), file)
+    except pa.ArrowException as error:
+        raise BadInput(f"A column cannot be written as Parquet ({error}). Cast it to VARCHAR.") from None
+    return file.getvalue()
 
 
 def _csv_cell(value: Any) -> str:
@@ -114,6 +142,21 @@ def _markdown(cells: list[list[str]], numeric: list[bool]) -> str:
     lines = [[escaped(cell) for cell in row] for row in cells]
     lines.insert(1, ["---:" if right else "---" for right in numeric])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _latex(cells: list[list[str]], numeric: list[bool]) -> str:
+    """A `tabular` that needs no package."""
+
+    def escaped(text: str, is_number: bool) -> str:
+        if is_number:
+            return text.replace("-", "$-$")
+        return re.sub("-(?=-)", "-{}", text.translate(_LATEX))  # two hyphens would be set as a dash
+
+    header = " & ".join(escaped(name, False) for name in cells[0])
+    rows = [" & ".join(map(escaped, row, numeric)) + r" \\" for row in cells[1:]]
+    columns = "".join("r" if right else "l" for right in numeric)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header + r" \\", r"\hline", *rows, r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
 
 
 def _width(text: str) -> int:

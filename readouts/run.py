@@ -18,11 +18,11 @@ from readouts.session import Session, open_session
 from readouts.statistics.tables import post_hoc
 from world import BadInput
 from world.errors import choose
-from world.schema.folder import Folder
+from world.schema.packed import open_folder
 from world.schema.plan import Contrast
 from world.schema.tables import identifier
 from world.strict import parse
-from world.words.text import count
+from world.words.text import count, escape_controls
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,10 +35,11 @@ class Run:
     by another program waits 20 seconds, then raises `BadInput`. Opening a run never runs plug-in code.
 
     Args:
-        path: The folder that a launch, fork or import wrote.
+        path: The folder that a launch, fork or import wrote, or a file that `pack` wrote.
 
     Attributes:
-        path: That folder.
+        path: That folder or file.
+        folder: Where its parts are. Those of a packed run are temporary copies, which go with this object.
         effective: Its `effective.json`: the resolved design, hash, lock and amendments.
 
     Raises:
@@ -46,10 +47,17 @@ class Run:
     """
 
     def __init__(self, path: str | Path) -> None:
-        self._folder = Folder(path)
-        self.path = self._folder.path
-        self.effective = self._folder.read_effective()
+        self.folder = open_folder(path)
+        self.path = self.folder.path
+        self.effective = self.folder.read_effective()
         self._held: Session | None = None
+
+    def __repr__(self) -> str:
+        """From the config alone, so that showing a run never waits for its database."""
+        design = self.effective.design
+        episodes = len(design.cells) * len(design.instances) * len(design.seeds)
+        size = f"{count(len(design.cells), 'cell')}, {count(episodes, 'episode')}"
+        return escape_controls(f"<Run {self.path}: {design.name} ({design.rules.scenario}), {size}>")
 
     def readouts(self) -> dict[str, str]:
         """Return each readout's name with a sentence on what it holds, plug-ins' readouts included."""
@@ -134,7 +142,7 @@ class Run:
         others = [others] if isinstance(others, Run | str | Path) else others
         runs = [self, *(each if isinstance(each, Run) else Run(each) for each in others)]
         with ExitStack() as stack:
-            names = [run.path.resolve().name for run in runs]
+            names = [run.folder.name for run in runs]
             if len(set(names)) < len(names):
                 names = [str(run.path) for run in runs]
             sessions = {name: stack.enter_context(run._open()) for name, run in zip(names, runs, strict=True)}
@@ -189,4 +197,4 @@ class Run:
                 self._held = outer
 
     def _open(self) -> AbstractContextManager[Session]:
-        return nullcontext(self._held) if self._held else open_session(self._folder, self.effective)
+        return nullcontext(self._held) if self._held else open_session(self.folder, self.effective)

@@ -33,6 +33,7 @@ from world.schema.design import OPERATING_KEYS, digest
 from world.schema.folder import Folder
 from world.strict import parse
 from world.words.prompts import Prompts
+from world.words.text import escape_controls
 
 SEAT = "(judge)"  # in `costs`
 Passage = Any  # the statements of one request, in the type that the rubric gives them
@@ -51,6 +52,14 @@ class Judged:
     settled_usd: float
     reserved_usd: float
     stopped: str | None
+
+    def __repr__(self) -> str:
+        statements = f"{self.judged:,} judged, {self.unreadable:,} unreadable, {self.pending:,} pending"
+        labels = f"labels: {self.labels:,} kept, {self.dropped:,} dropped"
+        held = f" and perhaps ${self.reserved_usd:.4f} more" if self.reserved_usd else ""
+        stopped = f"; stopped: {self.stopped}" if self.stopped else ""
+        money = f"spent ${self.settled_usd:.4f}{held}"
+        return escape_controls(f"<Judged by {self.judge}: statements: {statements}; {labels}; {money}{stopped}>")
 
 
 def judge(

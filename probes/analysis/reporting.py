@@ -13,14 +13,13 @@ from readouts.report.overview import write_for_seat, write_run
 from readouts.report.selection import MOST_PAGES
 from readouts.report.site import Site, building
 from world import BadInput
-from world.schema.folder import Folder
 
 
 def _write(site: Site, base: str, run: Run, seat: str | None, pages: int) -> dict[str, Any]:
     recorded = (run.effective.imported or {}).get("perspective", OPERATOR)  # a recording may hold only one seat's view
     who = recorded if seat is None else seat
     with run.hold() as session:  # the review and the pages then read the journal only once
-        data = ReportData(session, Folder(run.path))
+        data = ReportData(session, run.folder)
         if who.casefold() == OPERATOR == recorded:
             return write_run(site, base, data, findings_of(run), pages)
         return write_for_seat(site, base, data, who, pages)

@@ -50,6 +50,9 @@ class Replayed:
     matched: int
     mismatches: pa.Table
 
+    def __repr__(self) -> str:
+        return f"<Replayed: {self.matched:,} matched exactly, {self.mismatches.num_rows:,} did not>"
+
     def text(self, width: int = 100) -> str:
         """The mismatches for people to read."""
         return replay_text(self.mismatches.to_pylist(), width)
@@ -61,7 +64,7 @@ def replay(run: str | Path, *, trust_plugins: bool = False) -> Replayed:
     No model is called, and nothing is written.
 
     Args:
-        run: The run's folder.
+        run: The run's folder, or a packed run.
         trust_plugins: Whether to run the plug-in code stored in the run.
 
     Returns:
@@ -70,7 +73,8 @@ def replay(run: str | Path, *, trust_plugins: bool = False) -> Replayed:
     Raises:
         BadInput: The folder holds no readable run.
     """
-    opened, folder = Run(run), Folder(run)
+    opened = Run(run)
+    folder = opened.folder
     try:
         runner = EpisodeRunner(opened.effective.design, registry_of(folder, opened.effective, trust_plugins))
         matched, rows = run_to_end(_replay(opened, runner, folder))

@@ -20,7 +20,7 @@ from probes.runner.journal import JournalIndex
 from probes.runner.reopening import altered_endings
 from readouts import Run
 from world.schema.design import Effective, digest, leaves, model_tables
-from world.schema.folder import Folder, ShortJournal
+from world.schema.folder import ShortJournal
 from world.schema.journal import DamagedJournal
 from world.schema.review import LEVELS, Finding, Level
 from world.schema.tables import from_rows
@@ -45,6 +45,9 @@ class Reviewed:
     passed: bool
     verdict: str
 
+    def __repr__(self) -> str:
+        return f"<Reviewed: {self.verdict} See .text() for {count(self.findings.num_rows, 'finding')}>"
+
     def text(self, width: int = 100) -> str:
         """The findings for people to read: what is wrong in full, then what agrees in brief."""
         return review_text([Finding(**row) for row in self.findings.to_pylist()], width)
@@ -54,7 +57,7 @@ def review(run: str | Path) -> Reviewed:
     """Check a run against its frozen design, its effective config and the requests that were sent.
 
     Args:
-        run: The run's folder.
+        run: The run's folder, or a packed run.
 
     Returns:
         The findings. The run passes unless there is a deviation, or an episode that failed or is pending.
@@ -121,7 +124,7 @@ def _launches(run: Run) -> Iterator[Finding]:
     if run.effective.imported:
         return
     played = run.sql("SELECT 1 FROM endings LIMIT 1").num_rows
-    journal = JournalIndex(Folder(run.path).journal)
+    journal = JournalIndex(run.folder.journal)
     launches = journal.launch_records
     for loss in journal.losses:
         episodes = count(len(loss["episodes"]), "episode")

@@ -29,8 +29,12 @@ def text_width() -> int:
 
 
 def show(table: pa.Table, format: str = "table") -> None:
-    from readouts.formats import render
+    from readouts.formats import as_parquet, render
 
+    if format == "parquet":
+        sys.stdout.buffer.write(as_parquet(table))
+        sys.stdout.buffer.flush()
+        return
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     text = render(table, format, width)
     sys.stdout.write(_safe(text) if width and format == "csv" else text)

@@ -78,6 +78,14 @@ def report(
     write(str(probes.report(runs, out, seat=seat, pages=pages)))
 
 
+def pack(
+    run: RunPath,
+    out: Annotated[Path | None, Option("--out", metavar="FILE", help="By default RUN.zip, beside the run.")] = None,
+) -> None:
+    """Write a run as one file for a reviewer, checked for keys. Commands that read a run open it."""
+    write(str(probes.pack(run, out)))
+
+
 def review(
     run: RunPath,
     other: Annotated[Path | None, Argument(metavar="[RUN2]", help="Compare with this run instead.")] = None,

@@ -20,6 +20,7 @@ from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner, PreparedEpisode
 from world import View
 from world.turns import Occupant
+from world.words.text import escape_controls
 
 _SAMPLE = ModelSeat(model="anthropic/claude-haiku-5-5")
 
@@ -39,6 +40,10 @@ class Checked:
     sample: str | None
     total: str
     warnings: list[str]
+
+    def __repr__(self) -> str:
+        lines = [f"<Checked: {self.total}>", *(f"Warning: {warning}" for warning in self.warnings)]
+        return "\n".join(map(escape_controls, lines))
 
 
 class DryRunSeat:

@@ -40,7 +40,7 @@ def fork(
     """Keep an episode's history up to a tick, change something, and play on into a new run.
 
     Args:
-        run: The parent run's folder.
+        run: The parent run's folder, or a packed run.
         episode: An id from the `outcomes` readout.
         tick: The first tick to play anew.
         out: The new run's folder.
@@ -57,7 +57,8 @@ def fork(
         BadInput: The episode or tick does not exist, or an override cannot apply in mid-episode.
     """
     operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints))
-    parent, folder = Run(run), Folder(run)
+    parent = Run(run)
+    folder = parent.folder
     design, registry = parent.effective.design, registry_of(folder, parent.effective, trust_plugins)
     found = parent.episode(episode)
     if not 1 <= tick <= found["ticks"]:
@@ -66,7 +67,7 @@ def fork(
     sets = {key.lower(): value for key, value in parse_sets(overrides).items()}
     changes = _changes(cell, design.fork.changes if design.fork else [], tick, sets.pop("settings", {}), registry)
     origin = Fork(
-        parent=folder.path.resolve().name,
+        parent=folder.name,
         parent_hash=parent.effective.hash,
         episode=found["episode"],
         tick=tick,

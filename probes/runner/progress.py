@@ -8,9 +8,18 @@ from contextlib import contextmanager
 from probes.inference.logs import log
 
 
+def in_notebook() -> bool:
+    """Whether standard error goes to a Jupyter cell."""
+    return type(sys.stderr).__module__.startswith("ipykernel.")
+
+
 @contextmanager
 def progress_bar(total: int, completed: int, shown: bool) -> Iterator[Callable[[float], None]]:
     """Yields a function to call, with the dollars spent, as each episode ends."""
+    if shown and in_notebook():
+        with _one_line(total, completed) as advance:
+            yield advance
+        return
     if not shown or not sys.stderr.isatty():
         yield _tenths(total, completed) if shown else lambda spent: None
         return
@@ -21,6 +30,31 @@ def progress_bar(total: int, completed: int, shown: bool) -> Iterator[Callable[[
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=4) as bar:
         task = bar.add_task("", total=total, completed=completed)
         yield lambda spent: bar.update(task, advance=1, description=f"${spent:.4f}" if spent else "")
+
+
+@contextmanager
+def _one_line(total: int, completed: int) -> Iterator[Callable[[float], None]]:
+    """In a notebook, one line of text that is redrawn at most four times a second. It needs no widgets."""
+    last, dollars = 0.0, 0.0
+
+    def draw(end: str = "") -> None:
+        nonlocal last
+        last = time.monotonic()
+        bar = "#" * (30 * completed // max(total, 1))
+        cost = f" ${dollars:.4f}" if dollars else ""
+        print(f"\repisodes [{bar:.<30}] {completed}/{total}{cost}", end=end, file=sys.stderr, flush=True)
+
+    def advance(spent: float) -> None:
+        nonlocal completed, dollars
+        completed, dollars = completed + 1, spent
+        if time.monotonic() > last + 0.25:
+            draw()
+
+    draw()
+    try:
+        yield advance
+    finally:
+        draw("\n")
 
 
 def _tenths(total: int, completed: int) -> Callable[[float], None]:

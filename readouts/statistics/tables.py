@@ -13,7 +13,9 @@ from readouts.statistics.source import RunTables
 from readouts.statistics.study import RUN, Study, numeric_columns
 from readouts.statistics.terms import conditions, metric_columns
 from world.errors import match
+from world.schema.design import Resolved
 from world.schema.plan import Contrast, Mean
+from world.schema.tables import JSON_COLUMNS
 
 
 def _study(session: RunTables) -> Study:
@@ -67,7 +69,18 @@ def levels(session: RunTables) -> pa.Table:
         for each in {repr(each): each for each in wanted}.values()
         for row in mean_rows(_study(session), Mean(name="level", **each), "contrasts", bool(planned))
     ]
-    return pa.Table.from_pylist(rows, columns.LEVELS)
+    return _with_factors(pa.Table.from_pylist(rows, columns.LEVELS), session.design)
+
+
+def _with_factors(table: pa.Table, design: Resolved) -> pa.Table:
+    """Put each factor's level after the first column, `cell`."""
+    levels_of = {cell.name: cell.levels for cell in design.cells}
+    # A column with one of the stored JSON columns' names would be parsed as JSON.
+    taken = {*table.column_names, *JSON_COLUMNS, "episode", "instance", "seed"}
+    for position, factor in enumerate(design.factors, 1):
+        values = pa.array([levels_of[cell][factor] for cell in table["cell"].to_pylist()], pa.string())
+        table = table.add_column(position, f"factor_{factor}" if factor.casefold() in taken else factor, values)
+    return table
 
 
 def gates(session: RunTables) -> pa.Table:

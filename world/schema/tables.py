@@ -128,4 +128,6 @@ def declared_columns(schema: pa.Schema) -> str:
 
 def typed_columns(schema: pa.Schema) -> str:
     """A SELECT list that gives Arrow's text columns their JSON type."""
-    return ", ".join(f'"{name}"::JSON AS "{name}"' if name in JSON_COLUMNS else f'"{name}"' for name in schema.names)
+    return ", ".join(
+        f'"{name}"::JSON AS "{name}"' if name in JSON_COLUMNS else identifier(name) for name in schema.names
+    )
