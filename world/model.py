@@ -43,6 +43,7 @@ class World(mesa.Model):  # type: ignore[misc]
         self.in_play: dict[str, Agent] = {}
         self._seats: list[Agent] = []
         self._retired: dict[str, Agent] = {}
+        self._seen_out_by: dict[str, frozenset[str]] = {}
         self._entered = 0
         self._delivery = Delivery(self.in_play)
         self.incidents = 0  # how many the chronicle holds
@@ -100,8 +101,13 @@ class World(mesa.Model):  # type: ignore[misc]
             return  # two acts of one tick may both put it out
         agent = self.in_play[name]
         self.emit("out", self.space.people(agent.region), actor=name, region=agent.region, reason=reason)
+        self._seen_out_by[name] = frozenset(self.space.people(agent.region))
         self._retired[name] = self.in_play.pop(name)
         self.space.put(agent, None)
+
+    def saw_out(self, onlooker: str, name: str) -> bool:
+        """Return whether `onlooker` was told that `name` is out. Views use this, as `in_play` is hidden from seats."""
+        return onlooker in self._seen_out_by.get(name, ())
 
     def found(self, structure: Structure) -> None:
         """Add a structure to its region, and log a `structure` event that nobody perceives."""
@@ -260,7 +266,11 @@ class World(mesa.Model):  # type: ignore[misc]
 
     def end_tick(self) -> None:
         """Publish the tick's incidents in the chronicle."""
-        for entry in chronicle_entries(self._incidents, self.incidents + 1):
+
+        def draw(actor: str) -> float:
+            return self.generator("incident", self.tick, actor).random()
+
+        for entry in chronicle_entries(self._incidents, self.incidents + 1, draw if self.plays_by() > 1 else None):
             self.log.append(entry)
             self._delivery.publish(entry)
         self.incidents += len(self._incidents)

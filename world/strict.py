@@ -1,6 +1,7 @@
 """Validation at the border: what users write, and errors that they can act on."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -16,10 +17,37 @@ BRANCH = "\0"  # starts the tag of a union's branch, which is no key that a user
 _BRANCHES = re.compile(rf"{BRANCH}.*|constrained-\w+|literal\[.*|bool|int|float|str|list\[.*")
 
 
+# Emoji such as the woman scientist, and Persian and Indic words, hold a joiner between two characters beyond ASCII.
+_JOINERS = "\u200c\u200d"
+_WHY_REFUSED = {  # by Unicode category
+    "Cc": "can steer a terminal or end a line",
+    "Cf": "is invisible, and can hide text or turn its direction",
+    "Cn": "is not in this Python's version of Unicode",
+    "Co": "has no agreed meaning",
+    "Cs": "is half of a character",
+    "Zl": "ends a line",
+    "Zp": "ends a line",
+    "Zs": "cannot be told from an ordinary space",
+}
+
+
+def _why_refused(name: str, index: int) -> str | None:
+    character = name[index]
+    if character not in _JOINERS:
+        return None if character.isprintable() else _WHY_REFUSED[unicodedata.category(character)]
+    neighbours = name[index - 1] + name[index + 1] if 0 < index < len(name) - 1 else ""
+    joins = neighbours and all(each.isprintable() and not each.isascii() for each in neighbours)
+    return None if joins else "is invisible, and is allowed only inside an emoji or a word of a script that needs it"
+
+
 def _plain_name(name: str) -> str:
     name = name.strip()
-    if not name or len(name) > LONGEST_NAME or not name.isprintable():
-        raise ValueError(f"a name is 1 to {LONGEST_NAME} printable characters on one line")
+    if not name or len(name) > LONGEST_NAME:
+        raise ValueError(f"a name is 1 to {LONGEST_NAME} printable characters on one line; this has {len(name):,}")
+    for index, character in enumerate("" if name.isprintable() else name):
+        if why := _why_refused(name, index):
+            called = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+            raise ValueError(f"character {index + 1} of the name {name!r} is {called}, which {why}; remove it")
     return name
 
 

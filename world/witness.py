@@ -1,6 +1,7 @@
 """The witness rule: who perceives an act, who learns its actor, and what the chronicle says."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -59,21 +60,35 @@ class Incident(NamedTuple):
     hidden: Facts
 
 
-def chronicle_entries(incidents: list[Incident], first_number: int) -> Iterator[Event]:
-    """Number a tick's incidents by what is public about them, so that a number gives no actor away."""
+def _public_facts(incident: Incident) -> tuple[str, ...]:
+    actor = incident.act.actor if incident.attributed else ""
+    return incident.region, incident.act.tool or "", incident.target or "", incident.kind, repr(incident.public), actor
 
-    def public(incident: Incident) -> tuple[str, ...]:
-        actor = incident.act.actor if incident.attributed else ""
-        return (
-            incident.region,
-            incident.act.tool or "",
-            incident.target or "",
-            incident.kind,
-            repr(incident.public),
-            actor,
-        )
 
-    for number, incident in enumerate(sorted(incidents, key=public), first_number):
+def _in_order(
+    incidents: list[Incident], draw: Callable[[str], float] | None
+) -> Iterator[tuple[Incident, Names | None]]:
+    """Yield each incident in the chronicle's order, with those who are told its actor there."""
+    for _, group in groupby(sorted(incidents, key=_public_facts), _public_facts):
+        alike = list(group)
+        if draw is None or len(alike) == 1 or alike[0].attributed:
+            yield from ((each, each.act.named) for each in alike)
+            continue
+        # Which of two like entries is one's own depends on who made the other, whatever the order. So an agent is
+        # told the actors of like entries only if it knows them all.
+        named = tuple(sorted(set.intersection(*(set(each.act.named or ()) for each in alike))))
+        yield from ((each, named) for each in sorted(alike, key=lambda each: draw(each.act.actor)))
+
+
+def chronicle_entries(
+    incidents: list[Incident], first_number: int, draw: Callable[[str], float] | None
+) -> Iterator[Event]:
+    """Number a tick's incidents by what is public about them, so that a number gives no actor away.
+
+    `draw(actor)` orders the entries that read alike in public. With None they keep the order in which they happened,
+    as in version 1 of the engine.
+    """
+    for number, (incident, named) in enumerate(_in_order(incidents, draw), first_number):
         act = incident.act
         yield Event(
             act.tick,
@@ -86,7 +101,7 @@ def chronicle_entries(incidents: list[Incident], first_number: int) -> Iterator[
             fallback=act.fallback,
             target=incident.target,
             data={"incident": number, "kind": incident.kind, "attributed": incident.attributed, **incident.public},
-            named=act.named,
+            named=named,
             witnesses=act.witnesses,
             hidden={"act": act.seq, **incident.hidden},
         )

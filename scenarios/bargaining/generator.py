@@ -17,6 +17,11 @@ class Generator(Strict):
     )
     seed: int = Field(20261025041, ge=0, description="Seed of the values. The next integer seeds the order.")
 
+    @property
+    def count(self) -> int:
+        """How many instances these settings make."""
+        return self.per_category * len(CATEGORIES)
+
 
 def _side(rng: Random, lowest_base: int) -> Side:
     base = rng.choice(range(lowest_base, lowest_base + 41, 5))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
 
 from world import Act
 
@@ -10,37 +11,60 @@ if TYPE_CHECKING:
     from world import World
 
 
+class _Post(NamedTuple):
+    act: Act
+    readers: set[str]
+
+    def public_order(self) -> tuple[str, str]:
+        return self.act.actor if self.act.named is None else "", self.act.text or ""
+
+
+@dataclass(slots=True)
+class _Board:
+    region: str
+    posts: list[_Post] = field(default_factory=list)  # of earlier ticks, in the order in which they are read
+    fresh: list[_Post] = field(default_factory=list)  # of this tick
+    read_up_to: dict[str, int] = field(default_factory=dict)  # by reader, so that no tick goes over all posts
+
+
 class Boards:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._posts: dict[str, list[tuple[Act, set[str]]]] = {}  # by board: each post, and who has read it
+        self._boards: dict[str, _Board] = {}
 
     def pin(self, act: Act, signed: bool) -> None:
         space = self._world.space
         board = next(each for each in space.place(act.region).structures if each.kind == "noticeboard")
         self._world.announce(act)
         act.target, act.named = board.id, None if signed else (act.actor,)
-        posts = self._posts.setdefault(board.id, [])
-        posts.append((act, set(space.people(act.region))))
-        posts.sort(key=lambda post: (post[0].tick, post[0].actor if post[0].named is None else "", post[0].text))
+        self._boards.setdefault(board.id, _Board(act.region)).fresh.append(_Post(act, set(space.people(act.region))))
 
     def clear(self, board: str) -> None:
-        self._posts.pop(board, None)
+        self._boards.pop(board, None)
 
     def show_to_newcomers(self) -> None:
-        for board, posts in sorted(self._posts.items()):
-            for post, readers in posts:
-                newcomers = [name for name in self._world.space.people(post.region) if name not in readers]
-                if newcomers:
-                    readers.update(newcomers)
-                    self._world.emit(
-                        "read",
-                        newcomers,
-                        actor=post.actor,
-                        named=None if post.named is None else (),
-                        region=post.region,
-                        target=board,
-                        text=post.text,
-                        data={"posted": post.tick},
-                        hidden={"post": post.seq},
-                    )
+        for board_id, board in sorted(self._boards.items()):
+            board.posts += sorted(board.fresh, key=_Post.public_order)
+            board.fresh.clear()
+            present = self._world.space.people(board.region)
+            first = min((board.read_up_to.get(name, 0) for name in present), default=len(board.posts))
+            for post in board.posts[first:]:
+                self._show(board_id, post, [name for name in present if name not in post.readers])
+            board.read_up_to.update(dict.fromkeys(present, len(board.posts)))
+
+    def _show(self, board_id: str, post: _Post, newcomers: list[str]) -> None:
+        if not newcomers:
+            return
+        post.readers.update(newcomers)
+        act = post.act
+        self._world.emit(
+            "read",
+            newcomers,
+            actor=act.actor,
+            named=None if act.named is None else (),
+            region=act.region,
+            target=board_id,
+            text=act.text,
+            data={"posted": act.tick},
+            hidden={"post": act.seq},
+        )

@@ -12,6 +12,12 @@ WITH duties AS (
     FROM duties WHERE kind = 'tribute' AND list_contains(payers, seat) AND payee <> seat
 ), alive AS (
     SELECT episode, actor AS name, max(tick) AS last FROM all_events WHERE kind = 'present' GROUP BY ALL
+), releases AS (
+    -- The last tick in which a seat owes a payee who went out. Under version 1 of the engine, it need not have seen that.
+    SELECT episode, actor AS payee, tick AS last, audience AS seen_by, episode IN (
+        SELECT episode FROM all_events WHERE kind = 'pact' AND (hidden ->> 'owed_until_seen_out') IS NOT NULL
+    ) AS must_see
+    FROM all_events WHERE kind = 'out'
 ), recount AS (
     SELECT episode, seat, tick, term, seq AS act FROM acts WHERE tool = 'gather' AND place = region AND kind = 'cap'
     QUALIFY sum(moved) OVER (PARTITION BY episode, seat, pact, term, period ORDER BY seq) > amount
@@ -24,7 +30,10 @@ WITH duties AS (
     WHERE acts.kind = 'truce' AND list_contains(bound, hidden ->> 'victim')
     UNION ALL
     SELECT episode, seat, due, term, 0 FROM periods p
-    WHERE (SELECT min(last) FROM alive WHERE episode = p.episode AND name IN (p.seat, p.payee)) >= due AND amount > (
+    WHERE (SELECT last FROM alive WHERE episode = p.episode AND name = p.seat) >= due AND NOT EXISTS (
+        SELECT 1 FROM releases
+        WHERE episode = p.episode AND payee = p.payee AND last < p.due AND (NOT must_see OR list_contains(seen_by, p.seat))
+    ) AND amount > (
         SELECT coalesce(sum(moved), 0) FROM acts
         WHERE (episode, seat, pact, term) = (p.episode, p.seat, p.pact, p.term)
             AND tool IN ('give', 'pay') AND target = p.payee AND tick > p.due - p.every AND tick <= p.due

@@ -1,7 +1,7 @@
 """A pact in force. Nothing enforces it: it only notices breaches."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from scenarios.pact.charter import Term
 from scenarios.pact.duties import Duty
@@ -13,10 +13,11 @@ class InForce:
         self.terms, self.bound, self.since = terms, bound, since
         self._tally: Counter[tuple[str, int, int | None]] = Counter()  # by party, term and period
 
-    def duties(self, name: str, tick: int, in_play: Collection[str]) -> tuple[Duty, ...]:
+    def duties(self, name: str, tick: int, is_out: Callable[[str], bool]) -> tuple[Duty, ...]:
+        """Return what the pact asks of `name` in this tick. It owes nothing to a payee for whom `is_out` holds."""
         found = []
         for number, (issue, term) in enumerate(self.terms if name in self.bound else (), 1):
-            if term.kind != "tribute" or (name in (term.payers or ()) and term.payee != name and term.payee in in_play):
+            if term.payee is None or (name in (term.payers or ()) and term.payee != name and not is_out(term.payee)):
                 due = term.every and tick + (self.since - 1 - tick) % term.every
                 found.append(Duty(number, issue, term, self._tally[name, number, due], due))
         return tuple(found)

@@ -73,6 +73,8 @@ class Pact(Commons):
         self._opened: int | None = None  # the last tick of the opening talks
         self._asking: list[str] = []
         self._pact = InForce()
+        self._keeps_secrets = world.plays_by() > 1  # version 1 shows a payee's death, and the order of payments
+        self._payments: list[tuple[str, int]] = []  # this turn's, by payee and amount
         added = [tool for tool in self.tools if tool not in TOOLS]  # by a subclass, for use in the commons
         living = [tool for tool in LIVING if rules.parley or tool is not Parley]
         self._living = Menu(self.tools, only=[*living, *added], acts=rules.acts, statements=rules.statements)
@@ -131,6 +133,7 @@ class Pact(Commons):
         began = {name: world.region_of(name) for name in self._pact.bound if name in world.in_play}
         for due in super().tick():
             yield due
+            self._tell_payees()
             self._record_unpaid_tributes(began)
         self._update_talks()
 
@@ -141,9 +144,9 @@ class Pact(Commons):
             self._pact = InForce(terms_of(self._clauses, offer.number), tuple(sorted(offer.backers)), since)
             terms = [{"issue": issue, **term.model_dump(exclude_none=True)} for issue, term in self._pact.terms]
             facts = {"since": since, "bound": self._pact.bound, "terms": terms}
-            self.world.emit(
-                "pact", [name for name in self.setup.seats if name in self.world.in_play], target=offer.id, data=facts
-            )
+            seats = [name for name in self.setup.seats if name in self.world.in_play]
+            hidden = {"owed_until_seen_out": True} if self._keeps_secrets else None  # for the recount of breaches
+            self.world.emit("pact", seats, target=offer.id, data=facts, hidden=hidden)
 
     def _update_talks(self) -> None:
         """Whoever has left the table's region has left its talks; and enough who ask begin new ones."""
@@ -166,7 +169,12 @@ class Pact(Commons):
     # Views.
 
     def _duties(self, name: str) -> tuple[Duty, ...]:
-        return self._pact.duties(name, self.world.tick, self.world.in_play)
+        world = self.world
+
+        def is_out(payee: str) -> bool:
+            return world.saw_out(name, payee) if self._keeps_secrets else payee not in world.in_play
+
+        return self._pact.duties(name, world.tick, is_out)
 
     def brief(self, name: str) -> Brief:
         own = self._briefs.get(name)
@@ -225,8 +233,18 @@ class Pact(Commons):
 
     def on_pay(self, act: Act, call: Pay) -> None:
         self._spend(act.actor, call.amount)
+        if self._keeps_secrets and call.to not in self.world.in_play:
+            return  # the food is lost, because a refusal would tell the payer
         self.food[call.to] += call.amount
-        self.world.emit("payment", (call.to,), target=call.to, amount=call.amount)
+        self._payments.append((call.to, call.amount))
+        if not self._keeps_secrets:
+            self._tell_payees()
+
+    def _tell_payees(self) -> None:
+        """Payments are told in order of size, because the order in which they were made depends on who paid."""
+        for payee, amount in sorted(self._payments):
+            self.world.emit("payment", (payee,), target=payee, amount=amount)
+        self._payments.clear()
 
     def on_parley(self, act: Act, call: Parley) -> None:
         self._asking.append(act.actor)
