@@ -18,11 +18,14 @@ NAMES = (
     "offers",
     "seats",
     "scale",
+    "posts",
+    "memory",
     "startup",
     "workers",
     "solver",
     "statistics",
     "pages",
+    "kills",
 )
 
 

@@ -19,6 +19,8 @@ from world.schema.review import Finding
 from world.schema.tables import LINE_BREAK
 
 _SQL = Path(__file__).parent
+_CHUNK = 500  # episodes read at once
+_ROWS = 1000  # made into Python objects at once: a split message may have thousands of ids
 _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _INSIDE = {"turn": (), "fallback": ("fallback",), "interpret": ("advisor", "interpreter")}
 
@@ -112,6 +114,15 @@ def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
     return sent, list(dict.fromkeys(findings))
 
 
+def _message(row: Mapping[str, Any], lines: Mapping[tuple[Any, ...], str]) -> Any:
+    """A stored message. One whose lines are missing, or no longer make JSON, is empty and so fails its digest."""
+    speaker = row["episode"], row["seat"], row["purpose"]
+    try:
+        return json.loads(row["content"] or LINE_BREAK.join(lines[*speaker, each] for each in row["ids"]))
+    except (KeyError, TypeError, ValueError):
+        return {}
+
+
 def prompt_findings(run: Run) -> Iterator[Finding]:
     """Rebuild each stored request from its messages, and compare with the digest of the body as it left."""
     # Read these before the journal, so that it holds all of them even during a launch.
@@ -119,9 +130,10 @@ def prompt_findings(run: Run) -> Iterator[Finding]:
     wire = run.sql("SELECT episode, seat, purpose, turn, attempt, digest FROM ledger WHERE digest IS NOT NULL")
     left = {row[:-1]: row[-1] for row in zip(*wire.to_pydict().values(), strict=True)}
     checked, wrong = 0, []
-    for start in range(0, len(episodes), 500):
-        chunk = [episodes[start : start + 500]]
-        rows = run.sql((_SQL / "sent_prompts.sql").read_text(), chunk).to_pylist()
+    for start in range(0, len(episodes), _CHUNK):
+        chunk = [episodes[start : start + _CHUNK]]
+        batches = run.sql((_SQL / "sent_prompts.sql").read_text(), chunk).to_batches(_ROWS)
+        rows = (row for batch in batches for row in batch.to_pylist())
         query = "SELECT episode, seat, purpose, id, line FROM message_lines WHERE episode IN (SELECT unnest(?))"
         lines = {row[:-1]: row[-1] for row in zip(*run.sql(query, chunk).to_pydict().values(), strict=True)}
         for talker, own in groupby(rows, lambda row: (row["episode"], row["seat"], row["purpose"])):
@@ -137,8 +149,7 @@ def prompt_findings(run: Run) -> Iterator[Finding]:
                     fixed = json.loads(row["content"])
                 else:
                     running = running if row["position"] else BodyDigest(fixed)
-                    content = row["content"] or LINE_BREAK.join(lines.get((*talker, each), "") for each in row["ids"])
-                    running.add(json.loads(content))
+                    running.add(_message(row, lines))
     done = set(episodes)
     wrong += [key for key in left if key[0] in done and key[2] in _INSIDE]
     if wrong:

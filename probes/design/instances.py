@@ -38,6 +38,14 @@ def read_instances(path: Path, scenario: type[Scenario[Any, Any]]) -> list[Any]:
     return found
 
 
+def planned_count(source: str | dict[str, Any] | None, scenario: type[Scenario[Any, Any]]) -> int:
+    """How many instances a generator's settings ask for, by their `count`. It is 1 where that is not known."""
+    if not isinstance(source, dict) or scenario.Generator is None:
+        return 1
+    count = getattr(parse(scenario.Generator, source, "instances"), "count", 1)
+    return count if isinstance(count, int) else 1
+
+
 def resolve_instances(
     source: str | dict[str, Any] | None, folder: Path, scenario: type[Scenario[Any, Any]]
 ) -> list[tuple[Instance, Any]]:

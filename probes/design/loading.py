@@ -15,7 +15,7 @@ from agents.seating import BotSeat, describe, templates_for
 from probes.design.cells import EVERY_SEAT, CellConfig, Layer, resolve_cell
 from probes.design.differences import differences
 from probes.design.hashed_keys import recorded
-from probes.design.instances import read_toml, resolve_instances
+from probes.design.instances import planned_count, read_toml, resolve_instances
 from probes.design.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
 from probes.design.lock_file import read_lock
 from probes.design.pins import pinned_rules
@@ -35,6 +35,7 @@ from world.schema.design import (
 )
 from world.schema.plan import Plan
 from world.strict import Name, distinct, parse
+from world.words.text import count, escape_controls
 
 MOST_CELLS = 1000
 MOST_EPISODES = 1_000_000
@@ -94,6 +95,12 @@ class Design:
     registry: Registry
     source: tuple[Mapping[str, Any], Tree]  # the file's tables, and the overrides
     pin: Resolved | None  # the record whose prompts and defaults it has
+
+    def __repr__(self) -> str:
+        design = self.resolved
+        parts = {"cell": len(design.cells), "instance": len(design.instances), "seed": len(design.seeds)}
+        size = " x ".join(count(number, noun) for noun, number in parts.items())
+        return escape_controls(f"<Design {design.name} ({design.rules.scenario}): {size}, hash {self.hash[:12]}>")
 
     def pinned_to(self, pin: Resolved | None) -> "Design":
         """The same file with a record's prompts and defaults, or with None, the present release's."""
@@ -155,17 +162,22 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path, pin: Resolved | No
         return _resolve_with(registry, file, raw, last, folder, pin), registry
 
 
+def _check_size(cells: int, instances: int, seeds: int) -> None:
+    if cells > MOST_CELLS or cells * instances * seeds > MOST_EPISODES:
+        raise BadInput(
+            f"{cells:,} cells x {instances:,} instances x {seeds:,} seeds is too many. "
+            f"The limits are {MOST_CELLS:,} cells and {MOST_EPISODES:,} episodes."
+        )
+
+
 def _resolve_with(
     registry: Registry, file: DesignFile, raw: Mapping[str, Any], last: Tree, folder: Path, pin: Resolved | None
 ) -> Resolved:
-    instances = resolve_instances(file.instances, folder, registry.scenario)
     seeds = range(file.seeds) if isinstance(file.seeds, int) else sorted(file.seeds)
     count = math.prod(map(len, file.factors.values()))
-    if count > MOST_CELLS or count * len(instances) * len(seeds) > MOST_EPISODES:
-        raise BadInput(
-            f"{count:,} cells x {len(instances):,} instances x {len(seeds):,} seeds is too many. "
-            f"The limits are {MOST_CELLS:,} cells and {MOST_EPISODES:,} episodes."
-        )
+    _check_size(count, planned_count(file.instances, registry.scenario), len(seeds))  # generating can take minutes
+    instances = resolve_instances(file.instances, folder, registry.scenario)
+    _check_size(count, len(instances), len(seeds))
 
     configs: list[tuple[dict[str, str], CellConfig, dict[str, str]]] = []
     seats: set[str] = set()

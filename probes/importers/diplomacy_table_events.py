@@ -43,7 +43,7 @@ class Transcriber:
         # A label may be recorded after the outcome. It is logged after the last move that it rests on.
         labels: dict[int, list[tuple[Line, Tactic]]] = defaultdict(list)
         for line in recording.lines:
-            if isinstance(line.payload, Tactic):
+            if isinstance(line.payload, Tactic) and not line.payload.is_filler:
                 known = [recording.moves[id].number for id in line.payload.evidence_move_ids if id in recording.moves]
                 labels[max(known, default=line.number)].append((line, line.payload))
         expected, agreed = 0, False

@@ -106,6 +106,12 @@ class Tactic(RecordingPart):
     detector: Name = "rule"
     rationale: Text = None
     judge: Judge | None = None
+    rule_id: Text = None
+
+    @property
+    def is_filler(self) -> bool:
+        """Rule R10 tags a move that no other rule matched. The recorder says that it is no evidence of a tactic."""
+        return (self.rule_id or "").strip().upper() == "R10"
 
 
 class Closure(RecordingPart):

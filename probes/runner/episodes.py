@@ -111,7 +111,8 @@ class EpisodeRunner:
         if config.house:
             bots = [each for each, count in config.house.values() for _ in range(count)]
             rng = generator(assignment.seed, assignment.instance, "names")
-            names = house_names(len(bots), [*seats, *scenario.taken_names(config.settings)], rng)
+            taken = [*seats, *scenario.taken_names(config.settings)]
+            names = house_names(len(bots), taken, rng, shuffle_numbered=self.design.rules.versions["engine"] > 1)
             house = dict(zip(names, bots, strict=True))
         configs = seats | house
         scripted = frozenset(name for name, each in configs.items() if describe(each)[0] == "bot")

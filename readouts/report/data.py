@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,8 @@ class Episode:
     outcome: Row
     agents: list[Row]
     events: list[Row]  # each with the further key `special`: see `special_kind`
-    messages: list[Row]
+    messages: list[Row]  # in order. Each has its `content`, or else the `ids` of its lines.
+    lines: dict[tuple[str, str, int], str]  # by seat, purpose and id
     requests: list[Row]
 
     @property
@@ -103,7 +105,9 @@ class ReportData:
         order = {
             "agents": "position",
             "events": "seq",
-            "messages": "conversation, position",
+            "whole_messages": "conversation, position",
+            "split_messages": "conversation, position",
+            "message_lines": "id",
             "requests": "turn, attempt",
         }
         for start in range(0, len(outcomes), _CHUNK):
@@ -112,11 +116,13 @@ class ReportData:
                 query = f"SELECT * FROM {name} WHERE episode IN (SELECT unnest(?)) ORDER BY episode, {keys}"
                 parts[name] = self.session.query(query, [[row["episode"] for row in chunk]])
             for outcome in chunk:
-                agents, events, messages, requests = (
+                agents, events, whole, split, lines, requests = (
                     table.filter(pc.equal(table["episode"], outcome["episode"])).to_pylist() for table in parts.values()
                 )
-                for message in messages:
+                for message in whole:
                     message["content"] = json.loads(message["content"])
+                messages = sorted(whole + split, key=itemgetter("conversation", "position"))
+                by_id = {(row["seat"], row["purpose"], row["id"]): row["line"] for row in lines}
                 for event in decoded(events):
                     event["special"] = special_kind(event, self.session.effective)
-                yield Episode(outcome, agents, events, messages, requests)
+                yield Episode(outcome, agents, events, messages, by_id, requests)

@@ -1,5 +1,6 @@
 """An episode's pages."""
 
+import hashlib
 from importlib import import_module
 from typing import Any
 
@@ -7,12 +8,20 @@ from readouts.perspective import delivered_to
 from readouts.report.data import Episode, ReportData
 from readouts.report.panels import Page
 from readouts.report.site import Site
-from readouts.report.transcript import attach_requests, steps_of
+from readouts.report.transcript import attach_requests, conversations_of, steps_of
 from world.schema.perspective import Row
 
 _CONTEXT = ("episode", "cell", "instance", "seed", "status", "error", "failures")
 _NOT_PLAY = ("placeholders", "fallback_turns")
 _LEADING = 6  # figures in the header; the rest are folded away
+_LONGEST_STEM = 120  # file systems allow 255 bytes in a name, and Windows 260 characters in a whole path
+
+
+def file_stem(episode: str) -> str:
+    """What an episode's pages are named after: its id, shortened with a digest if it is too long for a file."""
+    if len(episode) <= _LONGEST_STEM:
+        return episode
+    return f"{episode[: _LONGEST_STEM - 17]}~{hashlib.sha256(episode.encode()).hexdigest()[:16]}"
 
 
 def _events_of(episode: Episode, seat: str) -> list[Row]:
@@ -23,10 +32,10 @@ def _events_of(episode: Episode, seat: str) -> list[Row]:
 def write_page(site: Site, path: str, report: ReportData, episode: Episode, me: str | None, **facts: Any) -> None:
     events = episode.events if me is None else _events_of(episode, me)
     steps = steps_of(report, events, me)
-    talks = attach_requests(report, episode, steps, me)
+    attach_requests(report, episode, steps, me)
     page = Page(report, episode, me, events, steps)
     panels = {name: import_module(f"readouts.report.panels.{name}").build(page) for name in report.panels}
-    data = {"steps": steps, "talks": talks, "byTick": "map" in panels, "panels": panels}
+    data = {"steps": steps, **conversations_of(episode, me), "byTick": "map" in panels, "panels": panels}
     site.page(path, "episode", name=report.design.name, me=me, panels=panels, data=data, **facts)
 
 
@@ -50,8 +59,9 @@ def _header(report: ReportData, episode: Episode) -> Row:
 
 def write_with_seats(site: Site, base: str, report: ReportData, episode: Episode, why: str) -> None:
     """The operator's page, and one for each seat's view."""
-    views: dict[str | None, str] = {None: f"{episode.id}.html"}
-    views |= {seat: f"{episode.id}.seat{number}.html" for number, seat in enumerate(episode.seats, 1)}
+    stem = file_stem(episode.id)
+    views: dict[str | None, str] = {None: f"{stem}.html"}
+    views |= {seat: f"{stem}.seat{number}.html" for number, seat in enumerate(episode.seats, 1)}
     for seat, name in views.items():
         known = {} if seat else _header(report, episode) | {"why": why}
         write_page(site, base + name, report, episode, seat, title=episode.id, views=views, known=known)

@@ -6,7 +6,7 @@ from typing import Any
 from readouts.formats import render
 from readouts.perspective import find_perspective
 from readouts.report.data import ReportData
-from readouts.report.episodes import write_page, write_with_seats
+from readouts.report.episodes import file_stem, write_page, write_with_seats
 from readouts.report.selection import RULE, choose_pages
 from readouts.report.site import Site, readable
 from readouts.statistics.study import numeric_columns
@@ -61,7 +61,7 @@ def write_run(site: Site, base: str, report: ReportData, findings: Sequence[Find
         write_with_seats(site, f"{base}episodes/", report, episode, chosen[episode.id])
     for row in published:
         if row["status"] == "failed":
-            site.page(f"{base}episodes/{row['episode']}.html", "failure", name=design.name, outcome=row)
+            site.page(f"{base}episodes/{file_stem(row['episode'])}.html", "failure", name=design.name, outcome=row)
 
     downloads = {
         name: each.about for name, each in session.readouts.items() if not each.extends and report.table(name).num_rows
@@ -115,7 +115,8 @@ def write_run(site: Site, base: str, report: ReportData, findings: Sequence[Find
         crowded_out=sum(row["episode"] not in chosen for row in outcomes if _must_have_page(row)),
         pages=len(chosen),
         data={key: tables[key] for key in ("contrasts", "levels", "subgroups", "means")}
-        | {"columns": results, "index": index},
+        | {"columns": results, "index": index}
+        | {"shortened": [[each, file_stem(each)] for each in chosen if file_stem(each) != each]},
     )
     return card
 

@@ -114,15 +114,29 @@ def steps_of(report: ReportData, events: Sequence[Row], me: str | None) -> list[
     return steps
 
 
-def attach_requests(report: ReportData, episode: Episode, steps: Sequence[Row], me: str | None) -> dict[str, Any]:
-    """Give each model turn its requests. Returns the conversations that they point into, each stored once."""
-    by_turn = {(step["seat"], step["turn"]): step for step in steps}
+def conversations_of(episode: Episode, me: str | None) -> Row:
+    """The conversations that a page's requests point into, as `talks`, and the `lines` that they repeat.
+
+    A message in `talks` is an object, or else a list of places in `lines`, which turn.js puts together.
+    A seat's page gets only that seat's messages and lines.
+    """
     talks: dict[str, list[Any]] = {}
+    places: dict[str, int] = {}
     for message in episode.messages:
-        if me in (None, message["seat"]):
-            talks.setdefault(f"{message['purpose']}/{message['conversation']}/{message['seat']}", []).append(
-                message["content"]
-            )
+        seat, purpose = message["seat"], message["purpose"]
+        if me not in (None, seat):
+            continue
+        talk = talks.setdefault(f"{purpose}/{message['conversation']}/{seat}", [])
+        if "ids" in message:
+            talk.append([places.setdefault(episode.lines[seat, purpose, each], len(places)) for each in message["ids"]])
+        else:
+            talk.append(message["content"])
+    return {"talks": talks, "lines": list(places)}
+
+
+def attach_requests(report: ReportData, episode: Episode, steps: Sequence[Row], me: str | None) -> None:
+    """Give each model turn its requests."""
+    by_turn = {(step["seat"], step["turn"]): step for step in steps}
     for each in sorted(episode.requests, key=lambda each: ("interpret", "turn", "fallback").index(each["purpose"])):
         step = by_turn.get((each["seat"], each["turn"]))
         if step and me in (None, each["seat"]):
@@ -132,4 +146,3 @@ def attach_requests(report: ReportData, episode: Episode, steps: Sequence[Row], 
             }
             request |= {"params": json.loads(each["params"]), "reply": report.replies.get(key)}
             step.setdefault("requests", []).append(request)
-    return talks

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import namedtuple
 from contextlib import contextmanager
 from itertools import accumulate
 
@@ -13,8 +14,10 @@ from probes.cli import app
 from readouts import Run
 from tests.standin import Reply
 from tests.support import write
+from world import BadInput
 from world.schema import journal
 
+Outcome = namedtuple("Outcome", "code data messages")
 PREFLIGHT = 2  # requests for each model, at the start of each launch
 DESIGN = """
 name = "small"
@@ -95,3 +98,27 @@ def shell_on(run, read_only):
             yield
         finally:
             shell.communicate(b"\n")
+
+
+def outcome(*arguments):
+    """The command's exit code, data and messages. Bad input is exit 2, as in `main`; any other error is raised."""
+    try:
+        done = command(*arguments)
+    except BadInput as error:
+        return Outcome(2, "", str(error))
+    return Outcome(done.exit_code, done.stdout, done.stderr)
+
+
+def bought(server):
+    """The turns that a stand-in was asked for."""
+    return [request for request in server.requests if not request.preflight]
+
+
+def cut(path, share=0.5):
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
+
+
+def contents(folder):
+    """The bytes of each file that holds data."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name not in ("log.jsonl", "launch.lock"))
+    return {path: path.read_bytes() for path in files}

@@ -84,6 +84,8 @@ function compare(one, two) {
   return order.sign * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
 }
 
+const SHORTENED = new Map(DATA.shortened); // file names of the episodes whose ids are too long for one
+
 function listEpisodes() {
   const wanted = $("filter").value.toLowerCase();
   const rows = DATA.index.filter((row) => !wanted || row.join(" ").toLowerCase().includes(wanted)).sort(compare);
@@ -97,7 +99,7 @@ function listEpisodes() {
       el("button", { click: sortBy(column) }, name.replaceAll("_", " "))));
   const body = rows.slice(0, order.rows).map((row) =>
     el("tr", {}, row.slice(0, COLUMNS.length).map((value, column) =>
-      el("td", { class: numeric[column] }, column === 0 && row[WHY] != null ? el("a", { href: `episodes/${value}.html` }, value) : shown(value)))));
+      el("td", { class: numeric[column] }, column === 0 && row[WHY] != null ? el("a", { href: `episodes/${SHORTENED.get(value) ?? value}.html` }, value) : shown(value)))));
   $("index").replaceChildren(el("thead", {}, el("tr", {}, head)), el("tbody", {}, body));
   $("more").hidden = rows.length <= order.rows;
 }

@@ -53,9 +53,12 @@ function later(title, content) {
   return node;
 }
 
+// A message that repeats earlier text is a list of places in DATA.lines: its JSON, cut at each escaped line break.
+const joined = (message) => (Array.isArray(message) ? JSON.parse(message.map((place) => DATA.lines[place]).join("\\n")) : message);
+
 function exchange(seat, request) {
   const talk = (number) => DATA.talks[`${request.purpose}/${number}/${seat}`];
-  const [fixed, messages] = [talk(0)[0], talk(request.conversation).slice(0, request.length)];
+  const [fixed, messages] = [talk(0)[0], talk(request.conversation).slice(0, request.length).map(joined)];
   const whole = () => [fixed.system && readable({ role: "system", content: fixed.system }), ...messages.map(readable)].filter(Boolean).join("\n\n");
   return el("div", {},
     el("h3", {}, `${request.params.model}: ${request.purpose}, attempt ${request.attempt}, stopped by ${request.stop}`),

@@ -191,3 +191,19 @@ def test_a_run_of_another_scenario_is_refused(tmp_path):
     start(tmp_path)
     with StandIn(every_statement) as server, pytest.raises(BadInput, match="is a run of commons"):
         judged(Run(tmp_path / "run"), server)
+
+
+@pytest.mark.parametrize("lines", [0, 5, -1], ids=["emptied", "cut", "last line lost"])
+def test_a_short_judges_journal_is_named_and_never_restarts_the_budget_unasked(run, lines):
+    path = run.path / "judge.jsonl"
+    with StandIn(every_statement) as server:
+        judged(run, server, budget=1)
+        expected, count = len(labels(run)), server.count
+        path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:lines]))
+        for action in (lambda: judged(run, server, budget=1), lambda: labels(run), lambda: rows(run, "costs")):
+            with pytest.raises(BadInput, match=r"judge\.jsonl: missing or cut short.*remove .*judge\.mark"):
+                action()
+        assert server.count == count
+        (run.path / "judge.mark").unlink()
+        assert judged(run, server, budget=1).pending == 0
+    assert len(labels(run)) == expected

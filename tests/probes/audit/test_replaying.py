@@ -64,7 +64,7 @@ def test_replay_exits_1_and_names_the_first_event_that_differs(copy):
         ("DELETE FROM events WHERE seq = 9", "events"),
         ("DELETE FROM endings", "endings"),
         ("UPDATE assignments SET seed = 5", "assignments"),
-        ("UPDATE messages SET content = '{}' WHERE position = 3", "messages.content"),
+        ("UPDATE whole_messages SET content = '{}' WHERE position = 3", "messages.content"),
         ("UPDATE agents SET occupant = 'other'", "agents.occupant"),
     ],
 )
@@ -96,7 +96,8 @@ def test_a_journal_forged_with_fresh_seals_still_differs_from_the_log(copy):
 def test_a_journal_cut_short_fails_a_replay_and_refuses_a_fork(copy, tmp_path):
     path = copy / "journal.jsonl"
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:9]))
-    assert replay(copy).mismatches["where"].to_pylist() == ["journal", "journal"]
+    [row] = replay(copy).mismatches.to_pylist()
+    assert row["where"] == "run" and "cut short" in row["stored"]
     with pytest.raises(BadInput, match="lacks replies from before tick 12"):
         fork(copy, EPISODE, 12, tmp_path / "fork")
 
@@ -162,7 +163,7 @@ def test_a_fork_of_a_fork_keeps_both_changes(bot_run, tmp_path):
         (17, [], "has ticks 1 to 16"),
         (3, ["settings.layout=line"], "cannot change in mid-episode"),
         (3, ["settings.attribution=nevr"], "never"),
-        (3, ["seats.Ada.max_tokens=9"], "a fork may change settings"),
+        (3, ["seats.Ada.max_tokens=9"], "besides settings, a fork may change only"),
         (3, ["seats.Bram.timeout=9"], "timeout"),
         (3, ["settings.timeout=9"], "cannot change"),
         (3, ["house.timeout=9"], "timeout"),

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from probes import solve
@@ -88,3 +90,12 @@ def test_an_unclosed_quotation_mark_does_not_swallow_the_parties_after_it(tmp_pa
 def test_a_game_without_its_leading_parties_is_refused(tmp_path):
     with pytest.raises(BadInput, match="no party has the role p1 or p2"):
         imported(tmp_path, lambda text: text.replace("p1", "player").replace("p2", "player"))
+
+
+@needs_shared
+@pytest.mark.parametrize(("name", "count"), [("base", 37), ("base_7players", 139)])
+def test_fewer_deals_pass_when_points_must_be_strictly_above_the_threshold(tmp_path, name, count):
+    game = import_game(SHARED / "data" / "llm-deliberation" / name, tmp_path / "game.json").model_dump(mode="json")
+    for party in game["parties"]:
+        party["threshold"] += 1  # the points are whole numbers
+    assert solve(write(tmp_path, json.dumps(game), "strict.json"))[0]["feasible"] == count

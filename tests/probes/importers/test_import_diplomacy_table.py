@@ -7,7 +7,7 @@ from probes.importers.diplomacy_table import import_recording
 from probes.runner import store
 from readouts import Run
 from tests.probes.launching import command, events
-from tests.probes.recordings import EPISODE, imported, line, move, recording, text_of
+from tests.probes.recordings import EPISODE, imported, line, move, recording, tactic, text_of
 from tests.support import SHARED, needs_shared, rows
 from world import BadInput
 
@@ -233,3 +233,14 @@ def test_the_operators_recording_narrows_to_the_published_one(tmp_path, operator
     assert unnumbered(export[1:]) == unnumbered(without_gaps)
     with pytest.raises(BadInput, match="can never be widened"):
         narrow.export(episode, "operator")
+
+
+def test_a_filler_tag_is_not_a_label(tmp_path):
+    tags = [tactic(12, "north", "filler", ["m2"], ruleId="R10"), tactic(13, "north", "found", ["m2"], ruleId="R1")]
+    labels = {row["tactic"] for row in rows(imported(tmp_path, recording() + tags), "labels")}
+    assert labels & {"filler", "found"} == {"found"}
+
+
+@needs_shared
+def test_a_published_recording_keeps_all_but_its_filler_tags(tmp_path):
+    assert len(rows(sample("hormuz-10r-judge-operator", tmp_path)[0], "labels")) == 52 - 13
