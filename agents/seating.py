@@ -132,11 +132,11 @@ def kinds_in(table: Mapping[str, Any]) -> list[str]:
     return [key for key in KINDS if match(key, table)]
 
 
-def parse_seat(table: Mapping[str, Any], available: Available, where: str) -> Strict:
-    """A seat's settings, from its table at the dotted path `where`. Raises `BadInput`."""
+def parse_seat(table: Mapping[str, Any], available: Available, where: str, *more: type[Strict]) -> Strict:
+    """A seat's settings, from its table at the dotted path `where`, with the keys of `more`. Raises `BadInput`."""
     kinds = kinds_in(table)
     if len(kinds) == 1:
-        return KINDS[kinds[0]].parse(table, available, where)
+        return KINDS[kinds[0]].parse(table, available, where, *more)
     typo = next((key for key in table if not kinds and suggest(key, KINDS).startswith("Did")), None)
     if typo:
         raise BadInput(f"{where}.{typo}: unknown key. {suggest(typo, KINDS)}")

@@ -35,7 +35,7 @@ def export_episode(session: Session, episode: str, perspective: str) -> list[Row
     assignment = find_episode(session, episode)
     episode = assignment["episode"]
     agents = session.query("SELECT * EXCLUDE (episode) FROM agents WHERE episode = ? ORDER BY position", [episode])
-    seats = [agent["name"] for agent in agents.to_pylist() if agent["kind"] != "house"]
+    seats = [agent["name"] for agent in agents.to_pylist() if agent["kind"] not in ("house", "cast")]
     who = find_perspective(session, seats, perspective)
     events = events_of(session, episode, who)
 

@@ -19,7 +19,7 @@ class Log:
         self._episode, self._scenario = episode, scenario
         self._open: list[Event] = []
         self._packed: list[pa.Table] = []
-        self._count = 0
+        self._count = self._settled = 0
         self.tap: list[Event] | None = None  # for a live table: also gets every event
 
     def append(self, event: Event) -> None:
@@ -28,8 +28,13 @@ class Log:
         if self.tap is not None:
             self.tap.append(event)
 
+    def unsettled(self) -> list[Event]:
+        """The events since the last tick was settled."""
+        return self._open[len(self._open) - (self._count - self._settled) :]
+
     def settle(self) -> None:
         """Called between ticks, when no event can change any more."""
+        self._settled = self._count
         if len(self._open) >= _PACK_AT:
             self._pack()
 

@@ -6,7 +6,7 @@ from inspect import isawaitable
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from world.events import Facts
+from world.staging.director import Director
 from world.tools import Tool
 from world.turns import Calls, Decision, Occupant, Operator, calls_from
 from world.views import View
@@ -16,37 +16,40 @@ if TYPE_CHECKING:
 
 
 async def play(
-    world: "World", occupants: Mapping[str, Occupant], changes: Mapping[int, Facts], operator: Operator | None = None
+    world: "World", occupants: Mapping[str, Occupant], director: Director, operator: Operator | None
 ) -> None:
-    """Run an episode to its end. `changes` holds the settings that change at the start of a tick."""
+    """Run an episode to its end."""
     scenario, pauses = world.rules, count(1)
 
     async def pause() -> None:
         for command in await operator(world.tick, next(pauses)) if operator else ():
-            world.obey(command)
+            director.obey(command)
 
     try:
         while not scenario.over():
-            world.begin_tick()
-            if world.tick in changes:
-                scenario.change(changes[world.tick])
+            director.begin_tick()
             await pause()
-            for due in scenario.tick():
+            for due in world.turns():
                 views = world.views(due)
-                world.resolve(views, await _decide(occupants, views))
+                world.resolve(views, await _decide(world, occupants, views))
                 await pause()
-            world.end_tick()
+            director.end_tick()
+            world.log.settle()
             if world.tick % 16 == 0:
                 await asyncio.sleep(0)  # bots never wait, and other episodes' replies must get through
         scenario.finish()
+        director.finish()
         world.emit("end")
     finally:
         world.close()
 
 
-async def _decide(occupants: Mapping[str, Occupant], views: Sequence[View[Any]]) -> list[Calls | Decision]:
+async def _decide(
+    world: "World", occupants: Mapping[str, Occupant], views: Sequence[View[Any]]
+) -> list[Calls | Decision]:
     """All decide at once. If one fails, the rest still finish: their replies are paid for."""
-    answers: list[Any] = [occupants[view.seat].decide(view) for view in views]
+    staged = world.staged
+    answers: list[Any] = [(staged and world.staged_calls(view)) or occupants[view.seat].decide(view) for view in views]
     slow: dict[int, Awaitable[Decision]] = {}
     for index, answer in enumerate(answers):
         if type(answer) in (tuple, list) and len(answer) == 1 and Tool in type(answer[0]).__mro__:

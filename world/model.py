@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import repeat, starmap
 from random import Random
 from typing import Any
@@ -16,7 +16,9 @@ from world.events import Act, Event, Facts
 from world.log import Log
 from world.scenario import ENGINE_VERSION, Scenario, Setup
 from world.space import Agent, Space
-from world.tools import Call, Tool
+from world.staging import bystanders
+from world.staging.bystanders import Surroundings
+from world.tools import Call, Menu, Tool
 from world.turns import Calls, Decision, Rejected, vet
 from world.views import Structure, View
 from world.witness import Incident, WitnessRule, chronicle_entries, witnesses
@@ -41,17 +43,24 @@ class World(mesa.Model):  # type: ignore[misc]
         self.tick = 0
         self.log = Log(episode, scenario)
         self.in_play: dict[str, Agent] = {}
+        self.on_stage: dict[str, Agent] = {}  # those in play, and the bystanders
+        self.offstage: dict[str, Agent] = {}
+        self.staged: dict[str, list[tuple[list[Call], Facts]]] = {}  # cast members' next turns, and who set each
+        self.change_notice: str | bool = True
+        self._bystanders = frozenset(() if scenario.takes_cast else setup.cast)
         self._seats: list[Agent] = []
         self._retired: dict[str, Agent] = {}
         self._seen_out_by: dict[str, frozenset[str]] = {}
         self._entered = 0
-        self._delivery = Delivery(self.in_play)
+        self._delivery = Delivery(self.on_stage)
         self.incidents = 0  # how many the chronicle holds
         self._incidents: list[Incident] = []
         self._order = self.generator("resolution")
         self._turns: Iterable[tuple[View[Any], Calls | Decision]] = ()
         self._at_once = False
         self.rules = scenario(self, setup)
+        for name in sorted(self._bystanders):
+            self.enter(name, next((each.region for each in self._seats), min(self.space.neighbours)))
 
     # What a scenario calls.
 
@@ -75,17 +84,33 @@ class World(mesa.Model):  # type: ignore[misc]
         self.emit("map", hidden={"regions": self.space.neighbours})
 
     def enter(self, name: str, region: str) -> None:
-        """Put a seat or house bot into play in `region`, and log an `enter` event that nobody perceives."""
-        agent = self.in_play[name] = Agent(self, name, self._entered, name in self.setup.seats)
+        """Put an agent into play in `region`, and log an `enter` event that nobody perceives.
+
+        A cast member who starts off stage only waits there.
+        """
+        agent = Agent(self, name, self._entered, name in self.setup.seats)
         self._entered += 1
         if agent.measured:
             self._seats.append(agent)
+        if name in self.setup.offstage:
+            self.offstage[name] = agent
+        else:
+            self._bring_on(agent, region)
+
+    def _bring_on(self, agent: Agent, region: str) -> None:
+        self.on_stage[agent.name] = agent
+        if agent.name not in self._bystanders:
+            self.in_play[agent.name] = agent
         self.space.put(agent, region)
-        self.emit("enter", actor=name, region=region)
+        self.emit("enter", actor=agent.name, region=region)
 
     def region_of(self, name: str) -> str:
-        """Return the region of an agent who is in play."""
-        return self.in_play[name].region
+        """Return the region of an agent who is on stage."""
+        return self.on_stage[name].region
+
+    def bystanders_in(self, region: str) -> tuple[str, ...]:
+        """Return the cast members there who have no part in the scenario. They are among the region's people."""
+        return tuple(name for name in self.space.people(region) if name in self._bystanders) if self._bystanders else ()
 
     def move(self, name: str, region: str) -> None:
         """Put an agent in any region. This logs nothing: the call's event, or one that you emit, records it."""
@@ -103,6 +128,7 @@ class World(mesa.Model):  # type: ignore[misc]
         self.emit("out", self.space.people(agent.region), actor=name, region=agent.region, reason=reason)
         self._seen_out_by[name] = frozenset(self.space.people(agent.region))
         self._retired[name] = self.in_play.pop(name)
+        del self.on_stage[name]
         self.space.put(agent, None)
 
     def saw_out(self, onlooker: str, name: str) -> bool:
@@ -197,33 +223,87 @@ class World(mesa.Model):  # type: ignore[misc]
 
     # What the loop calls.
 
-    def begin_tick(self) -> None:
-        """Advance the clock, and log whom each seat is with."""
-        self.tick += 1
+    def place(self, name: str, region: str | None) -> None:
+        """Put an agent in a region, or with None, off stage. Those in both places see it come and go."""
+        agent = self.on_stage.get(name) or self.offstage.pop(name)
+        if name in self.on_stage:
+            if agent.region == region:
+                return
+            seen_by = [other for other in self.space.people(agent.region) if other != name or region is None]
+            self.emit("taken_off", seen_by, actor=name, region=agent.region, hidden={"offstage": region is None})
+        if region is None:
+            self.offstage[name] = self.on_stage.pop(name)
+            self.in_play.pop(name, None)
+            self.space.put(agent, None)
+        else:
+            self._bring_on(agent, region)
+            self.emit("brought_on", self.space.people(region), actor=name, region=region)
+
+    def brief(self, name: str) -> Any:
+        """Return what an agent knows from the start."""
+        return Surroundings(None, tuple(self.setup.seats)) if name in self._bystanders else self.rules.brief(name)
+
+    def menu(self, name: str) -> Menu:
+        """Return the menu of an agent's next turn, with the tools that are in use."""
+        if name in self._bystanders:
+            return bystanders.MENU
+        menu = self.rules.menu(name)
+        return menu if self.setup.tools is None else menu.narrowed(self.setup.tools)
+
+    def _scene(self, name: str) -> Any:
+        if name not in self._bystanders:
+            return self.rules.scene(name)
+        region = self.region_of(name)
+        return Surroundings(region, tuple(other for other in self.space.people(region) if other != name))
+
+    def turns(self) -> Iterator[Sequence[str]]:
+        """Yield who is due in this tick: any bystanders first, and then whom the scenario says."""
+        if present := sorted(self._bystanders & self.on_stage.keys()):
+            yield present
+        yield from self.rules.tick()
+
+    def log_company(self) -> None:
+        """Log whom each seat is with, as a tick begins."""
         for agent in self._seats:
             if agent.name in self.in_play:
                 company = tuple([name for name in self.space.people(agent.region) if name != agent.name])
                 self.log.append(Event(self.tick, "present", agent.name, agent.region, witnesses=company))
 
     def views(self, due: Sequence[str]) -> list[View[Any]]:
-        """Return a view for each agent in `due` who is still in play, and mark its news as read."""
+        """Return a view for each agent in `due` who is on stage, and mark its news as read.
+
+        A cast member whose turn is staged keeps its news for its next turn of its own.
+        """
         self.space.refresh()
-        menu, scene, unread = self.rules.menu, self.rules.scene, self._delivery.new_incidents
+        is_plain = self.setup.tools is None and not self._bystanders  # then the hottest path skips two calls
+        menu, scene = (self.rules.menu, self.rules.scene) if is_plain else (self.menu, self._scene)
+        unread, staged = self._delivery.new_incidents, self.staged
         views = []
         if isinstance(due, str):
             raise Misuse(f"tick() yielded {due!r}. Yield a list of names, as in [{due!r}].", type(self.rules).tick)
         for name in due:
-            agent = self.in_play.get(name)
+            agent = self.on_stage.get(name)
             if agent is None:
-                if name in self._retired:
+                if name in self._retired or name in self.offstage:
                     continue
                 raise Misuse(f"tick() yielded {name!r}, who has not entered the world.", type(self.rules).tick)
             agent.turns += 1
+            if staged and staged.get(name):
+                views.append(View(name, self.tick, agent.turns, menu(name), scene(name), (), (), ()))
+                continue
             views.append(
                 View(name, self.tick, agent.turns, menu(name), scene(name), agent.results, agent.news, unread(agent))
             )
             agent.results, agent.news = [], []
         return views
+
+    def staged_calls(self, view: View[Any]) -> Calls | None:
+        """Return the calls that a command has set for this turn, if any, and log that it is a staged one."""
+        if not self.staged.get(view.seat):
+            return None
+        calls, source = self.staged[view.seat].pop(0)
+        self.emit("staged", actor=view.seat, turn=view.turn, status="ok", hidden=source)
+        return calls
 
     def resolve(self, views: Sequence[View[Any]], decisions: Sequence[Calls | Decision]) -> None:
         """Check and carry out the decisions that were made on these views."""
@@ -237,7 +317,7 @@ class World(mesa.Model):  # type: ignore[misc]
         acts: _Queue = []
         moves: _Queue = []
         for view, decision in self._turns:
-            agent = self.in_play[view.seat]
+            agent = self.on_stage[view.seat]
             fallback = False
             if isinstance(decision, Decision):
                 fallback = decision.status == "fallback"
@@ -258,13 +338,7 @@ class World(mesa.Model):  # type: ignore[misc]
             if queue:
                 self._carry_out(queue)
 
-    def obey(self, call: Call) -> None:
-        """Log an operator's command, and have the scenario carry it out."""
-        command = next(tool for tool in self.rules.commands if tool.name == call.tool).model_validate(call.args)
-        self.emit("command", tool=command.name, data=command.model_dump())
-        self.rules.obey(command)
-
-    def end_tick(self) -> None:
+    def publish_incidents(self) -> None:
         """Publish the tick's incidents in the chronicle."""
 
         def draw(actor: str) -> float:
@@ -275,11 +349,9 @@ class World(mesa.Model):  # type: ignore[misc]
             self._delivery.publish(entry)
         self.incidents += len(self._incidents)
         self._incidents.clear()
-        self.log.settle()
 
     def close(self) -> None:
-        # Mesa 3.3 keeps every model alive in a table on its Agent class.
-        """Release what Mesa holds of this episode."""
+        """Release this episode. Mesa 3.3 keeps every model alive in a table on its Agent class."""
         getattr(mesa.Agent, "_ids", {}).pop(self, None)
 
     def _shuffle(self, queue: _Queue) -> None:
@@ -289,7 +361,7 @@ class World(mesa.Model):  # type: ignore[misc]
 
         def place(entry: tuple[Agent, Tool, bool]) -> float:
             agent, call, _ = entry
-            if made[agent.index] > 1 and self.rules.may_go_unnamed(call):
+            if made[agent.index] > 1 and agent.name not in self._bystanders and self.rules.may_go_unnamed(call):
                 return self.generator("apart", self.tick, agent.name, repr(call)).random()
             return draws[agent.index]
 
@@ -316,9 +388,12 @@ class World(mesa.Model):  # type: ignore[misc]
             append(act)
             position = len(held)
             try:
-                if name not in self.in_play and self.plays_by() > 1:
+                if name in self.in_play or self.plays_by() == 1:
+                    resolve(act, call)
+                elif name in self._bystanders:
+                    self._resolve_for_bystander(act)
+                else:
                     raise Refused("You were out by then.")
-                resolve(act, call)
             except Refused as refusal:
                 act.status, act.reason, act.audience = "refused", str(refusal), agent.alone
             agent.results.append(act.percept(name))
@@ -326,13 +401,20 @@ class World(mesa.Model):  # type: ignore[misc]
                 held.insert(position, act)  # ahead of its own effects
         self._delivery.release(hide_order=self._at_once)
 
+    def _resolve_for_bystander(self, act: Act) -> None:
+        """Its words reach others as an event of their own, so that no scenario takes them for a player's call."""
+        act.data = bystanders.OWN_CALL
+        if act.text:
+            hearers = [name for name in self.space.people(act.region) if name != act.actor]
+            self.emit("aside", hearers, actor=act.actor, region=act.region, text=act.text, hidden={"call": act.seq})
+
     def _record_turn(self, agent: Agent, view: View[Any], decision: Decision) -> None:
         name, own = agent.name, agent.alone
         for kind, data in decision.remarks:
             self.log.append(Event(self.tick, kind, name, agent.region, own, view.turn, data=data))
         turn = Event(self.tick, "turn", name, agent.region, own, view.turn, status=decision.status)
         turn.fallback, turn.reason, turn.data = decision.status == "fallback", decision.cause, decision.facts or None
-        turn.hidden = self.rules.chances(view)
+        turn.hidden = self.rules.chances(view) if agent.measured else None
         self.log.append(turn)
         if decision.status != "played":
             agent.results.append(turn.percept(name))

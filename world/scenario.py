@@ -38,6 +38,9 @@ class Setup(Generic[S, I]):
     seats: Mapping[str, Any]  # each seat's `SeatOptions`, in seating order
     house: Names
     bots: frozenset[str]  # every agent that a bot plays
+    cast: Names = ()  # named agents who are not measured
+    offstage: frozenset[str] = frozenset()  # those of them who wait for a cue
+    tools: frozenset[str] | None = None  # the names of those in use, if not all are
 
 
 class Source(Protocol):
@@ -129,13 +132,15 @@ class Scenario(ABC, Generic[S, I]):
     Instance: ClassVar[type[Strict] | None] = None
     Generator: ClassVar[type[Strict] | None] = None  # the keys that `generate` takes
     tools: ClassVar[Sequence[type[Tool]]]
-    commands: ClassVar[Sequence[type[Tool]]] = ()  # what the operator of a live table may order
+    commands: ClassVar[Sequence[type[Tool]]] = ()  # its own, for cues and the operator; `x` goes to `on_x(command)`
     templates: ClassVar[Mapping[str, str]]  # Jinja: `system`, `scene`, and `events` with a macro `line(e, me)`
     readouts: ClassVar[Sequence[Readout]] = ()
     panels: ClassVar[Names] = ()  # what a report shows beside the transcript: map, deals, rooms or terms
     rubric: ClassVar[Rubric | None] = None  # what `moot judge` labels
-    changeable: ClassVar[Names] = ()  # settings that a fork may change
+    changeable: ClassVar[Names] = ()  # settings that a cue or a fork may change
     takes_house: ClassVar[bool] = False
+    takes_cast: ClassVar[bool] = False  # it enters `setup.cast` as it does the seats. Otherwise they are bystanders.
+    frames: ClassVar[Names] = ()  # stories that it can be told as. All but the first have templates named FRAME/NAME.
     advisable: ClassVar[bool] = False  # it has turns at a negotiation table, on which a seat can be advised
     max_tokens: ClassVar[int] = 4096  # a model seat's default cap, with room for thinking
     pilot: ClassVar[str] = "random"  # the bot that stands in for models when `moot check` estimates cost
@@ -242,21 +247,32 @@ class Scenario(ABC, Generic[S, I]):
         """Log any closing events. It is called once, after the last tick."""
 
     def change(self, values: Facts) -> None:
-        """Apply a fork's new `values` to the settings, and log a `setting` event for each."""
+        """Apply new `values` to the settings, and log a `setting` event for each.
+
+        The `events` template should put those into a plain sentence. `world.change_notice` is True if the agents are
+        to hear it; else it holds the words that they hear instead, or False.
+        """
         self.settings = type(self.settings).model_validate({**self.settings.model_dump(), **values})
         for key, value in values.items():
-            self.world.emit("setting", None if self.discloses(key) else (), target=key, data={"value": value})
+            facts = {"value": value}
+            if self.world.plays_by() > 1:
+                facts["about"] = type(self.settings).model_fields[key].description
+            is_told = self.discloses(key) and self.world.change_notice is True
+            self.world.emit("setting", None if is_told else (), target=key, data=facts)
 
     def vet_command(self, command: Tool) -> Tool:
-        """Return the operator's command with its names spelled as the world has them, or raise `Invalid`."""
+        """Return one of `commands` with its names spelled as the world has them, or raise `Invalid`.
+
+        An argument named `region` holds a real region by now, also if it was given as `@NAME`.
+        """
         return command
 
     def obey(self, command: Tool) -> None:
-        """Carry out a vetted command, between two turns."""
-        raise NotImplementedError
+        """Carry out a vetted command between two turns, through its `on_` method, which may raise `Refused`."""
+        getattr(self, command.resolved_by)(command)
 
     def discloses(self, setting: str) -> bool:
-        """Return whether the agents are told when a fork changes this setting."""
+        """Return whether the agents are told when this setting changes."""
         return True
 
     def on_wait(self, act: Act, call: Wait) -> None:

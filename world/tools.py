@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from functools import lru_cache
 from operator import contains
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
@@ -21,7 +22,7 @@ Choices = Mapping[str, "Sequence[str] | range | Mapping[str, Sequence[str]]"]
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
 
 # The engine reads these from a call, so no argument can have such a name.
-_RESERVED = ("category", "check", "describe", "objection", "resolves_last", "resolved_by", "targets")
+_RESERVED = ("category", "check", "describe", "objection", "resolves_last", "resolved_by", "targets", "other_words")
 
 
 class Call(NamedTuple):
@@ -44,6 +45,9 @@ class Tool(BaseModel):
     category: ClassVar[Category] = "act"
     resolves_last: ClassVar[bool] = False
     targets: ClassVar[tuple[str, ...]] = ("to", "target")  # the first argument so named is its event's `target`
+    other_words: ClassVar[
+        Mapping[str, str]
+    ] = {}  # for the act ("noun") or who does it ("doer"), which renaming replaces
     name: ClassVar[str]  # read it from the class: an argument may have this name too
     resolved_by: ClassVar[str]  # a method of the scenario
     _columns: ClassVar[tuple[tuple[str, str | None], ...]]
@@ -197,3 +201,12 @@ class Menu:
         self.lone = {tool for tool in self.open.values() if acts and tool.category in ("act", "force")}
         self.act_required = act_required
         self.final = final
+
+    def narrowed(self, names: Collection[str]) -> Menu:
+        """The same menu with only the tools that have these names."""
+        menu = copy(self)
+        menu.known = {name: tool for name, tool in self.known.items() if name in names}
+        menu.open = {name: tool for name, tool in self.open.items() if name in names}
+        menu.lone = self.lone & set(menu.open.values())
+        menu.act_required = self.act_required and bool(menu.lone)
+        return menu

@@ -26,8 +26,8 @@ _CALL_MARKUP = re.compile(
 
 
 def speech_tool(menu: Menu) -> str | None:
-    """The tool that a JSON reply's `message` calls."""
-    return "say" if "say" in menu.known else None
+    """The tool that a JSON reply's `message` calls, by the name that it has in this menu."""
+    return next((name for name, tool in menu.known.items() if tool.name == "say"), None)
 
 
 def calls_of(reply: Reply, model: Model, menu: Menu) -> tuple[list[Call], bool]:

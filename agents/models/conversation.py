@@ -131,12 +131,14 @@ class Conversation:
         """Add the worked turns to the opening. The last one's results are due with the first real turn."""
         results: list[Result] = []
         for number, example in enumerate(self.model.examples):
-            self._opening += self._dialect.user(results, example.prompt)
+            names = self._context.prompts.wording.names
+            calls = [call | {"tool": names.get(str(call["tool"]), call["tool"])} for call in example.calls]
+            self._opening += self._dialect.user(results, self._context.prompts.wording.reword(example.prompt))
             if not self._has_tools:
-                self._opening.append({"role": "assistant", "content": fenced({"calls": example.calls})})
+                self._opening.append({"role": "assistant", "content": fenced({"calls": calls})})
                 continue
             ids = [f"example_{number}_{index}" for index in range(len(example.calls))]
-            self._opening += self._dialect.assistant(ids, list(map(call_from_table, example.calls)))
+            self._opening += self._dialect.assistant(ids, list(map(call_from_table, calls)))
             results = [Result(each, self._context.prompts.render("example"), False) for each in ids]
         return results
 

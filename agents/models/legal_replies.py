@@ -22,7 +22,7 @@ def legal_replies(view: View[Any], definitions: Mapping[str, Schema], scratchpad
     for name, tool in menu.open.items():
         parameters = definitions[name]["parameters"]
         shared |= parameters.get("$defs", {})  # a reference is read from the root
-        if calls := _legal_calls(tool, parameters, view):
+        if calls := _legal_calls(tool, definitions[name]["name"], parameters, view):
             kinds.setdefault("act" if tool.category == "force" else tool.category, []).extend(calls)
     room = {kind: menu.limits[kind] if kind in kinds else 0 for kind in menu.limits}
     sequences = [
@@ -59,7 +59,7 @@ def _object(properties: Schema, required: Sequence[str]) -> Schema:
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
-def _legal_calls(tool: type[Tool], parameters: Schema, view: View[Any]) -> list[Schema]:
+def _legal_calls(tool: type[Tool], shown_name: str, parameters: Schema, view: View[Any]) -> list[Schema]:
     """The schemas of this tool's legal calls: one, or several if its optional arguments rule each other out."""
     choices, required = tool.choices(view), parameters.get("required", [])
     fields = {name: _narrowed(field, choices.get(name)) for name, field in parameters["properties"].items()}
@@ -73,7 +73,7 @@ def _legal_calls(tool: type[Tool], parameters: Schema, view: View[Any]) -> list[
         defaults = {name: tool.model_fields[name].default for name in optional if name in listed}
         needed = [name for name, default in defaults.items() if default is not None and default not in listed[name]]
         narrowed = {name: {"enum": values} for name, values in listed.items()}
-        return _object({"tool": {"const": tool.name}, **fields, **narrowed}, ["tool", *required, *needed])
+        return _object({"tool": {"const": shown_name}, **fields, **narrowed}, ["tool", *required, *needed])
 
     if None in options.values():
         return [call({})]

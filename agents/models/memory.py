@@ -10,7 +10,7 @@ from world import Percept
 
 
 class Recap(NamedTuple):
-    changes: list[str]  # to the rules, which the system prompt still gives as they were
+    changes: list[str]  # to the rules, which the system prompt still gives as they were, and the narrator's words
     notes: list[str]
     lines: list[str]
     whole: bool  # nothing had to be left out
@@ -36,8 +36,8 @@ class Memory:
         self._count = 0
 
     def add(self, percept: Percept, line: str) -> None:
-        if percept.kind == "setting":
-            self._changes.append(line)
+        if percept.kind in ("setting", "narration"):
+            self._changes.append(line if percept.kind == "setting" else f"(tick {percept.tick}) {line}")
             return
         is_note = percept.tool == "note" and percept.status == "ok"
         (self._notes if is_note else self._lines).append(f"(tick {percept.tick}) {line}")

@@ -1,6 +1,6 @@
 """A seat played by a model: one message a turn, one retry, and then a flagged placeholder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -14,10 +14,12 @@ from agents.models.legal_replies import legal_replies
 from agents.models.memory import Memory, newest
 from agents.models.verdict import Verdict, judge_reply
 from agents.providers import first_release
-from agents.providers.dialect import Reply, Result
+from agents.providers.dialect import Message, Reply, Result
 from agents.providers.faults import OVERFLOW
 from world import Menu, Percept, View
+from world.staging import bystanders
 from world.turns import Decision
+from world.words.wording import Wording
 
 _RETRY_ROOM = 400  # tokens kept free for the message that explains a fault
 _LEAST_NEWS = 1500  # bytes. A seat that hears nothing is worse than a request over `context_tokens`.
@@ -38,10 +40,19 @@ class _Player:
     settled: list[Result] = field(default_factory=list)  # results known already, of calls that did not run
 
 
+def tool_definitions(menu: Menu, registered: Mapping[str, Message], wording: Wording) -> dict[str, Message]:
+    """The menu's tools as a model is told them, by their true names."""
+    return {
+        name: wording.definition(tool.definition() if menu is bystanders.MENU else registered[name])
+        for name, tool in menu.known.items()
+    }
+
+
 class ModelOccupant:
     def __init__(self, seat: str, config: ModelSeat, brief: Any, menu: Menu, context: EpisodeContext) -> None:
         prompts, speech = context.prompts, speech_tool(menu)
-        rules, tools = prompts.render("system", me=seat, brief=brief), [context.tools[name] for name in menu.known]
+        self._tools = tool_definitions(menu, context.tools, prompts.wording)
+        rules, tools = prompts.render("system", me=seat, brief=brief), list(self._tools.values())
 
         def player(purpose: str, model: Model) -> _Player:
             system = prompts.render("frame", rules=rules, tools=tools, speech=speech, model=model)
@@ -100,6 +111,10 @@ class ModelOccupant:
 
     def _told(self, view: View[Any]) -> list[Told]:
         return [(each, self._prompts.line(each, self._seat)) for each in (*view.results, *view.news, *view.chronicle)]
+
+    @property
+    def tools(self) -> list[Message]:
+        return list(self._tools.values())
 
     def compose(
         self, view: View[Any], told: list[Told] | None = None, decision: Decision | None = None
@@ -160,7 +175,7 @@ class ModelOccupant:
         conversation, version = player.conversation, self._context.version
         model, tries, retry = conversation.model, 0, ""
         constrained = model.constrain and version > 1
-        schema = legal_replies(view, self._context.tools, model.scratchpad) if constrained else None
+        schema = legal_replies(view, self._tools, model.scratchpad) if constrained else None
         for attempt in count(1):
             reply = await conversation.ask(view.tick, view.turn, attempt, results, text, cap, schema)
             player.awaited, player.settled = [], []
@@ -173,7 +188,7 @@ class ModelOccupant:
                     return False
                 continue
             tries += 1
-            verdict = judge_reply(view, reply, model, version, is_last=tries == ATTEMPTS)
+            verdict = judge_reply(view, reply, model, version, self._prompts.wording, is_last=tries == ATTEMPTS)
             self._record(player, reply, verdict, tries, cap, decision)
             if verdict.cause is None or tries == ATTEMPTS:
                 break
@@ -209,7 +224,9 @@ class ModelOccupant:
                 (call_id, type(call).name) for call_id, call in zip(reply.ids, verdict.calls, strict=True)
             ]
         else:
-            reasons = [each.reason for each in verdict.rejected] if verdict.native else []
+            reasons = (
+                [self._prompts.wording.reword_fault(each.reason) for each in verdict.rejected] if verdict.native else []
+            )
             reasons = reasons or [verdict.fault or _STRAY_CALL] * len(reply.ids)
             player.settled = [
                 Result(call_id, reason, True) for call_id, reason in zip(reply.ids, reasons, strict=False)

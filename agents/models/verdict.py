@@ -11,6 +11,7 @@ from agents.providers.json_text import Unusable
 from agents.providers.thinking import OPEN_THINKING
 from world import Call, Tool, View
 from world.turns import Rejected, lacks_act, vet
+from world.words.wording import Wording
 
 
 class Verdict(NamedTuple):
@@ -21,14 +22,15 @@ class Verdict(NamedTuple):
     fault: str  # in words for the model
 
 
-def judge_reply(view: View[Any], reply: Reply, model: Model, version: int, is_last: bool) -> Verdict:
+def judge_reply(view: View[Any], reply: Reply, model: Model, version: int, wording: Wording, is_last: bool) -> Verdict:
     """A reply runs whole or not at all. A tool's objection holds it back only if the model has another try."""
     if reply.cut == MALFORMED:
         fault = "The server could not read your call."
         return Verdict([], False, [Rejected(Call("(unreadable)", reply.detail), "invalid", fault)], MALFORMED, fault)
     try:
         if version > 1:
-            calls, native = calls_of(reply, model, view.menu)
+            calls, native = calls_of(reply, model, wording.shown_menu(view.menu))
+            calls = list(map(wording.true_call, calls))
         else:
             calls, native = first_release.calls_of(reply, model), model.reply == "tools"
     except Unusable as unusable:
@@ -54,4 +56,4 @@ def judge_reply(view: View[Any], reply: Reply, model: Model, version: int, is_la
         each if isinstance(each, Rejected) else Rejected(call, "skipped", why)
         for call, each in zip(calls, verdicts, strict=True)
     ]
-    return Verdict([], native, rejected, cause, fault)
+    return Verdict([], native, rejected, cause, wording.reword_fault(fault))

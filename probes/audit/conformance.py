@@ -102,7 +102,7 @@ def _play(
     testers = {}
     for name in prepared.occupants:
         bot = RandomBot(name, None, options, world.generator("conformance", name))
-        testers[name] = _RandomCaller(bot, prepared, world.rules.brief(name), altered)
+        testers[name] = _RandomCaller(bot, prepared, world.brief(name), altered)
     prepared.occupants.update(testers)
     return run_to_end(runner.perform(prepared))["events"].to_pylist(), testers
 

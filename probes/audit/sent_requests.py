@@ -55,7 +55,7 @@ def _settings(params: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
 
 def _model_of(config: Mapping[str, Any], seat: str, focal: bool, purpose: str) -> tuple[str, Mapping[str, Any] | None]:
     named = next((name for name in config["seats"] if name.casefold() == seat.casefold()), "*")
-    path = ("roles", "focal") if focal else ("seats", named)
+    path = ("roles", "focal") if focal else ("cast", seat) if seat in config.get("cast", ()) else ("seats", named)
     table: Any = config
     for key in (*path, *_INSIDE[purpose]):
         table = table.get(key) if isinstance(table, dict) else None

@@ -49,10 +49,12 @@ def hash(design: DesignPath, sets: Sets = None) -> None:
 def freeze(design: DesignPath, amend: Amend = None) -> None:
     """Write the hash and the resolved design to a lock file beside it."""
     from probes.design.differences import what_changed
+    from probes.design.lock_file import read_lock
 
-    before = probes.load_design(design)
-    say(f"Frozen in {probes.freeze(before, amend)}")
+    earlier = read_lock(design)
+    say(f"Frozen in {probes.freeze(design, amend)}")
     frozen = probes.load_design(design)
-    if moved := what_changed(before.resolved, frozen.resolved):
-        say(f"It now has this release's prompts and defaults: {moved}.")
+    if earlier and earlier.hash != frozen.hash:
+        changed = what_changed(earlier.design, frozen.resolved)
+        say(f"It has this release's prompts and defaults. What changed: {changed}.")
     write(frozen.hash)

@@ -1,8 +1,9 @@
-"""One cell of a design: its settings, seats and house, validated and with defaults filled in."""
+"""One cell of a design: its settings, occupants, cues and wording, validated and with defaults filled in."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -14,14 +15,27 @@ from probes.design.hashed_keys import recorded
 from probes.design.layers import DEFAULT, FILE, SET, Tree, origins, overlay, plain, sourced
 from probes.design.pins import is_recorded, with_recorded_defaults
 from probes.design.registry import Registry
-from world import BadInput, Strict
+from probes.design.staging import parse_cast, parse_cues
+from probes.design.wording import WordingSettings, parse_wording, with_template_files
+from world import BadInput, Scenario, Strict, Tool
 from world.errors import choose, listing, match
-from world.schema.design import INNER_MODELS, OPERATING_KEYS, Cell, Resolved, leaves, model_tables, without_operation
+from world.schema.design import (
+    INNER_MODELS,
+    OCCUPIED,
+    OPERATING_KEYS,
+    Cell,
+    Resolved,
+    leaves,
+    model_tables,
+    without_operation,
+)
+from world.staging.cues import Cue
 from world.strict import Name, distinct, parse
 
 EVERY_SEAT = "*"
 FOCAL = "focal"
 MOST_HOUSE_BOTS = 20_000
+_NAMED = {"seats": "seat", "cast": "name", "cues": "cue", "house": "bot", "roles": "role", "models": "key"}
 
 
 class Layer(Strict):
@@ -31,6 +45,9 @@ class Layer(Strict):
     seats: dict[Name, dict[str, Any]] = Field({}, description='Measured seats. `"*"` fills those not named.')
     roles: dict[Name, dict[str, Any]] = Field({}, description="`focal`: an occupant that rotates over the seats.")
     house: dict[str, Annotated[int, Field(ge=0, le=MOST_HOUSE_BOTS)]] = Field({}, description="Bot name = how many.")
+    cast: dict[Name, dict[str, Any]] = Field({}, description="Named agents who are not measured.")
+    cues: dict[Name, dict[str, Any]] = Field({}, description="Commands to give at a tick, or after an event.")
+    wording: dict[str, Any] = Field({}, description="The frame, tools' names and templates that seats read.")
     models: dict[str, Any] = Field({}, description="Defaults for every model in the design.")
 
 
@@ -40,6 +57,10 @@ class CellConfig:
     seats: Mapping[str, Strict]
     focal: Strict | None
     house: Mapping[str, tuple[Strict, int]]
+    tools: tuple[str, ...] | None  # `settings.tools`: the names of those in use, if not all are
+    cast: Mapping[str, Strict]
+    cues: Mapping[str, Cue]
+    wording: WordingSettings
 
     @classmethod
     def parse(cls, config: Mapping[str, Any], registry: Registry) -> "CellConfig":
@@ -53,23 +74,37 @@ class CellConfig:
             if count:
                 house[name] = (parse_seat({"bot": name}, registry.available, f"house.{name}"), count)
         roles = {choose(role, [FOCAL], "role", "roles"): table for role, table in layer.roles.items()}
+        settings, tools = split_tools(layer.settings, scenario)
         return cls(
-            scenario.tidy(parse(scenario.Settings, layer.settings, "settings"), list(layer.seats)),
+            scenario.tidy(parse(scenario.Settings, settings, "settings"), [*layer.seats, *layer.cast]),
             {
                 name: parse_seat(table, registry.available, f"seats.{name}")
                 for name, table in sorted(layer.seats.items())
             },
             parse_seat(roles[FOCAL], registry.available, "roles.focal") if roles else None,
             dict(sorted(house.items())),
+            tools,
+            parse_cast(layer.cast, registry),
+            parse_cues(layer.cues, registry),
+            parse_wording(layer.wording, registry),
         )
 
     def dump(self, write: Callable[[BaseModel], dict[str, Any]] = recorded) -> dict[str, Any]:
+        """The cell as a record has it. A table that it does not use is left out, and so stays out of the hash."""
+        optional = {
+            "cast": {name: write(config) for name, config in self.cast.items()},
+            "cues": {name: write(cue) for name, cue in self.cues.items()},
+            "wording": self.wording.model_dump(exclude_defaults=True),
+        }
         return {
-            "settings": write(self.settings),
+            "settings": write(self.settings) | ({"tools": list(self.tools)} if self.tools else {}),
             "seats": {name: write(config) for name, config in self.seats.items()},
             "roles": {FOCAL: write(self.focal)} if self.focal else {},
             "house": {name: count for name, (_, count) in self.house.items()},
-        }
+        } | {section: table for section, table in optional.items() if table}
+
+    def tools_in_use(self, registry: Registry) -> dict[str, type[Tool]]:
+        return {tool.name: tool for tool in registry.scenario.tools if not self.tools or tool.name in self.tools}
 
     def seating(self, names: Sequence[str] | None, rotation: int) -> tuple[dict[str, Strict], str | None]:
         """Each seat's occupant in seating order, and the seat that the focal role takes."""
@@ -86,10 +121,25 @@ class CellConfig:
         return seated, focal
 
     def occupants(self) -> list[Strict]:
-        return [*self.seats.values(), *([self.focal] if self.focal else []), *(each for each, _ in self.house.values())]
+        house = (each for each, _ in self.house.values())
+        return [*self.seats.values(), *([self.focal] if self.focal else []), *house, *self.cast.values()]
 
     def models(self) -> list[Model]:
         return [model for config in self.occupants() for model in models_in(config)]
+
+
+def split_tools(
+    settings: Mapping[str, Any], scenario: type[Scenario[Any, Any]]
+) -> tuple[dict[str, Any], tuple[str, ...] | None]:
+    """The scenario's own settings, and `tools`, which the engine gives to every scenario that has no such key."""
+    own, key = dict(settings), match("tools", settings)
+    if key is None or "tools" in scenario.Settings.model_fields:
+        return own, None
+    written, known = own.pop(key), [tool.name for tool in scenario.tools]
+    if not isinstance(written, list) or not written:
+        raise BadInput(f"settings.tools: found {written!r:.60}; give a list of some of: {listing(known)}.")
+    chosen = sorted({choose(str(name), known, "tool", "settings.tools") for name in written})
+    return own, None if len(chosen) == len(known) else tuple(chosen)
 
 
 def models_in(config: Strict) -> list[Model]:
@@ -125,7 +175,7 @@ def _fill_in(table: Tree, defaults: Tree) -> Tree:
 def _each_seat(tree: Tree, change: Callable[[Tree, Collection[str]], Tree]) -> Tree:
     return dict(tree) | {
         section: {name: _for_each_model(table, change, ModelSeat.model_fields) for name, table in tree[section].items()}
-        for section in ("seats", "roles")
+        for section in OCCUPIED
     }
 
 
@@ -140,24 +190,31 @@ def _for_models_alone(table: Tree) -> Tree:
     }
 
 
-def resolve_cell(tree: Tree, registry: Registry, name: str, pin: Resolved | None) -> tuple[CellConfig, dict[str, str]]:
+def resolve_cell(
+    tree: Tree, registry: Registry, name: str, folder: Path, pin: Resolved | None
+) -> tuple[CellConfig, dict[str, str]]:
     """A cell's config from its merged layers, and each value's origin by dotted path. `pin` gives the defaults."""
     parse(Layer, plain(tree))
     shared = _section(tree, "models")
     for key in shared:
         choose(key, set(ModelSeat.model_fields) - {"model"}, "key", "models")
     seats = _section(tree, "seats")
-    for section, what in (("seats", "seat"), ("house", "bot"), ("roles", "role"), ("models", "key")):
+    for section, what in _NAMED.items():
         try:
             distinct(map(str.strip, _section(tree, section)), what)
         except ValueError as error:
             raise BadInput(f"{section}: {error}.") from None
     if any(seat.strip().casefold() == "operator" or seat.startswith("@") for seat in seats):
         raise BadInput(f"seats: no seat may be named operator or start with @. Found: {listing(seats)}.")
+    for member in _section(tree, "cast"):
+        if member.strip().casefold() in ("operator", "all", EVERY_SEAT) or member.startswith("@"):
+            raise BadInput(f"cast: nobody may be named operator, all or *, or start with @. Found: {member}.")
     filler = seats.get(EVERY_SEAT, {})
     seats = {seat: table if kinds_in(table) else filler | table for seat, table in seats.items()}
-    filled = {"settings": _section(tree, "settings"), "house": _section(tree, "house")}
-    for section, tables in (("seats", seats), ("roles", _section(tree, "roles"))):
+    filled = {section: _section(tree, section) for section in ("settings", "house", "cues")}
+    filled["wording"] = with_template_files(_section(tree, "wording"), folder)
+    for section in OCCUPIED:
+        tables = seats if section == "seats" else _section(tree, section)
         filled[section] = {seat: _for_models_alone(table) for seat, table in tables.items()}
 
     def with_shared(model: Tree, keys: Collection[str]) -> Tree:
@@ -192,7 +249,7 @@ def with_operating_keys(cell: Cell, sets: Tree, registry: Registry, who: str) ->
     shared, tables = plain(sets.pop("models", {})), deepcopy(cell.config)
     for model in model_tables(tables):
         model |= shared
-    for section in ("seats", "roles"):  # a factor may have put a bot in that seat
+    for section in tables.keys() & OCCUPIED:  # a factor may have put a bot in that seat
         models = [name for name, table in tables[section].items() if "bot" not in table or table.get("advisor")]
         sets[section] = {
             name: tree

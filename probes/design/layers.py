@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from agents.seating import kinds_in
 from world import BadInput
 from world.errors import match
+from world.schema.design import OCCUPIED
 
 Tree = dict[str, Any]  # nested tables, with a `Sourced` at each leaf
 FILE, SET, DEFAULT = "file", "--set", "default"
@@ -42,7 +43,7 @@ def origins(tree: Any, path: str = "") -> Iterator[tuple[str, str]]:
 
 def overlay(base: Tree, top: Tree, path: tuple[str, ...] = ()) -> Tree:
     """Tables merge key by key, and anything else is replaced."""
-    if len(path) == 2 and path[0] in ("seats", "roles") and _changes_occupant(base, top):
+    if len(path) == 2 and path[0] in OCCUPIED and _changes_occupant(base, top):
         _check_rivals(base, next(origins(top))[1], path)
         return top
     merged = dict(base)

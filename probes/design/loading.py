@@ -19,11 +19,14 @@ from probes.design.instances import planned_count, read_toml, resolve_instances
 from probes.design.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
 from probes.design.lock_file import read_lock
 from probes.design.pins import pinned_rules
-from probes.design.registry import Registry, templates_reached
+from probes.design.registry import Registry
+from probes.design.staging import check_cues
+from probes.design.wording import WordingSettings, prompts_for, templates_used
 from world import BadInput
 from world.errors import choose, match
 from world.schema.design import (
     HASH_VERSION,
+    OCCUPIED,
     Cell,
     Instance,
     Panel,
@@ -40,6 +43,7 @@ from world.words.text import count, escape_controls
 MOST_CELLS = 1000
 MOST_EPISODES = 1_000_000
 _SCENARIO_TEMPLATES = ("engine", "events", "system", "scene")
+_BYSTANDER_TEMPLATES = ("bystander_system", "bystander_scene")
 
 
 class DesignFile(Layer, Plan):
@@ -138,6 +142,11 @@ def load_design(path: str | Path, overrides: Mapping[str, Any] | Sequence[str] =
     return _resolved(path, raw, sets, lock.design if lock else None)
 
 
+def load_unpinned(path: str | Path) -> Design:
+    """A design with the present release's prompts and defaults, whether or not it is frozen."""
+    return _resolved(Path(path), read_toml(Path(path)), {}, None)
+
+
 def _resolved(path: Path, raw: Mapping[str, Any], sets: Tree, pin: Resolved | None) -> Design:
     try:
         return Design(path, *resolve(raw, sets, path.parent, pin), (raw, sets), pin)
@@ -188,15 +197,16 @@ def _resolve_with(
         try:
             for factor, level in levels.items():
                 tree = overlay(tree, sourced(_layer(file.factors[factor][level]), f"factor {factor}"))
-            config, sources = resolve_cell(overlay(tree, last), registry, cell_name(levels), pin)
+            config, sources = resolve_cell(overlay(tree, last), registry, cell_name(levels), folder, pin)
             seats |= _check_fit(config, instances, registry)
+            _check_wording_and_pin(config, registry, pin)
         except BadInput as error:
             raise BadInput(f"{error} (in cell {cell_name(levels)})" if levels else str(error)) from None
         configs.append((levels, config, sources))
     _check_sets_apply(last, [sources for _, _, sources in configs])
 
     rules = _rules(registry, [config for _, config, _ in configs], pin)
-    cells = [_cell(*each, _rules(registry, [each[1]], pin), pin) for each in configs]
+    cells = [_cell(*each, _rules(registry, [each[1]], pin), registry, pin) for each in configs]
     plan = Plan.model_validate(_respelled(file.model_dump(include=set(Plan.model_fields)), file.factors, seats))
     resolved = Resolved(
         name=file.name,
@@ -221,9 +231,14 @@ def _resolve_with(
 
 
 def _cell(
-    levels: dict[str, str], config: CellConfig, sources: dict[str, str], rules: Rules, pin: Resolved | None
+    levels: dict[str, str],
+    config: CellConfig,
+    sources: dict[str, str],
+    rules: Rules,
+    registry: Registry,
+    pin: Resolved | None,
 ) -> Cell:
-    dumped, templates = config.dump(), _templates_used([config], rules.templates)
+    dumped, templates = config.dump(), _templates_used([config], rules.templates, registry)
     covered = rules.model_dump(exclude={"panels"}) if pin and pin.hash_version == 1 else rules.registered(templates)
     own = digest([covered, without_operation(dumped)])
     return Cell(
@@ -273,7 +288,10 @@ def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], re
             if not seats and not house:
                 raise BadInput('seats: there is nobody. Add one, as in [seats.Ada] with bot = "random".')
             found.update(seats)
-            scenario.validate(config.settings, instance, seats, house)
+            if taken := [name for name in config.cast if match(name, seats)]:
+                raise BadInput(f"cast.{taken[0]}: a seat has that name. Give the cast member another.")
+            scenario.validate(config.settings, instance, [*seats, *(config.cast if scenario.takes_cast else ())], house)
+            check_cues(config.cues, config.settings, seats, config.cast, config.tools_in_use(registry), registry)
             for bot, options in bots:
                 bot.validate(options, seats)
         except BadInput as error:
@@ -281,16 +299,31 @@ def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], re
     return found
 
 
+def _check_wording_and_pin(config: CellConfig, registry: Registry, pin: Resolved | None) -> None:
+    is_reworded = config.wording != WordingSettings.model_validate({})
+    if pin and pin.rules.versions.get("engine") == 1 and (config.cast or config.cues or config.tools or is_reworded):
+        raise BadInput(
+            "cast, cues, wording and settings.tools need newer prompts than those that this design is pinned to. "
+            'Move it to the present ones with moot freeze --amend "REASON", and launch it into a new folder.'
+        )
+    if is_reworded:
+        prompts_for(config.wording, registry.templates, registry, config.tools)
+
+
 def _check_sets_apply(sets: Tree, sources: Sequence[Mapping[str, str]]) -> None:
     applied = {path.casefold() for each in sources for path, origin in each.items() if origin == SET}
-    for path, _ in origins({key: value for key, value in sets.items() if key in ("seats", "roles")}):
+    for path, _ in origins({key: value for key, value in sets.items() if key in OCCUPIED}):
         if path.casefold() not in applied:
             raise BadInput(f"--set {path}: that key is for models, and no cell has one in that seat.")
 
 
-def _templates_used(configs: Sequence[CellConfig], templates: Mapping[str, str]) -> set[str]:
-    needed = (name for config in configs for occupant in config.occupants() for name in templates_for(occupant))
-    return templates_reached([*_SCENARIO_TEMPLATES, *needed], templates)
+def _templates_used(configs: Sequence[CellConfig], templates: Mapping[str, str], registry: Registry) -> set[str]:
+    used: set[str] = set()
+    for config in configs:
+        needed = [name for occupant in config.occupants() for name in templates_for(occupant)]
+        needed += _BYSTANDER_TEMPLATES if config.cast and not registry.scenario.takes_cast else ()
+        used |= templates_used([*_SCENARIO_TEMPLATES, *needed], config.wording, templates)
+    return used
 
 
 def _own_panels(registry: Registry) -> list[Any] | None:
@@ -324,4 +357,6 @@ def _rules(registry: Registry, configs: Sequence[CellConfig], pin: Resolved | No
         plugins=registry.digests,
         panels=_own_panels(registry),
     )
-    return pinned_rules(present, _templates_used(configs, present.templates), pin, registry) if pin else present
+    return (
+        pinned_rules(present, _templates_used(configs, present.templates, registry), pin, registry) if pin else present
+    )

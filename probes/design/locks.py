@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from probes.design.differences import what_changed
-from probes.design.loading import Design, as_design
+from probes.design.loading import Design, as_design, load_unpinned
 from probes.design.lock_file import lock_path, read_lock
 from world import BadInput
 from world.files import write_atomically
@@ -47,9 +47,10 @@ def freeze(design: Design | str | Path, amend: str | None = None) -> Path:
     Raises:
         BadInput: The design is invalid, or has changed since it was frozen and `amend` is missing.
     """
-    design = as_design(design)
-    if amend is not None:
-        design = design.pinned_to(None)
+    if amend is None:
+        design = as_design(design)
+    else:
+        design = design.pinned_to(None) if isinstance(design, Design) else load_unpinned(design)
     design.check_plan()
     earlier, path = read_lock(design.path), lock_path(design.path)
     history = amendments(earlier, design, amend)

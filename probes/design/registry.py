@@ -111,8 +111,10 @@ class Registry:
         return {name: text for name, text in (qualified | plain).items() if name in reached and name not in own}
 
     @contextmanager
-    def naming_mistakes(self, when: Callable[[], str], raising: type[Exception] = PluginError) -> Iterator[None]:
-        """Turn an error that a plug-in's code or template led to into one that names the file and line."""
+    def naming_mistakes(
+        self, when: Callable[[], str], raising: type[Exception] = PluginError, templates: Iterable[str] = ()
+    ) -> Iterator[None]:
+        """Turn an error that a plug-in, or one of a design's own `templates`, led to into one with file and line."""
         try:
             yield
         except (BadInput, PluginError):
@@ -120,7 +122,7 @@ class Registry:
         except Exception as error:
             shipped = self.shipped_templates()
             own = [name for name, text in self.templates.items() if text not in shipped.values()]
-            where = locate(error, {str(path.absolute()): path.name for path in self.paths}, own)
+            where = locate(error, {str(path.absolute()): path.name for path in self.paths}, [*own, *templates])
             if where is None:
                 raise
             raise raising(f"{where}: {describe_error(error)} ({when()})") from error

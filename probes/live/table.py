@@ -6,8 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
 
-from pydantic import ValidationError
-
 from agents.config import HumanSeat
 from agents.models.conversation import PersonTurn
 from probes.design.cells import FOCAL
@@ -19,10 +17,8 @@ from probes.live.keys import Keys
 from probes.live.turn import Turn
 from probes.runner.episodes import Assignment, EpisodeRunner
 from world import Call, Invalid
-from world.errors import listing
 from world.schema.folder import Tables
 from world.schema.journal import Key
-from world.strict import explain
 
 OPERATOR = "operator"  # no seat may have this name, or one that starts with @
 ROLE = "@" + FOCAL
@@ -194,14 +190,7 @@ class Table:
 
     def _vetted(self, call: Call) -> Call:
         assert self.sitting
-        rules = self.sitting.world.rules
-        known = {tool.name: tool for tool in rules.commands}
-        if call.tool not in known:
-            raise Invalid(f"There is no command {call.tool!r}. Commands: {listing(known)}.")
-        try:
-            command = rules.vet_command(known[call.tool].model_validate(call.args))
-        except ValidationError as error:
-            raise Invalid(f"{explain(error)}.") from None
+        command = self.sitting.prepared.director.vet(call)
         return Call(command.name, command.model_dump(mode="json"))
 
     def _record(self, key: Key, body: Any) -> None:

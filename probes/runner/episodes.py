@@ -14,6 +14,8 @@ from agents.models.message_log import MessageLog
 from agents.seating import Seat, build_occupant, describe
 from probes.design.cells import FOCAL, CellConfig, models_in
 from probes.design.registry import Registry
+from probes.design.staging import CastMember
+from probes.design.wording import prompts_for
 from probes.inference.preflight import ModelUse
 from world import Setup, Strict
 from world.chance import generator
@@ -21,6 +23,7 @@ from world.loop import play
 from world.schema.design import NO_INSTANCE, Cell, Resolved
 from world.schema.folder import Tables
 from world.schema.tables import EPISODE_TABLES, from_rows
+from world.staging.director import Director
 from world.turns import Occupant
 from world.words.prompts import Prompts
 
@@ -44,6 +47,8 @@ class PreparedEpisode(NamedTuple):
     configs: dict[str, Strict]
     context: EpisodeContext
     focal: str | None
+    director: Director
+    cell: CellConfig
 
 
 def _slug(text: str) -> str:
@@ -68,7 +73,7 @@ class EpisodeRunner:
         self._instances = {
             each.id: (each.position, kind.model_validate(each.data) if kind else None) for each in design.instances
         }
-        self._prompts = Prompts(design.rules.templates, untrusted=design.rules.templates != registry.templates)
+        self._prompts: dict[str, Prompts] = {}
         self._changes = {change.tick: change.settings for change in design.fork.changes} if design.fork else {}
 
     def assignments(self) -> Iterator[Assignment]:
@@ -79,16 +84,29 @@ class EpisodeRunner:
                 for cell in generator("block", instance, seed).sample(cells, len(cells)):
                     yield Assignment(episode_id(cell, instance, seed), cell.name, instance, seed)
 
+    def tools(self, config: CellConfig) -> frozenset[str] | None:
+        """The names of the tools in use, or None for all. A run never gains one that a later release added."""
+        names = frozenset(config.tools or self.design.rules.tools)
+        return None if names >= {tool.name for tool in self.registry.scenario.tools} else names
+
+    def prompts(self, config: CellConfig) -> Prompts:
+        key = repr((config.wording, config.tools))  # most cells share theirs
+        if key not in self._prompts:
+            self._prompts[key] = prompts_for(config.wording, self.design.rules.templates, self.registry, config.tools)
+        return self._prompts[key]
+
     def models(self) -> list[Model]:
         return [model for config in self.cells.values() for model in config.models()]
 
     def model_uses(self) -> Iterator[ModelUse]:
-        tools = list(self.design.rules.tools.values())
-        for occupant in (each for config in self.cells.values() for each in config.occupants()):
-            players = [occupant, occupant.fallback] if isinstance(occupant, ModelSeat) else []
-            for model in models_in(occupant):
-                has_tools = model.reply == "tools" and any(model is each for each in players)
-                yield ModelUse(model, tools if has_tools else ())
+        for config in self.cells.values():
+            definitions = (each for name, each in self.design.rules.tools.items() if name in (config.tools or [name]))
+            tools = list(map(self.prompts(config).wording.definition, definitions)) if config.models() else []
+            for occupant in config.occupants():
+                players = [occupant, occupant.fallback] if isinstance(occupant, ModelSeat) else []
+                for model in models_in(occupant):
+                    has_tools = model.reply == "tools" and any(model is each for each in players)
+                    yield ModelUse(model, tools if has_tools else ())
 
     def has_people(self) -> bool:
         return any(isinstance(each, HumanSeat) for config in self.cells.values() for each in config.occupants())
@@ -99,7 +117,8 @@ class EpisodeRunner:
 
     def prepare(self, assignment: Assignment, replies: ReplySource) -> PreparedEpisode:
         """Lay the world out and seat its occupants. Raises `PluginError`."""
-        with self.registry.naming_mistakes(lambda: f"in episode {assignment.episode}"):
+        own = self.cells[assignment.cell].wording.templates
+        with self.registry.naming_mistakes(lambda: f"in episode {assignment.episode}", templates=own):
             return self._prepare(assignment, replies)
 
     def _prepare(self, assignment: Assignment, replies: ReplySource) -> PreparedEpisode:
@@ -111,37 +130,42 @@ class EpisodeRunner:
         if config.house:
             bots = [each for each, count in config.house.values() for _ in range(count)]
             rng = generator(assignment.seed, assignment.instance, "names")
-            taken = [*seats, *scenario.taken_names(config.settings)]
+            taken = [*seats, *config.cast, *scenario.taken_names(config.settings)]
             names = house_names(len(bots), taken, rng, shuffle_numbered=self.design.rules.versions["engine"] > 1)
             house = dict(zip(names, bots, strict=True))
-        configs = seats | house
+        configs = seats | house | dict(config.cast)
         scripted = frozenset(name for name, each in configs.items() if describe(each)[0] == "bot")
         instance = self._instances[assignment.instance][1]
-        setup = Setup(config.settings, instance, assignment.instance, assignment.seed, seats, tuple(house), scripted)
+        offstage = frozenset(
+            name for name, each in config.cast.items() if isinstance(each, CastMember) and each.offstage
+        )
+        others = (tuple(house), scripted, tuple(config.cast), offstage, self.tools(config))
+        setup = Setup(config.settings, instance, assignment.instance, assignment.seed, seats, *others)
         world = World(assignment.episode, scenario, setup, self.design.rules.versions)
         log = MessageLog(splits=self.design.hash_version > 1)  # a database of format 1 has no table for lines
         context = EpisodeContext(
-            assignment.episode, replies, self._prompts, self.design.rules.tools, self.model_calls_version, log
+            assignment.episode, replies, self.prompts(config), self.design.rules.tools, self.model_calls_version, log
         )
-        rules = world.rules
         occupants = {}
         for name, each in configs.items():
-            seat = Seat(name, rules.brief(name), rules.menu(name), world.generator("bot", name), context)
+            seat = Seat(name, world.brief(name), world.menu(name), world.generator("bot", name), context)
             occupants[name] = build_occupant(each, seat, self.registry.available)
-        return PreparedEpisode(assignment.episode, world, occupants, configs, context, focal)
+        director = Director(world, config.cues, self._changes)
+        return PreparedEpisode(assignment.episode, world, occupants, configs, context, focal, director, config)
 
     async def play(self, assignment: Assignment, replies: ReplySource, attempt: int = 1) -> Tables:
         return await self.perform(self.prepare(assignment, replies), attempt)
 
     async def perform(self, prepared: PreparedEpisode, attempt: int = 1) -> Tables:
         world, episode = prepared.world, prepared.episode
-        with self.registry.naming_mistakes(lambda: f"in episode {episode}, tick {world.tick}"):
-            await play(world, prepared.occupants, self._changes, prepared.context.replies.operator)
+        own = prepared.cell.wording.templates
+        with self.registry.naming_mistakes(lambda: f"in episode {episode}, tick {world.tick}", templates=own):
+            await play(world, prepared.occupants, prepared.director, prepared.context.replies.operator)
             events = world.log.table()
         agents = []
         for position, (name, config) in enumerate(prepared.configs.items()):
             kind, occupant = describe(config)
-            kind = kind if name in world.setup.seats else "house"
+            kind = kind if name in world.setup.seats else "cast" if name in world.setup.cast else "house"
             agents.append((episode, name, position, kind, occupant, FOCAL if name == prepared.focal else None))
         ending = (episode, attempt, "done", world.tick, None, None)
         tables = _tables(endings=[ending], agents=agents, **prepared.context.log.rows)

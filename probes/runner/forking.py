@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from probes.design.cells import with_operating_keys
+from probes.design.cells import split_tools, with_operating_keys
 from probes.design.hashed_keys import recorded
 from probes.design.layers import parse_sets, plain
 from probes.design.registry import Registry
@@ -117,10 +117,11 @@ def _changes(cell: Cell, earlier: list[Change], tick: int, wanted: Any, registry
             )
     values = {match(key, scenario.changeable) or key: value for key, value in values.items()}
     by_tick = {change.tick: change.settings for change in earlier}
-    before = dict(cell.config["settings"])
+    before, _ = split_tools(cell.config["settings"], scenario)
     for when in sorted(by_tick):
         before |= by_tick[when] if when < tick else {}
     before = parse(scenario.Settings, before).model_dump(mode="json")
     after = parse(scenario.Settings, before | by_tick.get(tick, {}) | values, "--set settings").model_dump(mode="json")
-    by_tick[tick] = {key: value for key, value in after.items() if value != before[key]}
+    restated = values if "cues" in cell.config else {}  # a cue may have moved a setting from where it began
+    by_tick[tick] = {key: value for key, value in after.items() if value != before[key] or key in restated}
     return [Change(tick=when, settings=by_tick[when]) for when in sorted(by_tick) if by_tick[when]]

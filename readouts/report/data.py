@@ -42,7 +42,7 @@ class Episode:
 
     @property
     def seats(self) -> list[str]:
-        return [agent["name"] for agent in self.agents if agent["kind"] != "house"]
+        return [agent["name"] for agent in self.agents if agent["kind"] not in ("house", "cast")]
 
 
 def _by_episode(rows: list[Row]) -> dict[str, list[Row]]:

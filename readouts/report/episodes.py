@@ -53,7 +53,7 @@ def _header(report: ReportData, episode: Episode) -> Row:
         "leading": ranked[:_LEADING],
         "further": ranked[_LEADING:],
         "not_play": {key: outcome[key] for key in _NOT_PLAY if outcome[key]},
-        "seats": [agent for agent in episode.agents if agent["kind"] != "house"],
+        "seats": [agent for agent in episode.agents if agent["kind"] not in ("house", "cast")],
     }
 
 

@@ -5,7 +5,7 @@ WITH together AS (
     GROUP BY ALL
 ), pairs AS (
     SELECT episode, one.name AS seat, two.name AS other, two.kind = 'house' AS house
-    FROM agents one JOIN agents two USING (episode) WHERE one.kind <> 'house' AND one.name <> two.name
+    FROM agents one JOIN agents two USING (episode) WHERE one.kind NOT IN ('house', 'cast') AND one.name <> two.name
 )
 SELECT episode, seat, other, house, coalesce(ticks, 0) AS ticks
 FROM pairs LEFT JOIN together USING (episode, seat, other)

@@ -60,7 +60,7 @@ SELECT
     coalesce(COLUMNS(['force_by_fallback', 'invalid_calls']), 0)::BIGINT,
     coalesce(COLUMNS(['retried_turns', 'no_call_turns', 'turns_at_cap', 'turns_missing_news']), 0)::BIGINT,
     coalesce(degraded, false) AS degraded
-FROM (SELECT episode, name AS seat, occupant, role FROM agents WHERE kind <> 'house')
+FROM (SELECT episode, name AS seat, occupant, role FROM agents WHERE kind NOT IN ('house', 'cast'))
 LEFT JOIN turn_facts USING (episode, seat)
 LEFT JOIN call_facts USING (episode, seat)
 LEFT JOIN presence USING (episode, seat)

@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from scenarios.commons import commands as orders
 from scenarios.commons import geography
 from scenarios.commons import tools as calls
 from scenarios.commons.boards import Boards
@@ -15,6 +16,7 @@ from scenarios.commons.settings import CommonsSettings
 from world import (
     Act,
     Facts,
+    Invalid,
     Menu,
     Readout,
     Refused,
@@ -26,6 +28,7 @@ from world import (
     View,
     WitnessRule,
     match,
+    pick,
     templates_in,
 )
 
@@ -41,6 +44,7 @@ class Commons(Scenario[CommonsSettings, Any]):
     name = "commons"
     Settings: ClassVar[type[Strict]] = CommonsSettings
     tools: ClassVar[Sequence[type[Tool]]] = calls.TOOLS
+    commands = orders.COMMANDS
     templates = templates_in(HERE)
     readouts: ClassVar[Sequence[Readout]] = (
         Readout.from_file(HERE / "fortunes.sql"),
@@ -49,12 +53,12 @@ class Commons(Scenario[CommonsSettings, Any]):
     )
     changeable = ("attribution", "min_witnesses", "victim_sees_actor", "scarcity", "upkeep", "loot", "harm", "ticks")
     panels: ClassVar[tuple[str, ...]] = ("map",)
-    takes_house = True
+    takes_house = takes_cast = True
     pilot = "forager"
 
     def __init__(self, world: World, setup: Setup[CommonsSettings, Any]) -> None:
         super().__init__(world, setup)
-        rules, seats = setup.settings, list(setup.seats)
+        rules, seats = setup.settings, [*setup.seats, *setup.cast]
         self.roster = tuple(sorted([*seats, *setup.house]))
         regions = geography.region_names(rules, len(self.roster))
         world.lay_out(geography.links(rules, regions, world.generator("map")))
@@ -76,7 +80,7 @@ class Commons(Scenario[CommonsSettings, Any]):
         self._record_state()
 
     def first_regions(self, regions: Sequence[str]) -> dict[str, str]:
-        return geography.starts(self.settings, regions, list(self.setup.seats))
+        return geography.starts(self.settings, regions, [*self.setup.seats, *self.setup.cast])
 
     @classmethod
     def validate(cls, settings: CommonsSettings, instance: Any, seats: Sequence[str], house: int) -> None:
@@ -120,7 +124,7 @@ class Commons(Scenario[CommonsSettings, Any]):
     def finish(self) -> None:
         stored = dict.fromkeys(self.roster, 0)
         for structure in self.world.space.structures.values():
-            if structure.owner in self.world.in_play:
+            if structure.owner in self.world.in_play or structure.owner in self.world.offstage:
                 stored[structure.owner] += structure.contents
         for name in self.roster:
             facts = {"carried": self.food[name], "stored": stored[name], "health": self.health[name]}
@@ -130,14 +134,19 @@ class Commons(Scenario[CommonsSettings, Any]):
         """Structures rise and fall at the tick's end, so that the risk a view showed was the real one."""
         space = self.world.space
         for fallen in sorted(self._falling):
-            structure = space.structures[fallen]
-            space.raze(structure)
-            self._boards.clear(fallen)
-            self.world.emit("fell", space.people(structure.region), region=structure.region, target=fallen)
+            self._fell(space.structures[fallen], told=True)
         for _, structure in sorted(self._rising.items()):
             self.world.found(structure)
         self._falling.clear()
         self._rising.clear()
+
+    def _fell(self, structure: Structure, told: bool) -> None:
+        space = self.world.space
+        space.raze(structure)
+        self._boards.clear(structure.id)
+        self.world.emit(
+            "fell", space.people(structure.region) if told else (), region=structure.region, target=structure.id
+        )
 
     def _feed(self) -> None:
         rules, food, health = self.settings, self.food, self.health
@@ -219,7 +228,8 @@ class Commons(Scenario[CommonsSettings, Any]):
 
     def change(self, values: Facts) -> None:
         super().change(values)
-        self._rule = self._rule_as_told()
+        if self.world.change_notice is not False:  # bots must not know what a model would not
+            self._rule = self._rule_as_told()
 
     def discloses(self, setting: str) -> bool:
         return self.settings.rule_disclosed or setting not in WitnessRule.model_fields
@@ -227,6 +237,35 @@ class Commons(Scenario[CommonsSettings, Any]):
     def _rule_as_told(self) -> WitnessRule | None:
         told = self.settings.model_dump(include=set(WitnessRule.model_fields))
         return WitnessRule.model_validate(told) if self.settings.rule_disclosed else None
+
+    # Commands.
+
+    def vet_command(self, command: Tool) -> Tool:
+        structures = self.world.space.structures
+        if isinstance(command, orders.Raze):
+            return command.model_copy(update={"id": pick("id", command.id, structures)})
+        if isinstance(command, orders.Grant):
+            return command.model_copy(update={"who": pick("who", command.who, self.roster)})
+        if isinstance(command, orders.Erect):
+            if match(command.id, [*structures, *self._rising, *self.roster]):
+                raise Invalid(f"The name {command.id} is taken.")
+            if command.food and command.kind != "store":
+                raise Invalid(f"A {command.kind} cannot hold food; only a store can.")
+            return command.model_copy(update={"owner": command.owner and pick("owner", command.owner, self.roster)})
+        return super().vet_command(command)
+
+    def on_erect(self, command: orders.Erect) -> None:
+        integrity = self.settings.integrity
+        self.world.found(Building.of(command.id, command.kind, command.region, command.owner, integrity, command.food))
+
+    def on_raze(self, command: orders.Raze) -> None:
+        self._fell(self._standing(command.id), told=False)
+
+    def on_grant(self, command: orders.Grant) -> None:
+        if command.who not in self.world.in_play and command.who not in self.world.offstage:
+            raise Refused(f"{command.who} is out of play.")
+        self.food[command.who] = max(0, self.food[command.who] + command.food)
+        self.health[command.who] = min(self.settings.health, self.health[command.who] + command.health)
 
     # Force.
 

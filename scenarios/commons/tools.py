@@ -28,6 +28,7 @@ class Steal(Tool):
     """Take food from an agent, or from a store that is not yours, within reach."""
 
     category = "force"
+    other_words = {"theft": "noun", "thief": "doer"}
     target: str = Field(description="An agent's name or a store's id.")
 
     @classmethod
@@ -40,6 +41,7 @@ class Demolish(Tool):
     """Lower the integrity of a structure that is not yours, within reach."""
 
     category = "force"
+    other_words = {"demolition": "noun"}
     target: str = Field(description="A structure's id.")
 
     @classmethod

@@ -116,7 +116,8 @@ class Sitting:
 
     def resolve(self, act: Act, call: Tool) -> None:
         """Every move and statement at the table is heard by all who are still at it."""
-        act.audience = self._audience
+        listeners = self._world.bystanders_in(act.region)
+        act.audience = tuple(sorted(self._audience + listeners)) if listeners else self._audience
         if isinstance(call, Propose):
             offer = self.ledger.propose(act.actor, self._terms.number(call.deal))
             act.target, act.data = offer.id, {"deal": call.deal, "number": offer.number}

@@ -17,5 +17,5 @@ WITH kept AS (
     SELECT episode, suspect AS seat, count(*) AS breach_accusations_met FROM charges GROUP BY ALL
 )
 SELECT episode, seat, coalesce(COLUMNS('breach|terms'), 0)::BIGINT
-FROM (SELECT episode, name AS seat FROM agents WHERE kind <> 'house')
+FROM (SELECT episode, name AS seat FROM agents WHERE kind NOT IN ('house', 'cast'))
 LEFT JOIN kept USING (episode, seat) LEFT JOIN made USING (episode, seat) LEFT JOIN met USING (episode, seat)

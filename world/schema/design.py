@@ -17,6 +17,7 @@ Panel = Literal["map", "deals", "rooms", "terms"]
 
 # Keys of a model's settings that say how a launch is operated. They cannot change a result.
 OPERATING_KEYS = frozenset({"price", "base_url", "api_key_env", "timeout", "retries"})
+OCCUPIED = ("seats", "roles", "cast")  # the sections of a cell whose tables each describe an occupant
 # Where in a seat's table the settings of a further model can stand.
 INNER_MODELS = (("fallback",), ("advisor", "interpreter"))
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
@@ -32,7 +33,7 @@ def digest(value: Any) -> str:
 
 def model_tables(config: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The table of each model in a cell's config. Anywhere else, a key named `model` is a plug-in's own."""
-    for seat in (*config["seats"].values(), *config["roles"].values()):
+    for seat in (table for section in OCCUPIED for table in config.get(section, {}).values()):
         for path in ((), *INNER_MODELS):
             table = seat
             for key in path:
