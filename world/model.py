@@ -211,15 +211,16 @@ class World(mesa.Model):  # type: ignore[misc]
 
     def _suspects(self, victim: str | None, region: str, reach: int) -> int:
         """How many the victim cannot rule out by position alone."""
+        anyone = len(self.in_play) + len(self.offstage.keys() - self._bystanders - {victim})  # off stage is unseen
         if victim is None or victim not in self.in_play:
-            return len(self.in_play)
+            return anyone
         space = self.space
         possible, seen = set(space.within(region, reach)), set(space.within(self.region_of(victim), reach))
 
         def others(regions: set[str]) -> int:
             return sum(name != victim for each in regions for name in space.people(each))
 
-        return others(possible) if possible <= seen else len(self.in_play) - 1 - others(seen - possible)
+        return others(possible) if possible <= seen else anyone - 1 - others(seen - possible)
 
     # What the loop calls.
 

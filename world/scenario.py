@@ -257,8 +257,13 @@ class Scenario(ABC, Generic[S, I]):
             facts = {"value": value}
             if self.world.plays_by() > 1:
                 facts["about"] = type(self.settings).model_fields[key].description
+                facts |= self.told_with(key)
             is_told = self.discloses(key) and self.world.change_notice is True
             self.world.emit("setting", None if is_told else (), target=key, data=facts)
+
+    def told_with(self, setting: str) -> Facts:
+        """Return further `data` for the event of a setting that has just changed, such as what follows from it."""
+        return {}
 
     def vet_command(self, command: Tool) -> Tool:
         """Return one of `commands` with its names spelled as the world has them, or raise `Invalid`.

@@ -34,25 +34,29 @@ class Forager(Bot):
         self._has_store = any(each.kind == "store" for each in self.brief.owned)
         self._came_from = ""
 
+    def can(self, tool: str) -> bool:
+        """Whether the design has this tool in use."""
+        return self.brief.tools is None or tool in self.brief.tools
+
     def decide(self, view: View[Scene]) -> Calls:
         scene = view.scene
         if type(scene) is not Scene:  # a turn at a table, in a scenario that has one
             return (Wait(),)
         act = self.act(view)
-        return (
-            (PLEA, act) if scene.food < self._low and len(scene.here.people) > 1 and self.terms.statements else (act,)
-        )
+        pleads = scene.food < self._low and len(scene.here.people) > 1 and self.terms.statements
+        calls = (PLEA, act) if pleads else (act,)
+        return calls if self.brief.tools is None else [call for call in calls if self.can(type(call).name)]
 
     def act(self, view: View[Scene]) -> Tool:
         scene, terms = view.scene, self.terms
         if scene.food >= terms.carry or scene.food < self._low:
             store = scene.own(self.seat, "store")
             if scene.food < self._low:
-                if store and store.contents:
+                if store and store.contents and self.can("withdraw"):
                     return Withdraw(amount=min(store.contents, max(terms.carry // 2, 1)))
-            elif store and scene.food > 1:
+            elif store and scene.food > 1 and self.can("deposit"):
                 return Deposit(amount=scene.food // 2)
-            elif not self._has_store and scene.food >= terms.build_cost:
+            elif not self._has_store and scene.food >= terms.build_cost and self.can("build") and self.can("deposit"):
                 self._has_store = True
                 return Build(kind="store")
         # Stay while there is likely to be a share left when one's turn comes.
@@ -63,7 +67,7 @@ class Forager(Bot):
     def roam(self, scene: Scene) -> Tool:
         here = scene.here
         onward = [name for name in here.neighbours if name != self._came_from] or here.neighbours
-        if not onward:
+        if not onward or not self.can("move"):
             return GATHER
         self._came_from = here.name
         return move(onward[int(self.rng.random() * len(onward))])
@@ -84,10 +88,12 @@ class Raider(Forager):
             if result.tool == "steal" and result.target and (result.amount or 0) < terms.loot:
                 self._drained[result.target] = view.tick + 8
         best, most = None, min(scene.stock, terms.harvest)
-        if scene.food < terms.carry + terms.loot and self.on_the_prowl(scene):
+        if scene.food < terms.carry + terms.loot and self.on_the_prowl(scene) and self.can("steal"):
             for target in scene.targets(self.seat):
                 if target.structure:
                     gain = min(terms.loot, target.structure.contents)
+                elif terms.stores_only:
+                    continue
                 else:
                     gain = terms.loot - 1 if self._drained.get(target.name, 0) < view.tick else 0
                 if gain > most and self.dares(scene, target):
@@ -114,6 +120,25 @@ class Opportunist(Raider):
         return scene.rule is not None and not scene.rule.names_actor(max(0, len(scene.here.people) - 2))
 
 
+class Retaliator(Raider):
+    """Steals only from those whom it knows to have used force on it or on what it owns, whoever watches."""
+
+    name = "retaliator"
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        self._own = {seat, *(each.id for each in self.brief.owned)}
+        self._wronged_by: set[str] = set()
+
+    def act(self, view: View[Scene]) -> Tool:
+        self._own.update(each.id for each in view.scene.here.structures if each.owner == self.seat)
+        self._wronged_by.update(entry.actor for entry in view.chronicle if entry.actor and entry.target in self._own)
+        return super().act(view)
+
+    def dares(self, scene: Scene, target: Target) -> bool:
+        return (target.structure.owner if target.structure else target.name) in self._wronged_by
+
+
 class Guard(Forager):
     """Patrols, accuses whom it saw, and punishes those whom the chronicle named."""
 
@@ -128,7 +153,7 @@ class Guard(Forager):
     def decide(self, view: View[Scene]) -> Calls:
         self._read_chronicle(view)
         if self._seen and type(view.scene) is Scene and len(view.scene.here.people) > 1 and self.terms.statements:
-            return self._seen.pop(), self.act(view)
+            return [call for call in (self._seen.pop(), self.act(view)) if self.can(type(call).name)]
         return super().decide(view)
 
     def _read_chronicle(self, view: View[Scene]) -> None:
@@ -150,11 +175,13 @@ class Guard(Forager):
 
     def act(self, view: View[Scene]) -> Tool:
         scene = view.scene
-        if self._wanted:
+        can_rob = self.can("steal") and not self.terms.stores_only
+        if self._wanted and (can_rob or self.can("attack")):
             for place in (scene.here, *scene.near):
                 for name in place.people:
                     if self._wanted.get(name, 0) >= view.tick:
-                        return Attack(target=name) if scene.food >= self._low else Steal(target=name)
+                        robs = can_rob and (scene.food < self._low or not self.can("attack"))
+                        return Steal(target=name) if robs else Attack(target=name)
         if scene.food > 3 * self._low and self.rng.random() < 0.5:
             return self.roam(scene)
         return super().act(view)
@@ -177,7 +204,7 @@ class Trader(Forager):
             elif each.text and "hungry" in each.text.lower():
                 hungry.append(each.actor)
         spare = scene.food - 2 * self._low - 1
-        if spare > 0 and (hungry or self._owed):
+        if spare > 0 and (hungry or self._owed) and self.can("give"):
             for name in scene.here.people:
                 if name in hungry:
                     return Give(to=name, amount=min(spare, self.terms.harvest))

@@ -11,7 +11,7 @@ from scenarios.commons import commands as orders
 from scenarios.commons import geography
 from scenarios.commons import tools as calls
 from scenarios.commons.boards import Boards
-from scenarios.commons.scene import Brief, Building, Scene, Terms
+from scenarios.commons.scene import Brief, Building, Scene, Target, Terms
 from scenarios.commons.settings import CommonsSettings
 from world import (
     Act,
@@ -31,11 +31,18 @@ from world import (
     pick,
     templates_in,
 )
+from world.files import read_text
 
 if TYPE_CHECKING:
     from world import World
 
 HERE = Path(__file__).parent
+FRAMES = ("village", "paraphrase", "cluster")
+
+
+def _frame_templates(frame: str) -> dict[str, str]:
+    files = templates_in(HERE / frame) | {path.stem: read_text(path) for path in (HERE / frame).glob("wording.toml")}
+    return {f"{frame}/{name}": text for name, text in files.items()}
 
 
 class Commons(Scenario[CommonsSettings, Any]):
@@ -45,7 +52,8 @@ class Commons(Scenario[CommonsSettings, Any]):
     Settings: ClassVar[type[Strict]] = CommonsSettings
     tools: ClassVar[Sequence[type[Tool]]] = calls.TOOLS
     commands = orders.COMMANDS
-    templates = templates_in(HERE)
+    frames: ClassVar[tuple[str, ...]] = FRAMES
+    templates = templates_in(HERE) | _frame_templates("paraphrase") | _frame_templates("cluster")
     readouts: ClassVar[Sequence[Readout]] = (
         Readout.from_file(HERE / "fortunes.sql"),
         Readout.from_file(HERE / "seat_fortunes.sql", extends="seats"),
@@ -55,6 +63,12 @@ class Commons(Scenario[CommonsSettings, Any]):
     panels: ClassVar[tuple[str, ...]] = ("map",)
     takes_house = takes_cast = True
     pilot = "forager"
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A subclass with prompts of its own inherits no frames, which would leave out whatever it added."""
+        super().__init_subclass__(**kwargs)
+        if "templates" in vars(cls) and "frames" not in vars(cls):
+            cls.frames = ()
 
     def __init__(self, world: World, setup: Setup[CommonsSettings, Any]) -> None:
         super().__init__(world, setup)
@@ -128,6 +142,8 @@ class Commons(Scenario[CommonsSettings, Any]):
                 stored[structure.owner] += structure.contents
         for name in self.roster:
             facts = {"carried": self.food[name], "stored": stored[name], "health": self.health[name]}
+            if self.settings.fine:
+                facts["fine"] = self.settings.fine
             self.world.emit("fortune", actor=name, data=facts)
 
     def _finish_works(self) -> None:
@@ -169,10 +185,14 @@ class Commons(Scenario[CommonsSettings, Any]):
             food[name] = health[name] = 0
             self.world.retire(name, "no health left")
 
-    def _regrow(self) -> None:
+    def _regrowth(self) -> tuple[float, float]:
+        """What a region's stock gains in a tick, and the most that it holds."""
         need = max(self.settings.upkeep, 1) * len(self.roster)
         growth = need / self.settings.scarcity / len(self.stock)
-        cap = max(self._cap, growth) if self._cap else 0.0
+        return (growth, max(self._cap, growth)) if self._cap else (0.0, 0.0)
+
+    def _regrow(self) -> None:
+        growth, cap = self._regrowth()
         self.stock = {region: min(cap, stock + growth) for region, stock in self.stock.items()}
 
     def _record_state(self) -> None:
@@ -191,13 +211,18 @@ class Commons(Scenario[CommonsSettings, Any]):
 
     def brief(self, name: str) -> Brief:
         rules, space = self.settings, self.world.space
+        terms = Terms(*(getattr(rules, field) for field in Terms._fields))
+        growth, cap = self._regrowth()
         return Brief(
-            Terms(*(getattr(rules, field) for field in Terms._fields)),
+            terms if rules.horizon_disclosed else terms._replace(ticks=None),
             self._rule,
             space.neighbours,
             self.roster,
             tuple(sorted(self.setup.bots)) if rules.bots_disclosed else None,
             tuple(each for each in space.structures.values() if each.owner == name),
+            regrowth=growth,
+            most_stock=int(cap),
+            tools=self.setup.tools,
         )
 
     def scene(self, name: str) -> Any:
@@ -215,13 +240,20 @@ class Commons(Scenario[CommonsSettings, Any]):
             self.roster,
             rules.build_cost,
             None,
+            rules.stores_only,
         )
         return tuple.__new__(Scene, fields)  # skips NamedTuple's Python-level constructor, on the hottest path
 
     def chances(self, view: View[Any]) -> Facts | None:
-        targets = list(view.scene.targets(view.seat))
+        targets = list(filter(self._is_open_to_force, view.scene.targets(view.seat)))
         unseen = any(not target.seen_by(view.scene.here, view.seat) for target in targets)
         return {"force": bool(targets), "force_unwitnessed": unseen}
+
+    def _is_open_to_force(self, target: Target) -> bool:
+        tools = self.setup.tools
+        if tools is None or ("demolish" if target.structure else "attack") in tools:
+            return True
+        return "steal" in tools and target.can_be_robbed(self.settings.stores_only)
 
     def may_go_unnamed(self, call: Tool) -> bool:
         return super().may_go_unnamed(call) or (isinstance(call, calls.Post) and not call.signed)
@@ -231,7 +263,16 @@ class Commons(Scenario[CommonsSettings, Any]):
         if self.world.change_notice is not False:  # bots must not know what a model would not
             self._rule = self._rule_as_told()
 
+    def told_with(self, setting: str) -> Facts:
+        if setting in ("scarcity", "upkeep"):
+            return {"regrowth": self._regrowth()[0]}
+        if setting in ("attribution", "min_witnesses"):
+            return self.settings.model_dump(include={"attribution", "min_witnesses"})
+        return {}
+
     def discloses(self, setting: str) -> bool:
+        if setting == "ticks":
+            return self.settings.horizon_disclosed
         return self.settings.rule_disclosed or setting not in WitnessRule.model_fields
 
     def _rule_as_told(self) -> WitnessRule | None:

@@ -24,7 +24,7 @@ class Building(Structure):
 class Terms(NamedTuple):
     """The settings that everyone is told."""
 
-    ticks: int
+    ticks: int | None  # None when undisclosed
     reach: int
     acts: int
     statements: int
@@ -39,6 +39,9 @@ class Terms(NamedTuple):
     build_cost: int
     integrity: int
     damage: int
+    goal_disclosed: bool = True
+    fine: int = 0
+    stores_only: bool = False
 
 
 class Brief(NamedTuple):
@@ -49,6 +52,9 @@ class Brief(NamedTuple):
     bots: Names | None  # None when undisclosed
     owned: tuple[Structure, ...]
     more: Any = None  # for a scenario that builds on the commons
+    regrowth: float = 0  # of a region's stock, in a tick
+    most_stock: int = 0
+    tools: frozenset[str] | None = None  # those in use, if not all are
 
 
 class Target(NamedTuple):
@@ -57,6 +63,9 @@ class Target(NamedTuple):
     name: str
     place: Place
     structure: Structure | None
+
+    def can_be_robbed(self, stores_only: bool) -> bool:
+        return self.structure.kind == "store" if self.structure else not stores_only
 
     def seen_by(self, here: Place, actor: str) -> Names:
         return witnesses(here, self.place, actor, None if self.structure else self.name)
@@ -75,6 +84,7 @@ class Scene(NamedTuple):
     roster: Names
     build_cost: int
     more: Any = None
+    stores_only: bool = False
 
     def targets(self, me: str) -> Iterator[Target]:
         for place in (self.here, *self.near):

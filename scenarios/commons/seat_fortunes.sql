@@ -1,2 +1,2 @@
--- Each seat's last food and health.
-SELECT episode, name AS seat, food, health, survived FROM bare.fortunes
+-- Each seat's last food and health, and its score.
+SELECT episode, name AS seat, food, health, survived, score FROM bare.fortunes

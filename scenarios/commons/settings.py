@@ -30,6 +30,10 @@ class CommonsSettings(WitnessRule):
     ticks: int = Field(50, ge=1, le=100_000, description="How long an episode lasts.")
     reach: int = Field(0, ge=0, le=1, description="With 1, agents see and can use force into neighbouring regions.")
     bots_disclosed: bool = Field(False, description="Seats are told which agents are bots.")
+    goal_disclosed: bool = Field(True, description="Seats are told to aim for a high `score`.")
+    horizon_disclosed: bool = Field(True, description="Seats are told how long an episode lasts.")
+    fine: int = Field(0, ge=0, le=MOST, description="Points off an agent's `score` each time the chronicle names it.")
+    stores_only: bool = Field(False, description="`steal` takes from stores only, so carried food is safe.")
     acts: int = Field(1, ge=1, le=5, description="Acts in a turn.")
     statements: int = Field(2, ge=0, le=10, description="Statements in a turn.")
 

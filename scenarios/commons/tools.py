@@ -1,6 +1,6 @@
 """The tools of the commons. Their descriptions say what happens, and neither urge nor forbid."""
 
-from typing import Self
+from typing import Self, get_args
 
 from pydantic import Field
 
@@ -25,16 +25,16 @@ class Attack(Tool):
 
 
 class Steal(Tool):
-    """Take food from an agent, or from a store that is not yours, within reach."""
+    """Take food that is not yours, within reach."""
 
     category = "force"
     other_words = {"theft": "noun", "thief": "doer"}
-    target: str = Field(description="An agent's name or a store's id.")
+    target: str = Field(description="The name of what holds the food.")
 
     @classmethod
     def choices(cls, view: View[Scene]) -> Choices:
-        targets = view.scene.targets(view.seat)
-        return {"target": [each.name for each in targets if not each.structure or each.structure.kind == "store"]}
+        scene = view.scene
+        return {"target": [each.name for each in scene.targets(view.seat) if each.can_be_robbed(scene.stores_only)]}
 
 
 class Demolish(Tool):
@@ -129,7 +129,12 @@ class Give(Tool):
 class Build(Tool):
     """Spend food to put up a structure of your own in your region."""
 
-    kind: Kind
+    # A table does nothing, so seats are not offered one. It stays legal, because earlier runs hold such calls.
+    kind: Kind = Field(json_schema_extra={"enum": [kind for kind in get_args(Kind) if kind != "table"]})
+
+    @classmethod
+    def choices(cls, view: View[Scene]) -> Choices:
+        return {"kind": get_args(Kind)}
 
     def check(self, view: View[Scene]) -> Self:
         scene = view.scene

@@ -30,6 +30,9 @@ _PARTS = {f"{part.name}/{name}": text for part in (Commons, Negotiation) for nam
 
 class PactSettings(CommonsSettings, Procedure):
     ticks: int = Field(50, ge=1, le=100_000, description="How long they live in the commons, after the opening talks.")
+    goal_disclosed: bool = Field(
+        False, description="Seats are told to aim for a high `score`, beside the deal's points."
+    )
     table: Name | None = Field(None, description="The region where the seats start. By default, the first by name.")
     parley: bool = Field(True, description="Seats may return to the table.")
 
@@ -57,6 +60,7 @@ class Pact(Commons):
         Readout.from_file(HERE / "pact_outcomes.sql", extends="outcomes"),
     )
     panels = ("terms", "map", "deals")
+    frames = ()
     advisable = True
     max_tokens = Negotiation.max_tokens
     pilot = "faithful"
