@@ -1,6 +1,8 @@
 """The readouts that a design's runs have: those of every scenario, its scenario's, and its plug-ins'."""
 
+from dataclasses import replace
 from pathlib import Path
+from string import Template
 
 import pyarrow as pa
 
@@ -17,15 +19,20 @@ _SHARED = (
     "summary",
     "outcomes",
     "seats",
+    "seat_ticks",
     "force",
     "colocation",
     "statements",
     "accusations",
+    "cues",
     "costs",
     "cell_costs",
     "failures",
 )
-RESERVED = (*TABLES, "messages", "ledger", "judgements", "instances", "all_events", "scope")
+# These came after the first release, so a plug-in may have had the name first. Its readout then takes their place.
+_REPLACEABLE = ("seat_ticks", "cues")
+_PERIODS = {"seats": "0::INTEGER", "seat_ticks": "tick"}  # what seat_counts.sql groups by
+RESERVED = (*TABLES, "messages", "ledger", "judgements", "instances", "cell_cast", "all_events", "scope")
 _STATISTICS = {
     "contrasts": "Each planned contrast: its estimate, interval, failure bounds and standing.",
     "levels": "Each cell's mean of the contrasts' metrics, with an interval.",
@@ -39,8 +46,16 @@ def _seat_means(session: RunTables) -> pa.Table:
     return session.query((SQL / "seat_means.sql").read_text(), [numeric_columns(session, "seats")])
 
 
+def _shared(name: str) -> Readout:
+    readout = Readout.from_file(SQL / f"{name}.sql")
+    if name not in _PERIODS:
+        return readout
+    counts = Template((SQL / "seat_counts.sql").read_text()).substitute(period=_PERIODS[name])
+    return replace(readout, sql=Template(readout.sql or "").substitute(counts=counts))
+
+
 def catalogue(design: Resolved) -> dict[str, Readout]:
-    found = [Readout.from_file(SQL / f"{name}.sql") for name in _SHARED]
+    found = [_shared(name) for name in _SHARED]
     found += [Readout(name, about, build=getattr(tables, name)) for name, about in _STATISTICS.items()]
     found.append(
         Readout("seat_means", "For each cell and seat, the mean of every numeric column of `seats`.", build=_seat_means)
@@ -48,6 +63,8 @@ def catalogue(design: Resolved) -> dict[str, Readout]:
     if design.rules.builtin:
         found += scenarios.builtin(design.rules.builtin).readouts
     readouts = {each.name: each for each in found}
+    for name in {each.name for each in design.readouts}.intersection(_REPLACEABLE):
+        del readouts[name]
     for stored in design.readouts:
         if stored.name in readouts or stored.name in RESERVED or not stored.name.isidentifier():
             raise BadInput(f"plugins: a readout cannot be named {stored.name!r}. Choose a plain, unused name.")

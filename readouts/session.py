@@ -21,8 +21,9 @@ from world.schema.journal import Extent
 from world.schema.tables import MESSAGES_VIEW, TABLES, from_rows, identifier, literal, typed_columns
 
 PATIENCE = 20.0  # seconds to wait for the database; a launch holds it for far less
-_OUTSIDE_THE_DATABASE = ("ledger", "judgements", "instances")
+_OUTSIDE_THE_DATABASE = ("ledger", "judgements", "instances", "cell_cast")
 _INSTANCES = pa.schema({"instance": pa.string(), "attributes": pa.string(), "data": pa.string()})
+_CELL_CAST = pa.schema({"cell": pa.string(), "name": pa.string()})  # `agents` lacks unfinished episodes
 
 
 class Session:
@@ -139,6 +140,9 @@ class Session:
             if not self.effective.imported:
                 folder.check_journal(self._connection, extent)
             return ledger
+        if name == "cell_cast":
+            cast = [(cell.name, member) for cell in self.design.cells for member in cell.config.get("cast", ())]
+            return from_rows(_CELL_CAST, cast)
         rows = [(each.id, json.dumps(each.attributes), json.dumps(each.data)) for each in self.design.instances]
         return from_rows(_INSTANCES, rows)
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from probes.audit.as_text import review_text
 from probes.audit.sent_requests import Sent, prompt_findings, sent_values
+from probes.audit.treatments import treatment_findings
 from probes.design.differences import ABSENT, differences, flatten
 from probes.design.locks import standing
 from probes.design.pins import FIRST_RELEASE_CALLS
@@ -75,7 +76,7 @@ def review(run: str | Path) -> Reviewed:
 
 
 def findings_of(run: Run) -> list[Finding]:
-    findings = [*_standing(run.effective), *_coverage(run)]
+    findings = [*_standing(run.effective), *_coverage(run), *treatment_findings(run)]
     sent: Mapping[tuple[str, str], Sent] = {}
     try:
         sent, served = sent_values(run)

@@ -1,11 +1,12 @@
 """Commands that read a run."""
 
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 import probes
 from probes.cli.options import Episode, Format, Formatted, RunPath
@@ -30,6 +31,18 @@ def readout(
         say(f"Note: {caveat}")
 
 
+def _tick_range(written: str | None, option: str) -> list[int] | None:
+    """Reads 12-20, 12,20 and [12, 20] alike, and 12 as that tick alone."""
+    if written is None:
+        return None
+    found = re.fullmatch(
+        r"\[?(\d{1,9})(?:(?:[-,:]|\.\.)(\d{1,9}))?]?", re.sub(r"\s*([-,:])\s*", r"\1", written.strip())
+    )
+    if found is None:
+        raise BadParameter(f"found {written!r}. Give the first tick and the last, as in 12-20.", param_hint=option)
+    return [int(found[1]), int(found[2] or found[1])]
+
+
 def contrast(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="A run, and later arms that share its instances.")],
     metric: Annotated[str, Option(help="A numeric column of outcomes, or of seats with --seat.")],
@@ -38,6 +51,10 @@ def contrast(
     second: Annotated[str, Option()],
     seat: Annotated[str | None, Option(help="A seat, @focal, @others or @all.")] = None,
     per: Annotated[str | None, Option(help="A denominator, for a rate.")] = None,
+    ticks: Annotated[str | None, Option(metavar="FIRST-LAST", help="Count only these ticks, as in 12-20.")] = None,
+    before: Annotated[
+        str | None, Option(metavar="FIRST-LAST", help="Take the change from these ticks to --ticks.")
+    ] = None,
     by: Annotated[list[str] | None, Option(help="Subgroups by a factor or attribute. Repeat it to cross them.")] = None,
     sets: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other key, as in where.seller=late.")
@@ -49,7 +66,8 @@ def contrast(
     from readouts import Run
 
     keys = {"metric": metric, "factor": factor, "first": first, "second": second, "seat": seat, "per": per}
-    show(Run(runs[0]).contrast(others=runs[1:], by=by or (), **keys | plain(parse_sets(sets or ()))), format)
+    ranges = {"ticks": _tick_range(ticks, "--ticks"), "before": _tick_range(before, "--before")}
+    show(Run(runs[0]).contrast(others=runs[1:], by=by or (), **keys | ranges | plain(parse_sets(sets or ()))), format)
 
 
 def sql(run: RunPath, query: Annotated[str, Argument(metavar="QUERY")], format: Formatted = Format.table) -> None:

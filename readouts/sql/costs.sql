@@ -1,4 +1,4 @@
--- Calls, tokens and dollars for each episode and seat, unfinished episodes and preflights included.
+-- Calls, tokens and dollars for each episode and seat or cast member, unfinished episodes and preflights included.
 WITH spent AS (
     SELECT
         episode, seat,
@@ -14,6 +14,10 @@ SELECT
     episode, seat,
     coalesce(COLUMNS('^calls$|^faults$|_tokens$'), 0),
     if(unpriced, NULL, coalesce(settled_nano, 0) / 1e9) AS settled_usd,
-    if(unpriced, NULL, coalesce(reserved_nano, 0) / 1e9) AS reserved_usd
+    if(unpriced, NULL, coalesce(reserved_nano, 0) / 1e9) AS reserved_usd,
+    coalesce(in_cast, false) AS in_cast
 FROM spent FULL JOIN (SELECT episode, name AS seat FROM agents WHERE kind <> 'house') USING (episode, seat)
+LEFT JOIN (
+    SELECT episode, name AS seat, true AS in_cast FROM assignments JOIN cell_cast USING (cell)
+) USING (episode, seat)
 ORDER BY episode, seat

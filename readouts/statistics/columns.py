@@ -2,7 +2,7 @@
 
 from world.schema.tables import columns
 
-_METRIC = "metric:text seat:text per:text"
+_METRIC = "metric:text seat:text per:text tick_range:text"
 _BOUNDS = "adverse favourable bounds_change_sign:bool standing:text"
 _DETAIL = """clusters:int failed:int failed_score pending:int undefined:int placeholders:int
     adverse_low adverse_high favourable_low favourable_high warning:text"""

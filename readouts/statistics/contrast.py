@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from readouts.statistics.estimate import Stratum, estimate
 from readouts.statistics.study import Mask, Study, label
-from readouts.statistics.terms import Row, check_weights, conditions, metric_columns, standing
+from readouts.statistics.terms import Row, check_weights, conditions, metric_columns, standing, tick_range
 from world import BadInput
 from world.errors import choose, listing, match
 from world.schema.design import leaves, without_operation
@@ -21,7 +21,7 @@ def contrast_row(
     narrowed: Mapping[str, str] = {},
     kept: Mask | None = None,
 ) -> Row:
-    measure = study.measure(contrast.metric, contrast.seat, contrast.per, where)
+    measure = study.measure_of(contrast, where)
     instances = study.having(contrast.subset, f"{where}.subset")
     strata, lacking = _strata(study, contrast, narrowed, instances if kept is None else instances & kept, where)
     row = estimate(study, measure, strata, contrast.failed) | metric_columns(
@@ -36,11 +36,13 @@ def contrast_row(
     row["versus"] = versus and f"{versus.factor}: {versus.first} - {versus.second}"
     row["where"] = conditions(contrast.where, contrast.subset)
     row["weights"] = conditions(contrast.weights)
+    row["tick_range"] = tick_range(contrast)
+    ticks = contrast.ticks and f"ticks {row['tick_range']}"
     scored = contrast.failed is not None and f"failed={contrast.failed:g}"
     subject = (
         row["metric"] + (f" per {row['per']}" if row["per"] else "") + (f" of {row['seat']}" if row["seat"] else "")
     )
-    qualifiers = "".join(f" ({each})" for each in (row["versus"], row["where"], row["weights"], scored) if each)
+    qualifiers = "".join(f" ({each})" for each in (ticks, row["versus"], row["where"], row["weights"], scored) if each)
     row["name"] = contrast.name or f"{subject}: {row['first']} - {row['second']}{qualifiers}"
     has_interval = row["low"] is not None
     row["resolved"] = has_interval and (row["low"] > 0 or row["high"] < 0)

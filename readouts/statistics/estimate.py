@@ -2,7 +2,7 @@
 
 An estimate is a weighted mean over strata. Within a stratum it is a signed sum, over arms, of ratios
 of sums, taken over the instances and seeds at which every arm has a value. A mean is the ratio whose
-denominators are all 1.
+denominators are all 1. A change from earlier ticks has each arm twice, with opposite signs.
 """
 
 from collections.abc import Sequence
@@ -52,14 +52,19 @@ def _sums(
 ) -> tuple[_Sums | None, list[Mask]]:
     tops, bottoms, coefficients, used, weights = [], [], [], [], []
     for stratum in strata:
+        signs = [sign for sign, _ in stratum.arms]
         arms = [_arm(study, measure, cell, sign, reading, score) for sign, cell in stratum.arms]
+        if measure.before:  # a failed episode's score is that of its change, so it starts from 0
+            start = None if score is None else 0.0
+            arms += [_arm(study, measure.before, cell, -sign, reading, start) for sign, cell in stratum.arms]
+            signs += [-sign for sign in signs]
         paired = stratum.instances[:, None] & np.isfinite(arms).all(axis=(0, 1))
         used.append(paired)
         sums = [[study.by_cluster(np.where(paired, part, 0)) for part in arm] for arm in arms]
         if all(bottom.sum() for _, bottom in sums):
             tops += [top for top, _ in sums]
             bottoms += [bottom for _, bottom in sums]
-            coefficients += [sign * stratum.weight for sign, _ in stratum.arms]
+            coefficients += [sign * stratum.weight for sign in signs]
             weights.append(stratum.weight)
     if not weights:
         return None, used
@@ -104,7 +109,7 @@ def _read(study: Study, sums: _Sums | None, warnings: list[str]) -> tuple[float 
 
 def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: float | None) -> dict[str, Any]:
     """The columns that every statistical readout shares. `score` is what a failed episode counts as, if anything."""
-    warnings: list[str] = []
+    warnings = [measure.warning] if measure.warning else []
     sums, used = _sums(study, measure, strata, "recorded", score)
     row: dict[str, Any] = dict.fromkeys(("pairs", "failed", "pending", "undefined", "placeholders"), 0)
     bounded = True

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from readouts.statistics.estimate import Stratum, estimate
 from readouts.statistics.study import Mask, Study, label
-from readouts.statistics.terms import Row, cells_where, check_weights, conditions, metric_columns, standing
+from readouts.statistics.terms import Row, cells_where, check_weights, conditions, metric_columns, standing, tick_range
 from world.schema.plan import Mean
 
 
 def mean_rows(study: Study, mean: Mean, where: str, planned: bool) -> Iterator[Row]:
-    measure, mix = study.measure(mean.metric, mean.seat, mean.per, where), _mix(study, mean, where)
+    measure, mix = study.measure_of(mean, where), _mix(study, mean, where)
     for cell in cells_where(study, mean.where, where):
         row = estimate(study, measure, [Stratum(weight, [(1, cell)], mask) for weight, mask in mix], mean.failed)
         yield (
@@ -17,6 +17,7 @@ def mean_rows(study: Study, mean: Mean, where: str, planned: bool) -> Iterator[R
             | metric_columns(mean.metric, mean.seat, mean.per)
             | {
                 "name": mean.name,
+                "tick_range": tick_range(mean),
                 "cell": study.cells[cell][1].name,
                 "episodes": row["pairs"],
                 "subset": conditions(mean.subset),

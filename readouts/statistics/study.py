@@ -16,7 +16,7 @@ from readouts.statistics.source import RunTables
 from world import BadInput
 from world.errors import choose, listing, match
 from world.schema.design import Cell
-from world.schema.plan import Seats
+from world.schema.plan import Contrast, Mean, Seats
 from world.schema.tables import identifier
 
 Mask = NDArray[np.bool_]
@@ -34,6 +34,8 @@ class Measure(NamedTuple):
     highest: Floats
     most_per: Floats
     hopeless: Mask  # failed, on an instance that leaves the metric undefined anyway
+    before: "Measure | None" = None  # the same over earlier ticks, which is subtracted
+    warning: str | None = None
 
 
 def _is_number(kind: pa.DataType) -> bool:
@@ -43,6 +45,14 @@ def _is_number(kind: pa.DataType) -> bool:
 
 def numeric_columns(session: RunTables, table: str) -> list[str]:
     return [field.name for field in session.columns(f"bare.{table}") if _is_number(field.type)]
+
+
+def _summed(names: list[str], ticks: list[int]) -> str:
+    """A subquery with each seat's totals over these ticks. An episode that ended before them has no row."""
+    sums = ", ".join(f"sum({name}) AS {name}" for name in map(identifier, dict.fromkeys(names)))
+    return (
+        f"(SELECT episode, seat, {sums} FROM bare.seat_ticks WHERE tick BETWEEN {ticks[0]} AND {ticks[1]} GROUP BY ALL)"
+    )
 
 
 def _group_range(by_seat: Mapping[str, Any], members: Sequence[Any]) -> Any:
@@ -148,16 +158,33 @@ class Study:
             strata = self.attribute(analysis.strata, "analysis.strata")[1]
         return Draws([stratum for stratum, drawn in zip(strata, self._drawn, strict=True) if drawn], analysis)
 
-    def measure(self, metric: str, seat: Seats, per: str | None, where: str) -> Measure:
-        key = repr((metric, seat, per))
+    def measure_of(self, planned: Contrast | Mean, where: str) -> Measure:
+        ticks, before = planned.ticks, planned.before
+        if before and not (ticks and before[1] < ticks[0]):
+            raise BadInput(
+                f"{where}.before: give ticks that start after it ends, as in before = [1, 11], ticks = [12, 20]."
+            )
+        found = self.measure(planned.metric, planned.seat, planned.per, where, ticks)
+        if not ticks or not before:
+            return found
+        is_uneven = not planned.per and ticks[1] - ticks[0] != before[1] - before[0]
+        return found._replace(
+            before=self.measure(planned.metric, planned.seat, planned.per, where, before),
+            warning="ticks and before differ in length, so compare rates with per" if is_uneven else None,
+        )
+
+    def measure(self, metric: str, seat: Seats, per: str | None, where: str, ticks: list[int] | None = None) -> Measure:
+        key = repr((metric, seat, per, ticks))
         if key not in self._measures:
-            table = "seats" if seat else "outcomes"
+            if ticks:
+                self._check_counted_by_tick(seat, [metric, *filter(None, [per])], where)
+            table = "seat_ticks" if ticks else "seats" if seat else "outcomes"
             names = [
                 self._column(metric, table, f"{where}.metric"),
                 *([self._column(per, table, f"{where}.per")] if per else []),
             ]
             seats = self._seats(seat, f"{where}.seat")
-            grids = self._means(table, names, seats)
+            grids = self._means(_summed(names, ticks) if ticks else f"bare.{table}", names, seats)
             hopeless = np.zeros(self.shape, bool)
             for place, facts in self._failures:
                 hopeless[place] = facts["metrics"].get(names[0], ()) is None
@@ -170,17 +197,17 @@ class Study:
             )
         return self._measures[key]
 
-    def _means(self, table: str, names: list[str], seats: list[str]) -> list[Floats]:
+    def _means(self, source: str, names: list[str], seats: list[str]) -> list[Floats]:
         """Each column's mean over the seats. With two, they make a rate, which counts only the seats' own turns."""
         columns, own_turns = [f"{identifier(name)}::DOUBLE" for name in names], len(names) > 1
         if not seats or seats[0] not in _BY_ROLE:
             named = [seats] if seats and seats != ["@all"] else []
             means, rows = ", ".join(f"avg({each})" for each in columns), "list_contains(?, seat)" if named else "true"
-            sql = f"SELECT episode, {means} FROM bare.{table} WHERE {rows} GROUP BY episode"
+            sql = f"SELECT episode, {means} FROM {source} WHERE {rows} GROUP BY episode"
             return self._grids(sql, len(names), named, own_turns)
         members = defaultdict(list)
         for place, seat, *values in self._rows(
-            f"SELECT episode, seat, {', '.join(columns)} FROM bare.seats", (), own_turns
+            f"SELECT episode, seat, {', '.join(columns)} FROM {source}", (), own_turns
         ):
             focal = self._focal_at(place)
             if focal and (seat == focal) == (seats[0] == "@focal"):
@@ -221,11 +248,25 @@ class Study:
                     "The role rotates by an instance's place in its bank, so use banks that start alike."
                 )
 
+    def _check_counted_by_tick(self, seat: Seats, names: list[str], where: str) -> None:
+        if not seat:
+            raise BadInput(f'{where}.ticks: only a seat\'s counts are kept by tick. Add seat = "NAME" or "@all".')
+        if not all({"seat", "tick"} <= set(each.columns("bare.seat_ticks").names) for each in self.sessions):
+            raise BadInput(f"{where}.ticks: a plug-in's seat_ticks has no columns seat and tick. Rename that readout.")
+        session = self.sessions[0]
+        for name in names:
+            if not match(name, numeric_columns(session, "seat_ticks")) and match(
+                name, numeric_columns(session, "seats")
+            ):
+                raise BadInput(
+                    f"{where}: {name!r} is known only for a whole episode. Leave out ticks, or use a column of seat_ticks."
+                )
+
     def _column(self, name: str, table: str, where: str) -> str:
-        session, other = self.sessions[0], "outcomes" if table == "seats" else "seats"
+        session, other = self.sessions[0], "seats" if table == "outcomes" else "outcomes"
         known = numeric_columns(session, table)
         if not match(name, known) and match(name, numeric_columns(session, other)):
-            fix = "Leave out seat" if table == "seats" else 'Add seat = "NAME"'
+            fix = 'Add seat = "NAME"' if table == "outcomes" else "Leave out seat"
             raise BadInput(f"{where}: {name!r} is a column of {other}, not of {table}. {fix}.")
         found = choose(name, known, f"numeric column of {table}", where)
         if any(found not in numeric_columns(later, table) for later in self.sessions[1:]):

@@ -57,7 +57,7 @@ def means(session: RunTables) -> pa.Table:
 def levels(session: RunTables) -> pa.Table:
     """For the contrasts' metrics; without contrasts, for all of the scenario's results."""
     planned = session.design.plan.contrasts
-    wanted = [each.model_dump(include={"metric", "seat", "per", "failed"}) for each in planned] or [
+    wanted = [each.model_dump(include={"metric", "seat", "per", "failed", "ticks", "before"}) for each in planned] or [
         {"metric": name}
         for readout in session.readouts.values()
         if readout.extends == "outcomes"

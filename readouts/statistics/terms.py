@@ -6,7 +6,7 @@ from typing import Any
 from readouts.statistics.study import Study, label
 from world import BadInput
 from world.errors import listing, match
-from world.schema.plan import Seats
+from world.schema.plan import Contrast, Mean, Seats
 
 Row = dict[str, Any]
 
@@ -23,6 +23,11 @@ def standing(study: Study, planned: bool) -> str:
 
 def metric_columns(metric: str, seat: Seats, per: str | None) -> Row:
     return {"metric": metric.lower(), "seat": ", ".join(seat) if isinstance(seat, list) else seat, "per": per}
+
+
+def tick_range(planned: Contrast | Mean) -> str | None:
+    """As in "12-20", or "12-20 minus 1-11"."""
+    return " minus ".join(f"{each[0]}-{each[1]}" for each in (planned.ticks, planned.before) if each) or None
 
 
 def conditions(*tables: Mapping[str, Any]) -> str | None:

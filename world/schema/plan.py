@@ -2,13 +2,22 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from world.strict import Name, Strict
 
 Seats = str | list[str] | None
 Subset = dict[str, str | int | float | bool]
 Weights = dict[str, dict[str, Annotated[float, Field(ge=0)]]]
+
+
+def _in_order(ticks: list[int]) -> list[int]:
+    if len(ticks) != 2 or not 1 <= ticks[0] <= ticks[1] <= 1_000_000:
+        raise ValueError("give the first tick and the last, counted from 1, as in [12, 20]")
+    return ticks
+
+
+Ticks = Annotated[list[int], AfterValidator(_in_order)]
 
 
 class Versus(Strict):
@@ -32,6 +41,10 @@ class Contrast(Strict):
     margin: float | None = Field(None, gt=0, description="The smallest difference that would matter.")
     failed: float | None = Field(None, description="The score of a failed episode. By default its pair is left out.")
     half_width: float | None = Field(None, gt=0, description="A wanted half-width, to get `clusters_needed`.")
+    ticks: Ticks | None = Field(None, description="Counts only these ticks, as in `[12, 20]`, both ends included.")
+    before: Ticks | None = Field(
+        None, description="Earlier ticks: the metric becomes its change from these to `ticks`."
+    )
 
 
 class Mean(Strict):
@@ -44,6 +57,8 @@ class Mean(Strict):
     standardise: Weights = Field({}, description="Reweights attributes to a stated mix.")
     within: str | None = Field(None, description="An attribute; the mix holds within each of its values.")
     failed: float | None = Field(None, description="As in a contrast.")
+    ticks: Ticks | None = Field(None, description="As in a contrast.")
+    before: Ticks | None = Field(None, description="As in a contrast.")
 
 
 class Gate(Strict):

@@ -1,6 +1,6 @@
 // The run's page: dots with intervals, and the index of episodes.
 "use strict";
-const subject = (row) => row.metric + (row.per ? ` per ${row.per}` : "") + (row.seat ? ` of ${row.seat}` : "");
+const subject = (row) => row.metric + (row.per ? ` per ${row.per}` : "") + (row.seat ? ` of ${row.seat}` : "") + (row.tick_range ? `, ticks ${row.tick_range}` : "");
 const pair = (row) => `${row.first} − ${row.second}` + [row.versus, row.where, row.weights, row.failed_score != null && `failures score ${row.failed_score}`].map((each) => (each ? ` (${each})` : "")).join("");
 
 function dots(box, rows, reading, label, peers) {
