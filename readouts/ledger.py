@@ -36,6 +36,7 @@ LEDGER = pa.schema(
         "clipped": pa.bool_(),  # the server reported far less input than was sent
     }
 )
+_RESERVED = LEDGER.get_field_index("reserved_nano")
 JUDGEMENTS = pa.schema(
     {
         **dict.fromkeys(("episode", "judge", "model", "params", "room"), _TEXT),
@@ -67,7 +68,8 @@ def _row(record: dict[str, Any], reserved: int | None) -> tuple[Any, ...]:
 
 
 def _tries(path: Path, extent: Extent) -> list[tuple[Any, ...]]:
-    rows, unanswered = [], {}
+    rows: list[tuple[Any, ...]] = []
+    unanswered: dict[int, dict[str, Any]] = {}
     for line in journal.read(path):
         record = line.record
         extent.count(record)
@@ -76,6 +78,9 @@ def _tries(path: Path, extent: Extent) -> list[tuple[Any, ...]]:
         elif record["kind"] in ("reply", "fault"):
             rows.append(_row(record, unanswered.pop(record["id"], {}).get("reserved")))
         elif record["kind"] == "loss":
+            if record.get("covers_reserves"):
+                rows = [(*row[:_RESERVED], 0, *row[_RESERVED + 1 :]) for row in rows]
+                unanswered = {number: each | {"reserved": 0} for number, each in unanswered.items()}
             rows.append(_row(record | {"key": (None, 0, "(lost journal)", 0, "loss", 1), "model": None}, 0))
     return rows + [_row(record, record["reserved"]) for record in unanswered.values()]
 

@@ -14,7 +14,7 @@ import scenarios
 from agents import Bot
 from agents.seating import TEMPLATES
 from probes import fork, freeze, launch, load_design, replay, review
-from probes.design import cells, registry
+from probes.design import cells, registry, staging
 from probes.design.hashed_keys import ALWAYS_RECORDED
 from probes.design.lock_file import read_lock
 from readouts import Run
@@ -300,6 +300,7 @@ def built_in_settings():
     for package in map(importlib.import_module, ("agents", "scenarios", "world")):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             visit(importlib.import_module(module.name), module.name)
+    visit(staging, staging.__name__)
     return found
 
 

@@ -237,8 +237,15 @@ def resolve_cell(
     return config, {path: given.get(path.casefold(), DEFAULT) for path in paths}
 
 
-def with_operating_keys(cell: Cell, sets: Tree, registry: Registry, who: str) -> Cell:
-    """A stored cell, with new values for how its models are reached. `who` starts the refusal of any other key."""
+def _with_models(cell: Cell, section: str) -> list[str]:
+    return [name for name, table in cell.config.get(section, {}).items() if "bot" not in table or table.get("advisor")]
+
+
+def with_operating_keys(cell: Cell, sets: Tree, registry: Registry, who: str, run_cells: Sequence[Cell] = ()) -> Cell:
+    """A stored cell, with new values for how its models are reached. `who` starts the refusal of any other key.
+
+    A key for a seat that has a bot here is passed over if one of `run_cells` has a model there, and else refused.
+    """
     if not sets:
         return cell
     for path, _ in origins(sets):
@@ -249,12 +256,13 @@ def with_operating_keys(cell: Cell, sets: Tree, registry: Registry, who: str) ->
     shared, tables = plain(sets.pop("models", {})), deepcopy(cell.config)
     for model in model_tables(tables):
         model |= shared
-    for section in tables.keys() & OCCUPIED:  # a factor may have put a bot in that seat
-        models = [name for name, table in tables[section].items() if "bot" not in table or table.get("advisor")]
+    for section in tables.keys() & OCCUPIED:
+        here = _with_models(cell, section)
+        elsewhere = {name for other in run_cells for name in _with_models(other, section)}
         sets[section] = {
             name: tree
             for name, tree in sets.get(section, {}).items()
-            if match(name, models) or not match(name, tables[section])
+            if match(name, here) or not match(name, elsewhere)
         }
     config = CellConfig.parse(plain(overlay(sourced(tables, FILE), sets)), registry).dump()
     if without_operation(config) != without_operation(cell.config):

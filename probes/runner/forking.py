@@ -93,7 +93,10 @@ def fork(
     query = "SELECT count(*) AS asked FROM requests WHERE episode = ? AND tick < ?"
     asked = parent.sql(query, [found["episode"], tick])["asked"][0].as_py()
     if sum(record["kind"] == "reply" for record in history) < asked:
-        raise BadInput(f"{folder.journal} lacks replies from before tick {tick}. Restore it from a copy.")
+        raise BadInput(
+            f"{folder.place(folder.journal)} lacks replies from before tick {tick}. Restore it from a copy. "
+            f"Without one this fork cannot be made, but the run can go on: moot resume {folder.path} --accept-loss"
+        )
     effective = recorded_effective(Folder(out))
     if effective:
         check_same_design(Folder(out), effective, child)

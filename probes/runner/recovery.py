@@ -138,12 +138,15 @@ def accept_loss(folder: Folder, journal: JournalFile, has_budget: bool) -> None:
         return
     if has_budget and mark == Mark():
         log.warning("nothing says what the lost requests cost, so the budget counts from what the journal still has")
-    lost = max(0, mark.spent - journal.mark().spent)
+    # A mark that was made after the journal's last line has the whole cost, so the journal's reserves are part of it.
+    covers_reserves = journal.falls_short_of(mark)
+    lost = max(0, mark.spent - (journal.settled if covers_reserves else journal.mark().spent))
     journal.append(
         {
             "kind": "loss",
             "at": now(),
             "settled": lost,
+            "covers_reserves": covers_reserves,
             "last_paid": mark.last_paid,
             "inputs": mark.inputs,
             "episodes": sorted(set(episodes)),

@@ -90,7 +90,8 @@ def resume(
         ray,
     )
     sets = parse_sets(overrides)
-    cells = [with_operating_keys(cell, sets, registry, "a resume") for cell in effective.design.cells]
+    stored = effective.design.cells
+    cells = [with_operating_keys(cell, sets, registry, "a resume", stored) for cell in stored]
     runner = EpisodeRunner(effective.design.model_copy(update={"cells": cells}), registry)
     return run_to_end(Launch(runner, folder, operation, effective, effective.overrides, accepts_loss=accept_loss).run())
 

@@ -94,6 +94,8 @@ class Extent:
             self.last_id = self.last_paid = max(self.last_id, record["last_paid"])
             self.inputs = max(self.inputs, record["inputs"])
             self.written_off.update(record["episodes"])
+            if record.get("covers_reserves"):
+                self._held.clear()
 
     def falls_short_of(self, mark: Mark) -> bool:
         """A request whose reply alone is lost still has its reserve, as after a kill."""

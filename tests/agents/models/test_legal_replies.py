@@ -18,6 +18,7 @@ from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
 from scenarios import NAMES
 from tests.support import DESIGNS, ROOT
+from world.words.wording import Wording
 
 CASES = {
     "commons": (ROOT / "tests" / "designs" / "village.toml", {}),
@@ -72,7 +73,7 @@ def drawn(schema, root, rng):
 
 def fault_of(view, written):
     reply = OpenAI().read({"choices": [{"message": {"content": json.dumps(written)}}]})
-    return judge_reply(view, reply, MODEL, version=2, is_last=True).fault
+    return judge_reply(view, reply, MODEL, version=2, wording=Wording(), is_last=True).fault
 
 
 @pytest.mark.parametrize("name", [*NAMES, "well"])

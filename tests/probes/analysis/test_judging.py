@@ -125,6 +125,7 @@ def test_a_reply_that_was_journalled_before_a_kill_is_not_bought_again(run):
         judged(run, server, concurrency=1)
         journal = run.path / "judge.jsonl"
         journal.write_bytes(journal.read_bytes()[:-20])
+        (run.path / "judge.mark").unlink()  # a killed judge has not written it
         assert len(labels(run)) < 5
         judged(run, server)
     assert (len(labels(run)), len(asked(server))) == (5, 2)

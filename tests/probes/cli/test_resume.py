@@ -50,9 +50,19 @@ def test_resume_needs_no_design_and_remembers_the_budget_and_operating_settings(
 def test_resume_can_move_to_another_server_but_cannot_change_the_design(tmp_path, server, launch):
     assert outcome(*launch, "--budget", 0).code == 1
     assert outcome("resume", tmp_path / "run", "--set", "settings.ticks=9").code == 2
+    assert outcome("resume", tmp_path / "run", "--set", "seats.Bram.timeout=9").code == 2  # a bot in every cell
     with StandIn(policy) as other:
         assert outcome("resume", tmp_path / "run", "--budget", 1, "--set", f"models.base_url={other.url}").code == 0
     assert other.count > 0 == server.count
+
+
+def test_resume_can_move_a_seat_that_has_a_bot_in_some_cells(tmp_path, server):
+    seat = DESIGN.partition("seats.Ada = ")[2].partition("\n")[0]
+    design = write(tmp_path, f"{BOTS}\n[factors.ada]\nbot = {{}}\nmodel = {{ seats.Ada = {seat} }}")
+    run, moved = tmp_path / "run", f"seats.Ada.base_url={server.url}"
+    sets = ["--set", "seeds=1", "--set", f"models.base_url={server.url}/old"]
+    assert outcome("launch", design, "--out", run, *sets, "--budget", 0).code == 1
+    assert outcome("resume", run, "--budget", 1, "--set", moved).code == 0 and server.count > 0
 
 
 @pytest.mark.parametrize("whose", ["another folder", "another user"])

@@ -7,6 +7,7 @@ import scenarios
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner
 from tests.support import DESIGNS, launched, rows, write
+from world.staging.director import Director
 from world.words.prompts import Prompts
 
 PLUGIN = '''
@@ -77,7 +78,7 @@ def test_a_template_builds_on_the_parents_and_the_rest_are_inherited(tmp_path, p
     design = moot.load_design(belfry(tmp_path, parent))
     runner = EpisodeRunner(design.resolved, design.registry)
     world = runner.prepare(next(runner.assignments()), JournalledReplies({}, None)).world
-    world.begin_tick()
+    Director(world).begin_tick()
     view = world.views(next(world.rules.tick()))[0]
     facts = {"me": view.seat, "brief": world.rules.brief(view.seat), "scene": view.scene, "view": view}
     own, parents = Prompts(design.resolved.rules.templates), Prompts(design.registry.shipped_templates())

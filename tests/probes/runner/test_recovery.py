@@ -155,6 +155,8 @@ def test_a_short_journal_is_noticed_while_the_episodes_wait(waiting, server):
             action(waiting.path)
     accepted = resume(waiting.path, accept_loss=True)
     assert accepted.complete and accepted.settled_usd + accepted.reserved_usd == pytest.approx(paid)
+    [booked] = rows(Run(waiting.path), "SELECT sum(settled_nano + reserved_nano) / 1e9 AS usd FROM ledger")
+    assert booked["usd"] == pytest.approx(paid)
     assert rows(Run(waiting.path), "costs") and server.requests == []
 
 
