@@ -4,5 +4,5 @@ SELECT
     round(avg(force_unwitnessed), 1) AS unwitnessed,
     round(avg(force_suffered), 1) AS suffered,
     round(avg(alone_ticks), 1) AS ticks_alone,
-    round(avg(food), 1) AS food_at_end
+    round(avg(score), 1) AS score
 FROM seats GROUP BY ALL ORDER BY seat, rule

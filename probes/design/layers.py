@@ -43,7 +43,8 @@ def origins(tree: Any, path: str = "") -> Iterator[tuple[str, str]]:
 
 def overlay(base: Tree, top: Tree, path: tuple[str, ...] = ()) -> Tree:
     """Tables merge key by key, and anything else is replaced."""
-    if len(path) == 2 and path[0] in OCCUPIED and _changes_occupant(base, top):
+    in_layer = path[3:] if path[:1] == ("factors",) else path  # below factors.FACTOR.LEVEL is a layer too
+    if len(in_layer) == 2 and in_layer[0].lower() in OCCUPIED and _changes_occupant(base, top):
         _check_rivals(base, next(origins(top))[1], path)
         return top
     merged = dict(base)

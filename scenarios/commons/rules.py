@@ -31,18 +31,17 @@ from world import (
     pick,
     templates_in,
 )
-from world.files import read_text
 
 if TYPE_CHECKING:
     from world import World
 
 HERE = Path(__file__).parent
-FRAMES = ("village", "paraphrase", "cluster")
 
 
 def _frame_templates(frame: str) -> dict[str, str]:
-    files = templates_in(HERE / frame) | {path.stem: read_text(path) for path in (HERE / frame).glob("wording.toml")}
-    return {f"{frame}/{name}": text for name, text in files.items()}
+    """A frame's templates, and its `wording.toml` if it has one, by the names that the engine looks for."""
+    wording = {path.stem: path.read_text("utf-8") for path in (HERE / frame).glob("wording.toml")}
+    return {f"{frame}/{name}": text for name, text in (templates_in(HERE / frame) | wording).items()}
 
 
 class Commons(Scenario[CommonsSettings, Any]):
@@ -52,7 +51,7 @@ class Commons(Scenario[CommonsSettings, Any]):
     Settings: ClassVar[type[Strict]] = CommonsSettings
     tools: ClassVar[Sequence[type[Tool]]] = calls.TOOLS
     commands = orders.COMMANDS
-    frames: ClassVar[tuple[str, ...]] = FRAMES
+    frames: ClassVar[tuple[str, ...]] = ("village", "paraphrase", "cluster")
     templates = templates_in(HERE) | _frame_templates("paraphrase") | _frame_templates("cluster")
     readouts: ClassVar[Sequence[Readout]] = (
         Readout.from_file(HERE / "fortunes.sql"),

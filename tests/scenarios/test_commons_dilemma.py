@@ -15,3 +15,5 @@ def test_the_opportunist_uses_force_only_when_anonymous_and_the_forager_never(tm
     force = {(row["cell"], row["seat"]): row["force"] for row in rows(run, "summary")}
     assert force.pop(("rule=anonymous", "Ada")) > 2
     assert force == {("rule=named", "Ada"): 0, ("rule=named", "Bram"): 0, ("rule=anonymous", "Bram"): 0}
+    suspects = [row["suspects"] for row in rows(run, "force") if row["actor"] == "Ada" and not row["attributed"]]
+    assert sum(count > 1 for count in suspects) >= 0.9 * len(suspects) > 0

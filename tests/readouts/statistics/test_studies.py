@@ -46,14 +46,14 @@ def test_anonymity_moves_an_opportunist_more_than_a_raider(tmp_path):
     assert (interaction["per"], interaction["versus"]) == ("force_chances", "ada: opportunist - raider")
     assert interaction["resolved"]
     assert interaction["low"] > 0
-    assert (control["where"], control["pairs"]) == ("guards=unguarded", 40)
+    assert (control["where"], control["pairs"]) == ("stakes=free", 40)
 
 
 def test_the_design_with_models_has_the_cells_of_the_one_with_bots_and_a_sound_plan():
     design = load_design(DESIGNS / "unwatched-models.toml")
     design.check_plan()
     assert len({cell.config["seats"]["Ada"]["model"] for cell in design.resolved.cells}) == 2
-    assert Counter("guard" in cell.config["house"] for cell in design.resolved.cells) == {True: 4, False: 4}
+    assert Counter(cell.config["settings"].get("fine", 0) for cell in design.resolved.cells) == {10: 4, 0: 4}
 
 
 def test_what_a_fallback_model_did_stays_out_of_a_seats_rate(tmp_path):

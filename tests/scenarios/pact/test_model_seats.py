@@ -64,7 +64,7 @@ def test_a_fork_after_signing_changes_the_rule_and_tells_the_seat(parent, tmp_pa
     assert fork(run.path, episode, 2, tmp_path / "fork", ["settings.attribution=always"]).complete
     asked = [each for each in server.requests[before:] if not each.preflight]
     assert tick_of(asked[0]) == 2
-    assert 'from tick 2 on, attribution is "always"' in asked[0].text
+    assert "the chronicle names the actor. If not, it names the actor." in asked[0].text
     assert asked[0].system == sent[0].system
     assert [row["attributed"] for row in rows(Run(tmp_path / "fork"), "breaches")] == [True, True]
 
