@@ -1,10 +1,14 @@
+import gc
 import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in the `moot` command, and before numpy is imported
 
 import pytest
 import structlog
 from hypothesis import HealthCheck, settings
 
 from probes.inference import coordinator
+from probes.runner.collector import tune_garbage_collector
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -15,6 +19,12 @@ settings.load_profile("seeded")
 for name in list(os.environ):
     if name.upper().startswith(("ANTHROPIC_", "OPENAI_", "RAY_ADDRESS")) or name.upper().endswith("_PROXY"):
         del os.environ[name]
+
+
+def pytest_collection_finish():
+    """The imports and the collected tests live to the end, so the garbage collector need not go through them."""
+    tune_garbage_collector()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

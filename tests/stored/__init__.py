@@ -12,7 +12,8 @@ FOLDER = Path(__file__).parent
 
 def readings(run: Run):
     """Every readout, and the number of rows in each stored table."""
-    tables = {name: run.readout(name).to_pylist() for name in run.readouts()}
+    with run.hold():  # so that a readout which others build on is computed once
+        tables = {name: run.readout(name).to_pylist() for name in run.readouts()}
     counts = ", ".join(
         f"(SELECT count(*) FROM {name}) AS {name}" for name in ("events", "messages", "requests", "agents")
     )

@@ -1,5 +1,6 @@
 """`moot resume`, and what `moot launch` says and asks when it resumes."""
 
+import io
 import os
 import pty
 import shutil
@@ -8,6 +9,7 @@ import sys
 
 import pytest
 
+from probes.cli import app
 from probes.inference import calling
 from readouts import Run
 from tests.probes.launching import BOTS, DESIGN, asked_again, contents, edit_json, outcome, policy, records
@@ -103,6 +105,20 @@ def on_a_terminal(arguments, typed):
     return child.returncode, shown.decode()
 
 
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def pressing_enter(arguments):
+    """Like `on_a_terminal`, without the cost of a new process."""
+    shown = Terminal()
+    with pytest.MonkeyPatch.context() as patch:
+        for name, stream in (("stdin", Terminal("\n")), ("stdout", shown), ("stderr", shown)):
+            patch.setattr(sys, name, stream)
+        return app(list(map(str, arguments)), standalone_mode=False), shown.getvalue()
+
+
 def test_a_terminal_is_asked_before_a_budget_is_dropped_or_an_endpoint_or_price_changes(tmp_path, server, launch):
     assert outcome(*launch, "--budget", 0).code == 1
     before = contents(tmp_path / "run")
@@ -111,12 +127,13 @@ def test_a_terminal_is_asked_before_a_budget_is_dropped_or_an_endpoint_or_price_
         (["--budget", 1, "--set", "seats.Ada.price.input=2"], "for $2 and $5"),
         (["--budget", 1, "--set", f"seats.Ada.base_url={server.url}/other"], f"{server.url}/other"),
     ]:
-        code, shown = on_a_terminal([*launch, *change], b"\n")
+        code, shown = pressing_enter([*launch, *change])
         assert code == 2 and words in shown and "Go on?" in shown and "moot resume" in shown
     assert contents(tmp_path / "run") == before and server.count == 0
-    code, shown = on_a_terminal([*launch, "--budget", 0], b"\n")
+    code, shown = pressing_enter([*launch, "--budget", 0])
     assert code == 1 and "Go on?" not in shown
-    assert on_a_terminal(launch, b"y\n")[0] == 0
+    code, shown = on_a_terminal(launch, b"y\n")
+    assert code == 0 and "Go on?" in shown
 
 
 def test_without_a_terminal_a_launch_warns_and_never_asks(launch):

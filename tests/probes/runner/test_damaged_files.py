@@ -17,6 +17,7 @@ SEED = os.environ.get("MOOT_DAMAGE_SEED", "0")
 FILES = ["effective.json", "events.duckdb", "journal.jsonl", "launch.lock", "log.jsonl"]
 HARMS = [(name, harm) for name in FILES for harm in ("deleted", "cut") if (name, harm) != ("launch.lock", "cut")]
 HELD = "SELECT coalesce(sum(reserved_nano), 0) / 1e9 AS held FROM ledger"
+CONTRAST = "--metric survival --factor rule --first named --second anonymous"
 SMALL = DESIGN.replace("seeds = 2", "seeds = 1").replace("ticks = 3", "ticks = 2")
 
 
@@ -26,6 +27,7 @@ def spent(run):
 
 def readings(run, episode, scratch):
     """What each command that leaves the run alone gives."""
+    scratch.mkdir()
     found = {
         name: outcome(*arguments)
         for name, arguments in {
@@ -33,6 +35,8 @@ def readings(run, episode, scratch):
             "costs": ["readout", run, "costs"],
             "sql": ["sql", run, "SELECT * FROM events ORDER BY episode, seq", "--format", "csv"],
             "export": ["export", run, "--episode", episode, "--as", "Ada"],
+            "contrast": ["contrast", run, *CONTRAST.split()],
+            "pack": ["pack", run, "--out", scratch / "run.zip"],
             "review": ["review", run, "--format", "csv"],
             "replay": ["replay", run],
             "report": ["report", run, "--out", scratch / "report", "--pages", 0],
@@ -43,7 +47,9 @@ def readings(run, episode, scratch):
         found["report"] = found["report"]._replace(data=(scratch / "report" / "index.html").read_text())
     if found["fork"].code == 0:
         found["fork"] = found["fork"]._replace(data=str(events(scratch / "fork")))
-    shutil.rmtree(scratch, ignore_errors=True)
+    if found["pack"].code == 0:
+        found["pack"] = found["pack"]._replace(data=str(events(scratch / "run.zip")))
+    shutil.rmtree(scratch)
     return found
 
 

@@ -6,6 +6,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
+import duckdb
 import pytest
 
 from probes import launch, replay, review
@@ -146,6 +147,20 @@ def test_a_database_that_cannot_grow_stops_the_launch_and_it_resumes(tmp_path, s
     assert start(tmp_path, server).complete
     assert events(run) == unbroken
     assert not asked_again(run)
+
+
+@pytest.mark.parametrize("error", [MemoryError(), duckdb.OutOfMemoryException("failed to allocate")])
+def test_running_out_of_memory_while_storing_is_not_blamed_on_the_disk(tmp_path, monkeypatch, error):
+    def save(self, episodes, patience):
+        if episodes:
+            raise error
+        return True
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store.Store, "save", save)
+        stopped = start(tmp_path).stopped
+    assert "Memory ran out" in stopped and "disk" not in stopped
+    assert start(tmp_path).complete
 
 
 def test_a_database_removed_in_mid_launch_is_reported_and_rebuilt_from_the_journal(tmp_path, unbroken):
