@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from agents.models.conversation import EpisodeContext, PersonTurn
+from agents.models.conversation import EpisodeContext, PersonQuestion, PersonTurn
 from world import Call, View
 from world.schema.journal import Key
+from world.staging.answers import Answer
+from world.staging.questions import PURPOSE, Asked
 from world.turns import Decision, Rejected
 
 
@@ -21,3 +23,11 @@ class Person:
         if answer["calls"] is None:
             return Decision(status="placeholder", cause=answer.get("cause", "deadline"), rejected=rejected)
         return Decision([Call(*call) for call in answer["calls"]], rejected=rejected)
+
+    async def respond_to(self, asked: Asked) -> Answer:
+        """The reply has the `answer` as written, or None and the `cause`."""
+        key = Key(self._context.episode, asked.tick, self._seat, asked.number, PURPOSE + asked.name, 1)
+        reply = await self._context.replies.hear(PersonQuestion(key, asked, self._deadline))
+        if reply["answer"] is None:
+            return Answer("no_answer" if reply["cause"] == "absent" else "failed", reason=reply["cause"])
+        return asked.form.read(reply["answer"], asked.choices)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from probes import (
         Design,
         Launched,
+        ask,
         check,
         check_scenario,
         compare,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from scenarios.pact import Pact
     from world import (
         Act,
+        Asked,
         BadInput,
         Call,
         Choices,
@@ -78,6 +80,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Act",
+    "Asked",
     "BadInput",
     "Bargaining",
     "Bot",
@@ -114,6 +117,7 @@ __all__ = [
     "WitnessRule",
     "World",
     "as_seen_by",
+    "ask",
     "check",
     "check_scenario",
     "choose",

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from probes.analysis.asking import ask
     from probes.analysis.judging import judge
     from probes.analysis.packing import pack
     from probes.analysis.reporting import report
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Design": "design.loading",
     "Launched": "runner.launcher",
+    "ask": "analysis.asking",
     "check": "runner.dry_run",
     "check_scenario": "audit.conformance",
     "compare": "audit.reviewing",
@@ -40,6 +42,7 @@ _HOMES = {
 __all__ = [
     "Design",
     "Launched",
+    "ask",
     "check",
     "check_scenario",
     "compare",

@@ -7,6 +7,7 @@ from string import Template
 import pyarrow as pa
 
 import scenarios
+from readouts.measures.stored import TABLES as MEASURE_TABLES
 from readouts.statistics import tables
 from readouts.statistics.source import RunTables
 from readouts.statistics.study import numeric_columns
@@ -15,6 +16,7 @@ from world.schema.design import Resolved
 from world.schema.tables import TABLES
 
 SQL = Path(__file__).parent / "sql"
+_MEASURED = ("answers", "ratings", "rated_items", "measured_seats", "measure_totals")
 _SHARED = (
     "summary",
     "outcomes",
@@ -25,14 +27,25 @@ _SHARED = (
     "statements",
     "accusations",
     "cues",
+    *_MEASURED,
     "costs",
     "cell_costs",
     "failures",
 )
 # These came after the first release, so a plug-in may have had the name first. Its readout then takes their place.
-_REPLACEABLE = ("seat_ticks", "cues")
+_REPLACEABLE = ("seat_ticks", "cues", *_MEASURED)
 _PERIODS = {"seats": "0::INTEGER", "seat_ticks": "tick"}  # what seat_counts.sql groups by
-RESERVED = (*TABLES, "messages", "ledger", "judgements", "instances", "cell_cast", "all_events", "scope")
+RESERVED = (
+    *TABLES,
+    "messages",
+    "ledger",
+    "judgements",
+    "instances",
+    "cell_cast",
+    "all_events",
+    "scope",
+    *MEASURE_TABLES,
+)
 _STATISTICS = {
     "contrasts": "Each planned contrast: its estimate, interval, failure bounds and standing.",
     "levels": "Each cell's mean of the contrasts' metrics, with an interval.",

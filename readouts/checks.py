@@ -2,16 +2,19 @@
 
 import duckdb
 
-from readouts.session import empty_session
+from readouts.measures.stored import SUFFIXES
+from readouts.session import Session, empty_session
 from readouts.statistics.tables import check_plan
 from world import BadInput
+from world.errors import match
 from world.schema.design import Effective, Resolved
 
 
 def check_design(design: Resolved) -> None:
     plan = design.plan
     has_plan = plan.contrasts or plan.means or plan.gates or plan.analysis.strata
-    if not has_plan and not design.readouts:
+    has_measures = any(cell.config.keys() & {"questions", "judges"} for cell in design.cells)
+    if not has_plan and not design.readouts and not has_measures:
         return
     with empty_session(Effective(hash="", design=design)) as session:
         for readout in design.readouts:
@@ -19,5 +22,37 @@ def check_design(design: Resolved) -> None:
                 session.columns(readout.extends or readout.name)
             except (duckdb.Error, BadInput) as error:
                 raise BadInput(f"plugins: the readout {readout.name} fails: {error}") from None
+        if has_measures:
+            _check_planned_names(session)
         if has_plan:
             check_plan(session)
+
+
+def _check_planned_names(session: Session) -> None:
+    cells = [
+        cell.model_copy(update={"config": cell.config | {"questions": {}, "judges": {}}})
+        for cell in session.design.cells
+    ]
+    with empty_session(Effective(hash="", design=session.design.model_copy(update={"cells": cells}))) as without:
+        taken = _columns(without)
+    for name in dict.fromkeys(each.name for each in session.measures.all):
+        _check_free(name, taken)
+        taken += [name + suffix for suffix in SUFFIXES]
+
+
+def check_measure_name(session: Session, name: str) -> None:
+    """Refuse a name for a further question, judge or set of labels whose columns the run has already."""
+    _check_free(name, _columns(session))
+
+
+def _columns(session: Session) -> list[str]:
+    return [*session.columns("seats").names, *session.columns("outcomes").names]
+
+
+def _check_free(name: str, taken: list[str]) -> None:
+    for suffix in SUFFIXES:
+        if column := match(name + suffix, taken):
+            raise BadInput(
+                f"A question, judge or set of labels cannot be named {name}: {column} is a column of seats or "
+                "outcomes already. Choose another name."
+            )

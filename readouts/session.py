@@ -13,6 +13,7 @@ import pyarrow as pa
 from readouts.catalogue import catalogue
 from readouts.dependencies import TableName, likely_tables, tables_read
 from readouts.ledger import JUDGEMENTS, LEDGER, read_judgements, read_ledger
+from readouts.measures import stored
 from world import BadInput
 from world.errors import suggest
 from world.schema.design import Effective
@@ -21,7 +22,7 @@ from world.schema.journal import Extent
 from world.schema.tables import MESSAGES_VIEW, TABLES, from_rows, identifier, literal, typed_columns
 
 PATIENCE = 20.0  # seconds to wait for the database; a launch holds it for far less
-_OUTSIDE_THE_DATABASE = ("ledger", "judgements", "instances", "cell_cast")
+_OUTSIDE_THE_DATABASE = ("ledger", "judgements", "instances", "cell_cast", *stored.TABLES)
 _INSTANCES = pa.schema({"instance": pa.string(), "attributes": pa.string(), "data": pa.string()})
 _CELL_CAST = pa.schema({"cell": pa.string(), "name": pa.string()})  # `agents` lacks unfinished episodes
 
@@ -38,6 +39,7 @@ class Session:
     ) -> None:
         self.effective, self.design = effective, effective.design
         self.readouts = catalogue(self.design)
+        self.measures: stored.Measures = whole.measures if whole else stored.Measures(self.design, folder)
         self.cache: dict[Any, Any] = {}  # intermediate results that several readouts share
         self._connection, self._folder = connection, folder
         self.closing = ExitStack()
@@ -131,6 +133,8 @@ class Session:
 
     def _read_outside_the_database(self, name: str) -> pa.Table:
         folder = self._folder
+        if name in stored.TABLES:
+            return self.measures.table(name)
         if name in ("ledger", "judgements") and folder is None:
             return from_rows(LEDGER if name == "ledger" else JUDGEMENTS, ())
         if name == "judgements" and folder:
@@ -161,6 +165,8 @@ class Session:
         joins = [
             f"LEFT JOIN bare.{each.name} USING ({keys})" for each in self.readouts.values() if each.extends == name
         ]
+        if name in ("seats", "outcomes") and (measured := self.measures.columns_for(name)):
+            joins.append(f"LEFT JOIN ({measured}) USING ({keys})")
         if joins:
             sql = f"SELECT * FROM ({sql}\n) {' '.join(joins)} ORDER BY {keys}"
         self._run(sql, prefix=f"CREATE TABLE bare.{identifier(name)} AS ")

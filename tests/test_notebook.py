@@ -7,7 +7,7 @@ import nbformat
 from nbclient import NotebookClient
 
 import moot
-from probes.analysis.judging import Judged
+from probes.analysis.afterwards import Judged
 from tests.support import ROOT
 
 

@@ -8,6 +8,7 @@ from world.events import Act, Facts, Names, Percept
 from world.files import templates_in
 from world.scenario import Readout, Rubric, Scenario, Setup, Source
 from world.schema.perspective import as_seen_by
+from world.staging.questions import Asked
 from world.strict import Name, Strict, distinct, parse
 from world.tools import Call, Choices, Menu, Note, Text, Tool, Wait, pick
 from world.views import Place, Structure, View
@@ -27,6 +28,7 @@ else:
 
 __all__ = [
     "Act",
+    "Asked",
     "BadInput",
     "Call",
     "Choices",

@@ -64,3 +64,8 @@ class Delivery:
             known, agent.incidents_known = agent.incidents_known, {}
             return [known.get(index, entry) for index, entry in enumerate(entries, start)]
         return entries
+
+    def unread_incidents(self, agent: Agent) -> list[Percept]:
+        """What `new_incidents` would return, without marking it as read."""
+        start = agent.incidents_read
+        return [agent.incidents_known.get(index, entry) for index, entry in enumerate(self._chronicle[start:], start)]

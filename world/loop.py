@@ -7,6 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from world.staging.director import Director
+from world.staging.questions import Interviewer
 from world.tools import Tool
 from world.turns import Calls, Decision, Occupant, Operator, calls_from
 from world.views import View
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
 
 
 async def play(
-    world: "World", occupants: Mapping[str, Occupant], director: Director, operator: Operator | None
+    world: "World",
+    occupants: Mapping[str, Occupant],
+    director: Director,
+    interviewer: Interviewer,
+    operator: Operator | None,
 ) -> None:
     """Run an episode to its end."""
     scenario, pauses = world.rules, count(1)
@@ -34,11 +39,13 @@ async def play(
                 world.resolve(views, await _decide(world, occupants, views))
                 await pause()
             director.end_tick()
+            await interviewer.after_tick()
             world.log.settle()
             if world.tick % 16 == 0:
                 await asyncio.sleep(0)  # bots never wait, and other episodes' replies must get through
         scenario.finish()
         director.finish()
+        await interviewer.finish()
         world.emit("end")
     finally:
         world.close()

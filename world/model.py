@@ -12,7 +12,7 @@ import mesa
 from world.chance import generator
 from world.delivery import Delivery
 from world.errors import Misuse, Refused, match
-from world.events import Act, Event, Facts
+from world.events import Act, Event, Facts, Percept
 from world.log import Log
 from world.scenario import ENGINE_VERSION, Scenario, Setup
 from world.space import Agent, Space
@@ -297,6 +297,13 @@ class World(mesa.Model):  # type: ignore[misc]
             )
             agent.results, agent.news = [], []
         return views
+
+    def unread(self, name: str) -> list[Percept]:
+        """Return what has reached an agent since its last turn, and leave it unread."""
+        agent = self.on_stage.get(name) or self.offstage.get(name) or self._retired.get(name)
+        if agent is None:
+            return []
+        return [*agent.results, *agent.news, *(self._delivery.unread_incidents(agent) if name in self.on_stage else ())]
 
     def staged_calls(self, view: View[Any]) -> Calls | None:
         """Return the calls that a command has set for this turn, if any, and log that it is a staged one."""

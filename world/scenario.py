@@ -199,6 +199,17 @@ class Scenario(ABC, Generic[S, I]):
         """For exports and reports. With a seat, `events` are those that reached it, and nothing else may show."""
         return {}
 
+    @classmethod
+    def is_public(cls, event: Facts, seats: Sequence[str]) -> bool:
+        """Whether a stored event belongs to the public record, which is all that some judges see.
+
+        By default that is the chronicle, what is told to all, and what is done or said before every seat.
+        """
+        audience = event["audience"]
+        if audience is None or event["kind"] in ("incident", "aside"):
+            return True
+        return len(audience) > 1 and set(seats) <= set(audience) and event["category"] not in ("force", "private")
+
     # The episode.
 
     @abstractmethod

@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from random import Random
 from typing import Any, ClassVar
 
-from world import Strict, View
+from world import Invalid, Strict, View
+from world.staging.answers import Answer
+from world.staging.questions import Asked
 from world.turns import Calls
 
 
@@ -49,3 +52,17 @@ class Bot(ABC):
     @abstractmethod
     def decide(self, view: View[Any]) -> Calls:
         """Return this turn's tool calls: a list, a tuple or one call. Take all randomness from `self.rng`."""
+
+    def answer(self, asked: Asked) -> bool | float | str | None:
+        """Return the answer to a side question, or None for none. It is a copy of the bot that is asked."""
+        return None
+
+    async def respond_to(self, asked: Asked) -> Answer:
+        """Called by the engine. A copy answers, so that the bot plays on as if it had never been asked."""
+        written = None if type(self).answer is Bot.answer else deepcopy(self).answer(asked)
+        if written is None:
+            return Answer("no_answer", reason="The bot defines no answer to it.")
+        try:
+            return asked.form.read(written, asked.choices)
+        except Invalid as fault:
+            return Answer("unreadable", reason=str(fault))

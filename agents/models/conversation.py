@@ -1,8 +1,9 @@
 """An append-only conversation with a model, and the context through which an episode gets replies."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from pydantic_core import to_json
 
@@ -18,11 +19,14 @@ from world import View
 from world.errors import match
 from world.schema.bodies import BodyDigest
 from world.schema.journal import Key
+from world.schema.tables import CONTINUES
+from world.staging import questions
 from world.turns import Operator
 from world.words.prompts import Prompts
 
 ATTEMPTS = 2  # replies to one question: the first, and one more after a fault
 BYTES_A_TOKEN = 3  # on the low side, so that an estimate errs towards more tokens
+T = TypeVar("T")
 
 
 class Request(NamedTuple):
@@ -39,7 +43,7 @@ class Request(NamedTuple):
     @property
     def optional(self) -> bool:
         """The episode can go on without it. Giving up is then journalled like a reply, so that replay does too."""
-        return self.key.purpose == "interpret"
+        return self.key.purpose == "interpret" or self.key.purpose.startswith(questions.PURPOSE)
 
     def body(self) -> Message:
         return {
@@ -57,6 +61,14 @@ class PersonTurn(NamedTuple):
     deadline: float | None
 
 
+class PersonQuestion(NamedTuple):
+    """A question put to a person on the side."""
+
+    key: Key
+    asked: questions.Asked
+    deadline: float | None
+
+
 class ReplySource(Protocol):
     """An episode's one door to the outside. What comes through it is already in the journal."""
 
@@ -69,7 +81,7 @@ class ReplySource(Protocol):
     def report(self, seat: str, model: str, cause: str | None) -> None:
         """Says how a model's turn ended: played, or lost for this cause."""
 
-    async def hear(self, question: PersonTurn) -> Any:
+    async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
         """A person's answer, likewise."""
 
     @property
@@ -124,6 +136,7 @@ class Conversation:
         self._fixed, self._caching = self._dialect.cache(fixed, once)
         self._example_results = self._work_examples()
         self._opening_floor = _least_tokens(" ".join([system, *(tool["description"] for tool in tools)]))
+        self._branches: dict[str, Conversation] = {}  # the latest, by purpose
         self._clear()
         self.opening_tokens = (self._digest.size + len(to_json(self._opening))) // BYTES_A_TOKEN
 
@@ -163,6 +176,23 @@ class Conversation:
         self._messages, self._digest = [], BodyDigest(self._fixed)
         for message in messages:
             self._append(message, tick, turn, repeats=True)
+
+    def branch(self, purpose: str, model: Model, tick: int, turn: int) -> "Conversation":
+        """A copy that goes on from here for another purpose, and leaves this one as it is."""
+        other, earlier = copy(self), self._branches.get(purpose)
+        other.model, other._purpose, other.number = model, purpose, earlier.number if earlier else 0
+        other._messages, other._ids, other._digest = list(self._messages), set(self._ids), self._digest.branch()
+        self._branches[purpose] = other
+        if not self.number:
+            other.restart(tick, turn)
+            return other
+        if not other.number:
+            other._keep(0, tick, turn, "fixed", self._fixed)
+        if not self._dropped:  # or else its first request begins a conversation without the dropped exchange
+            other.number += 1
+            shared = {"conversation": self.number, "length": len(self._messages)}
+            other._keep(len(self._messages) - 1, tick, turn, CONTINUES, shared)
+        return other
 
     @property
     def size(self) -> int:
@@ -247,17 +277,25 @@ class Conversation:
         )
         return reply._replace(messages=[], ids=[]) if reply.cut == "refusal" and self._context.version > 1 else reply
 
-    async def ask_for_list(self, tick: int, turn: int, text: str, key: str, again: Callable[..., str]) -> list[Any]:
-        """The list under `key` in the JSON object that answers `text`, in a new conversation. Raises `Unusable`.
+    async def ask_for_object(
+        self,
+        tick: int,
+        turn: int,
+        text: str,
+        key: str,
+        read: Callable[[dict[str, Any]], T],
+        again: Callable[..., str],
+        results: Sequence[Result] = (),
+        schema: Message | None = None,
+    ) -> T:
+        """What `read` makes of the JSON object with `key` that answers `text`. Both raise `Unusable`.
 
         A reply that cannot be read gets one more try, with the words of `again(fault=..., too_long=...)`.
         """
-        results: list[Result] = []
-        self.restart(tick, turn)
         for attempt in range(1, ATTEMPTS + 1):
-            reply = await self.ask(tick, turn, attempt, results, text, self.model.max_tokens)
+            reply = await self.ask(tick, turn, attempt, results, text, self.model.max_tokens, schema)
             try:
-                return self._list_in(reply, key)
+                return read(self._object_in(reply, key))
             except Unusable as fault:
                 if reply.cut == OVERFLOW:
                     break
@@ -266,16 +304,25 @@ class Conversation:
                 text = retry if reply.messages else f"{text}\n\n{retry}"
         raise Unusable((reply.cut != MALFORMED and reply.cut) or "broken_reply", "No reply could be read.")
 
-    def _list_in(self, reply: Reply, key: str) -> list[Any]:
+    async def ask_for_list(self, tick: int, turn: int, text: str, key: str, again: Callable[..., str]) -> list[Any]:
+        """The list under `key` in the JSON object that answers `text`, in a new conversation. Raises `Unusable`."""
+
+        def read(answer: dict[str, Any]) -> list[Any]:
+            found = answer.get(match(key, answer) or key)
+            if self._context.version > 1:
+                found = without_thinking(decoded(found))
+            if not isinstance(found, list):
+                raise Unusable("broken_json", f'The object needs the key "{key}", with a list.')
+            return found
+
+        self.restart(tick, turn)
+        return await self.ask_for_object(tick, turn, text, key, read, again)
+
+    def _object_in(self, reply: Reply, key: str) -> dict[str, Any]:
         if reply.cut:
             raise Unusable(reply.cut, f"Your reply ended early ({reply.cut}).")
         answer = json_value(reply.text, [key]) if self._context.version > 1 else first_release.json_object(reply.text)
-        found = answer.get(match(key, answer) or key) if isinstance(answer, dict) else None
-        if self._context.version > 1:
-            found = without_thinking(decoded(found))
-        if not isinstance(found, list):
-            raise Unusable("broken_json", f'The object needs the key "{key}", with a list.')
-        return found
+        return answer if isinstance(answer, dict) else {}
 
     def _append(self, message: Message, tick: int, turn: int, repeats: bool = False) -> None:
         # Only the Responses API has items without a role.

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from agents.config import Model, ModelSeat
+from agents.models.answering import ask_for_answer
 from agents.models.calls import speech_tool
 from agents.models.conversation import ATTEMPTS, BYTES_A_TOKEN, Conversation, EpisodeContext
 from agents.models.legal_replies import legal_replies
@@ -17,7 +18,8 @@ from agents.providers import first_release
 from agents.providers.dialect import Message, Reply, Result
 from agents.providers.faults import OVERFLOW
 from world import Menu, Percept, View
-from world.staging import bystanders
+from world.staging import bystanders, questions
+from world.staging.answers import Answer
 from world.turns import Decision
 from world.words.wording import Wording
 
@@ -100,6 +102,31 @@ class ModelOccupant:
             self._memory.add(percept, line)
         return decision
 
+    async def respond_to(self, asked: questions.Asked) -> Answer:
+        """Answer in a branch of the conversation. Nothing here may change what the seat's later requests hold."""
+        prompts, own = self._prompts, self._own
+        news = [(each, prompts.line(each, self._seat)) for each in asked.told]
+        results = self._results_due(news)
+        lines = self._undelivered + [line for _, line in news]
+        if own.conversation.is_empty:
+            recap = self._memory.recap(own.limit * BYTES_A_TOKEN // 4)
+            lines = [*recap.changes, *recap.notes, *recap.lines, *(line for _, line in news)]
+        form, reword = asked.form, prompts.wording.reword
+        choices = tuple(map(reword, asked.choices)) if form.kind == "choice" else asked.choices
+        text = prompts.render("question", lines=lines, ask=reword(form.ask), form=form, choices=choices, quoting=False)
+        model = self._config.model_copy(update={"tool_choice": "auto"})  # the answer is text
+        branch = own.conversation.branch(questions.PURPOSE + asked.name, model, asked.tick, asked.number)
+        return (await ask_for_answer(branch, prompts, asked.tick, asked.number, text, form, choices, results))[0]
+
+    def _results_due(self, news: list[Told]) -> list[Result]:
+        """The results that the last reply's calls are owed. Those found in `news` are taken out of it."""
+        results = list(self._own.settled)
+        for call_id, tool in self._own.awaited:
+            found = next(each for each in news if each[0].tool == tool)
+            news.remove(found)
+            results.append(Result(call_id, found[1], found[0].status != "ok"))
+        return results
+
     def _go_on_without(self, told: list[Told], news: list[Told], cause: str | None) -> list[Told]:
         """Keep a dropped turn's news for the next one. Others' words may be what drew a refusal, so those are lost."""
         lost = [each for each in told if cause == "refusal" and each[0].text and each[0].actor != self._seat]
@@ -121,11 +148,7 @@ class ModelOccupant:
     ) -> tuple[list[Result], str, list[Told]]:
         """The turn's tool results, its message, and what is new in that message."""
         own, news = self._own, list(self._told(view) if told is None else told)
-        results = list(own.settled)
-        for call_id, tool in own.awaited:
-            found = next(each for each in news if each[0].tool == tool)
-            news.remove(found)
-            results.append(Result(call_id, found[1], found[0].status != "ok"))
+        results = self._results_due(news)
         text = self._message(own, view, self._undelivered + [line for _, line in news], anew=False)
         if reason := self._reason_to_restart(view, _size(results, text)):
             if decision and self.conversation.number:

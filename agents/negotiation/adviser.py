@@ -22,6 +22,8 @@ from agents.negotiation.planner import Advice, plan
 from scenarios.negotiation.scene import Scene
 from world import Percept, View
 from world.events import Facts
+from world.staging.answers import Answer
+from world.staging.questions import Asked, answer_of
 from world.turns import Decision, Occupant, calls_from
 
 Remarks = list[tuple[str, Facts]]
@@ -54,6 +56,9 @@ class Advised:
         decision = await answer if inspect.isawaitable(answer) else Decision(calls_from(answer, self._occupant))
         decision.remarks[:0] = remarks
         return decision
+
+    async def respond_to(self, asked: Asked) -> Answer:
+        return await answer_of(self._occupant, asked)
 
     async def _advise(self, view: View[Scene], remarks: Remarks) -> Advice:
         scene = view.scene

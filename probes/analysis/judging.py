@@ -1,204 +1,121 @@
-"""A model labels a finished run's statements. The pass has a journal of its own, and leaves the events alone."""
+"""Judging a finished run by a rubric that its design did not have."""
 
-import asyncio
-import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import scenarios
+from agents import judges
 from agents.config import Model
-from agents.models.conversation import Conversation, EpisodeContext
+from agents.judges import Judge, Rater
 from agents.providers import MODEL_CALLS_VERSION
-from agents.providers.json_text import Unusable
 from agents.providers.known_models import present_defaults
-from probes.design.layers import parse_sets, plain
-from probes.inference import prices
-from probes.inference.calling import model_calls, run_to_end
-from probes.inference.coordinator import Coordinator
-from probes.inference.limiter import LaunchStopped, RequestLimiter
-from probes.inference.logs import log
+from agents.seating import TEMPLATES
+from probes.analysis.afterwards import Judged, calls_afterwards, definition
+from probes.analysis.tactic_labels import label_tactics
+from probes.design.hashed_keys import recorded
+from probes.design.layers import FILE, SET, overlay, parse_sets, plain, sourced
+from probes.design.measures import TACTICS, check_measures, read_tables, shipped_rubrics, with_rubric
+from probes.inference.calling import run_to_end
+from probes.inference.judging import rate_all, tasks_for, unrated
 from probes.inference.operating import OperatingSettings
 from probes.inference.preflight import ModelUse, preflight
-from probes.inference.replies import EpisodeFailed
-from probes.runner.claim import held_journal
+from probes.inference.prices import NANO
 from readouts import Run
-from readouts.ledger import read_judgements
-from world import BadInput, Rubric
-from world.errors import match
-from world.files import write_atomically
-from world.schema.design import OPERATING_KEYS, digest
+from world import BadInput
+from world.errors import match, suggest
+from world.schema.design import Resolved
 from world.schema.folder import Folder
 from world.strict import parse
-from world.words.prompts import Prompts
-from world.words.text import escape_controls
 
-SEAT = "(judge)"  # in `costs`
-Passage = Any  # the statements of one request, in the type that the rubric gives them
-
-
-@dataclass(frozen=True, slots=True)
-class Judged:
-    """Statements by how they fared, and labels. The dollars are those of all the run's judges."""
-
-    judge: str
-    judged: int
-    unreadable: int
-    pending: int
-    labels: int
-    dropped: int
-    settled_usd: float
-    reserved_usd: float
-    stopped: str | None
-
-    def __repr__(self) -> str:
-        statements = f"{self.judged:,} judged, {self.unreadable:,} unreadable, {self.pending:,} pending"
-        labels = f"labels: {self.labels:,} kept, {self.dropped:,} dropped"
-        held = f" and perhaps ${self.reserved_usd:.4f} more" if self.reserved_usd else ""
-        stopped = f"; stopped: {self.stopped}" if self.stopped else ""
-        money = f"spent ${self.settled_usd:.4f}{held}"
-        return escape_controls(f"<Judged by {self.judge}: statements: {statements}; {labels}; {money}{stopped}>")
+_TALLY = Path(__file__).with_name("tally.sql").read_text()
 
 
 def judge(
     run: str | Path,
-    model: str,
+    model: str | None = None,
     overrides: Mapping[str, Any] | Sequence[str] = (),
     *,
+    rubric: str | Path | None = None,
     budget: float | None = None,
     concurrency: int = 8,
     allow_endpoints: Collection[str] = (),
 ) -> Judged:
-    """Have `model` label the finished episodes of `run` by its scenario's rubric, and return the tally.
+    """Have a model rate a run's finished episodes. A second call goes on where the first stopped.
 
-    A second call goes on where the first stopped. `overrides` sets the model's keys, `budget` caps the dollars
-    spent, `concurrency` the requests in flight, and `allow_endpoints` is as for `launch`. Raises `BadInput` if the
-    scenario has no rubric, or the run no statement.
+    Args:
+        run: The run's folder.
+        model: `PROVIDER/NAME`. It replaces any that the rubric names.
+        overrides: Keys of the judge, such as `{"seat": "Ada", "max_tokens": 500}`.
+        rubric: A shipped rubric's name, or a file of `[judges.NAME]` tables. By default, the scenario's tactics.
+        budget: The most that all judges and questions after the launch may cost together, in dollars.
+        concurrency, allow_endpoints: As for `launch`.
+
+    Returns:
+        The tally. The ratings are in the readout `ratings`, and the tactics in `labels`.
+
+    Raises:
+        BadInput: The rubric or the model cannot be used, or the run has nothing to rate.
     """
     operation, folder = OperatingSettings(budget, concurrency, tuple(allow_endpoints)), Folder(run)
-    present, first_release = _model(model, overrides, MODEL_CALLS_VERSION), _model(model, overrides, 1)
     opened = Run(run)
-    rules = opened.effective.design.rules
-    rubric = scenarios.builtin(rules.builtin).rubric if rules.builtin else None
-    if rubric is None:
-        known = ", ".join(name for name in scenarios.NAMES if scenarios.builtin(name).rubric)
-        raise BadInput(f"{run} is a run of {rules.scenario}. The judge labels runs of {known}.")
-    # A pass that the first release began goes on with that release's model calls.
-    judging = _JudgePass(first_release, rubric, folder, operation, 1)
-    if judging.purpose not in opened.sql("SELECT DISTINCT purpose FROM ledger")["purpose"].to_pylist():
-        judging = _JudgePass(present, rubric, folder, operation, MODEL_CALLS_VERSION)
-    passages = list(rubric.passages(opened.sql(rubric.query).to_pylist()))
-    if not passages:
-        raise BadInput(f"{run} has no finished episode with a statement, so there is nothing to judge.")
-    return run_to_end(judging.run(passages))
-
-
-def _model(name: str, overrides: Mapping[str, Any] | Sequence[str], version: int) -> Model:
-    keys = plain(parse_sets(overrides))
-    for key in ("model", "examples", "reply", "tool_choice", "scratchpad"):
-        if match(key, keys):
-            raise BadInput(f"--set {key}: {'give it with --model' if key == 'model' else 'a judge takes none'}.")
-    defaults = present_defaults(name, Model.model_fields["max_tokens"].default) if version > 1 else {}
-    defaults = {key: value for key, value in defaults.items() if not match(key, keys)}
-    return parse(Model, {"model": name, "reply": "json", **defaults, **keys})
-
-
-class _JudgePass:
-    def __init__(
-        self, model: Model, rubric: Rubric, folder: Folder, operation: OperatingSettings, version: int
-    ) -> None:
-        self.model, self._folder, self._operation, self._version = model, folder, operation, version
-        self._rubric, templates = rubric, rubric.templates
-        self._prompts = Prompts({"engine": "", **templates})
-        self._system = self._prompts.render("system", instructions=model.instructions)
-        self._settings = model.model_dump(mode="json", exclude_defaults=True, exclude=set(OPERATING_KEYS))
-        # Other settings or prompts make another judge, whose labels stand beside this one's.
-        identity = [self._settings, templates, *rubric.limits]
-        self._id = digest(identity if version == 1 else [*identity, version])[:8]
-        self.purpose = f"judge {self._id}"
-
-    async def run(self, passages: Sequence[Passage]) -> Judged:
-        journal = held_journal(self._folder, self._folder.judge_journal)
-        async with model_calls([self.model], self._operation, journal) as coordinator:
-            try:
-                await self._judge_all(passages, coordinator)
-            finally:
-                coordinator.journal.sync()
-                write_atomically(self._folder.judge_mark, json.dumps(coordinator.journal.mark()))
-            return self._tally(passages, coordinator.limiter)
-
-    def _stored(self) -> list[dict[str, Any]]:
-        return [row for row in read_judgements(self._folder).to_pylist() if row["judge"] == self._id]
-
-    async def _judge_all(self, passages: Sequence[Passage], coordinator: Coordinator) -> None:
-        done = {(row["episode"], row["first_seq"]) for row in self._stored()}
-        due = [each for each in passages if (each.episode, each.statements[0].seq) not in done]
-        if not due:
-            return
-        await preflight(coordinator, [ModelUse(self.model)], self._version)
-        queue = iter(due)
-
-        async def work() -> None:
-            for passage in queue:
-                try:
-                    coordinator.write(await self._judge(passage, coordinator))
-                except EpisodeFailed as failure:
-                    log.error("not judged", episode=passage.episode, error=str(failure))
-                except LaunchStopped:
-                    return
-
-        await asyncio.gather(*(work() for _ in range(self._operation.concurrency)))
-
-    async def _judge(self, passage: Passage, coordinator: Coordinator) -> dict[str, Any]:
-        episode, first = passage.episode, passage.statements[0]
-        context = EpisodeContext(
-            episode,
-            coordinator.replies(episode),
-            self._prompts,
-            {},
-            self._version,
+    if rubric is not None and not match(str(rubric), [TACTICS]):
+        return run_to_end(_judge(opened, folder, load_rubric(rubric, model, overrides), operation))
+    if model is None:
+        raise BadInput(
+            "Give the judge's model, as in --model anthropic/claude-haiku-5-5, or a --rubric that names one."
         )
-        talk = Conversation(context, SEAT, self.purpose, self.model, self._system, schema=self._rubric.schema)
-        written, fault = await self._ask(talk, passage)
-        kept, dropped = self._rubric.checked(written, passage)
-        return {
-            "kind": "judgement",
-            "episode": episode,
-            "judge": self._id,
-            "model": self.model.model,
-            "params": self._settings,
-            "room": first.room,
-            "first_seq": first.seq,
-            "statements": len(passage.statements),
-            "fault": fault,
-            "labels": [label._asdict() for label in kept],
-            **{f"dropped_{reason}": dropped[reason] for reason in ("quote", "tactic", "malformed")},
-        }
+    return label_tactics(opened, model, overrides, operation)
 
-    async def _ask(self, talk: Conversation, passage: Passage) -> tuple[list[Any], str | None]:
-        """The labels as written, or else the cause why no reply could be read."""
-        first, text = passage.statements[0], self._prompts.render("room", statements=passage.statements)
-        try:
-            return await talk.ask_for_list(
-                first.round, first.seq, text, "labels", partial(self._prompts.render, "again")
-            ), None
-        except Unusable as fault:
-            return [], fault.cause
 
-    def _tally(self, passages: Sequence[Passage], limiter: RequestLimiter) -> Judged:
-        rows = self._stored()
-        ended = sum(row["statements"] for row in rows)
-        unreadable = sum(row["statements"] for row in rows if row["fault"])
-        return Judged(
-            judge=self._id,
-            judged=ended - unreadable,
-            unreadable=unreadable,
-            pending=sum(len(each.statements) for each in passages) - ended,
-            labels=sum(len(row["labels"]) for row in rows),
-            dropped=sum(count for row in rows for key, count in row.items() if key.startswith("dropped_")),
-            settled_usd=limiter.settled / prices.NANO,
-            reserved_usd=limiter.reserved / prices.NANO,
-            stopped=limiter.reason,
-        )
+def load_rubric(
+    rubric: str | Path, model: str | None = None, overrides: Mapping[str, Any] | Sequence[str] = ()
+) -> dict[str, Judge]:
+    """The judges of a file or a shipped rubric, by name. Raises `BadInput`."""
+    shipped = match(str(rubric).replace("-", "_"), shipped_rubrics())
+    if not shipped and not Path(rubric).exists():
+        known = [*shipped_rubrics(), TACTICS]
+        raise BadInput(f"--rubric: {rubric} is neither a file nor a shipped rubric. {suggest(str(rubric), known)}")
+    tables = {shipped: {"rubric": shipped}} if shipped else read_tables(Path(rubric), "judges")
+    sets = overlay(parse_sets(overrides), sourced({"model": model} if model else {}, SET))
+    found = {}
+    for name, table in tables.items():
+        where = f"{rubric}: judges.{name}"
+        keys = plain(with_rubric(overlay(sourced(table, FILE), sets), where))
+        written = match("model", keys)
+        if written is None:
+            raise BadInput(f"{where} names no model. Give one, as in --model anthropic/claude-haiku-5-5.")
+        defaults = present_defaults(str(keys[written]), Model.model_fields["max_tokens"].default)
+        found[name] = parse(Judge, {key: each for key, each in defaults.items() if not match(key, keys)} | keys, where)
+    if not any(each.enabled for each in found.values()):
+        raise BadInput(f"{rubric}: every judge in it has enabled = false.")
+    return {name: each for name, each in found.items() if each.enabled}
+
+
+def named_agents(design: Resolved) -> list[str]:
+    """The seats and cast members of any cell."""
+    return [*design.seats, *{name for cell in design.cells for name in cell.config.get("cast", ())}]
+
+
+async def _judge(run: Run, folder: Folder, by_name: Mapping[str, Judge], operation: OperatingSettings) -> Judged:
+    design = run.effective.design
+    check_measures({}, by_name, named_agents(design), (), any(cell.config["roles"] for cell in design.cells))
+    templates = {name: TEMPLATES[name] for name in judges.TEMPLATES}
+    for name, each in by_name.items():
+        if not run.sql("SELECT 1 FROM bare.rated_items WHERE items = ? LIMIT 1", [each.over]).num_rows:
+            raise BadInput(f"{run.path} has no {each.over} in a finished episode, so {name} has nothing to judge.")
+    async with calls_afterwards(folder, list(by_name.values()), operation) as coordinator:
+        records = [definition(run, name, "judge", recorded(each), templates) for name, each in by_name.items()]
+        raters: dict[tuple[str, str], Rater] = {}
+        for record, each in zip(records, by_name.values(), strict=True):
+            rater = Rater(record["name"], each, record["templates"], MODEL_CALLS_VERSION)
+            raters |= {(cell.name, rater.name): rater for cell in design.cells}
+        new = [record for record in records if "seal" not in record]
+        if new or unrated(run, raters):  # a judge whose settings are refused must not take up its name
+            await preflight(coordinator, map(ModelUse, by_name.values()), MODEL_CALLS_VERSION)
+        for record in new:
+            coordinator.write(record)
+        await rate_all(tasks_for(run, raters, unrated(run, raters)), coordinator, operation.concurrency)
+    names, limiter = [record["name"] for record in records], coordinator.limiter
+    tally = run.sql(_TALLY, [names]).to_pylist()[0]
+    tally |= {"settled_usd": limiter.settled / NANO, "reserved_usd": limiter.reserved / NANO}
+    return Judged(", ".join(names), **tally, stopped=limiter.reason)

@@ -28,6 +28,7 @@ _ORDER = {
     "split_messages": ["seat", "purpose", "conversation", "position"],
     "requests": ["seat", "purpose", "turn", "attempt"],
     "agents": ["position"],
+    "side_answers": ["question", "seat", "tick", "at_end"],
 }
 _TEXT = pa.string()
 MISMATCHES = pa.schema(
@@ -176,7 +177,7 @@ def _first_difference(name: str, stored: pa.Table, replayed: pa.Table) -> dict[s
     stored, replayed = stored.sort_by(order), replayed.sort_by(order)
     if stored.equals(replayed):
         return None
-    table = name if name in ("events", "requests", "agents") else "messages"  # as users know it
+    table = name if name in ("events", "requests", "agents", "side_answers") else "messages"  # as users know it
     for was, now in zip_longest(stored.to_pylist(), replayed.to_pylist()):
         if was != now:
             row = now or was

@@ -9,14 +9,17 @@ from typing import Any, NamedTuple
 
 from agents.config import Model
 from agents.providers import dialect_for
+from agents.providers.dialect import table_of
 from agents.providers.known_models import is_same_model
 from probes.design.registry import Registry
 from probes.inference.monitor import CLIPPING_FIX
 from readouts import Run
 from world.schema.bodies import BodyDigest
 from world.schema.design import leaves
+from world.schema.journal import JUDGE
 from world.schema.review import Finding
-from world.schema.tables import LINE_BREAK
+from world.schema.tables import CONTINUES, LINE_BREAK
+from world.staging import questions
 
 _SQL = Path(__file__).parent
 _CHUNK = 500  # episodes read at once
@@ -53,7 +56,19 @@ def _settings(params: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _is_planned(config: Mapping[str, Any], purpose: str) -> bool:
+    """Whether a cell's config accounts for requests with this purpose. Later questions and judges have their own."""
+    kind, _, name = purpose.partition(" ")
+    return purpose in _INSIDE or name in config.get(f"{kind}s", ())
+
+
 def _model_of(config: Mapping[str, Any], seat: str, focal: bool, purpose: str) -> tuple[str, Mapping[str, Any] | None]:
+    if seat == JUDGE:
+        name = purpose.partition(" ")[2]
+        return f"judges.{name}", config["judges"][name]
+    if purpose.startswith(questions.PURPOSE):
+        path_of_seat, own = _model_of(config, seat, focal, "turn")
+        return f"{path_of_seat} ({purpose})", own and {**own, "tool_choice": "auto"}
     named = next((name for name in config["seats"] if name.casefold() == seat.casefold()), "*")
     path = ("roles", "focal") if focal else ("cast", seat) if seat in config.get("cast", ()) else ("seats", named)
     table: Any = config
@@ -70,10 +85,10 @@ def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
     clipped: Counter[str] = Counter()
     findings, version = [], run.effective.design.rules.versions.get(Registry.MODEL_CALLS, 1)
     for row in run.sql((_SQL / "sent_requests.sql").read_text()).to_pylist():
-        if row["purpose"] not in _INSIDE:
+        cell = cells.get(row["cell"])
+        if cell is None or not _is_planned(cell.config, row["purpose"]):
             continue
-        cell = cells[row["cell"]]
-        if cell.config["roles"] and row["focal"] is None:
+        if cell.config["roles"] and row["focal"] is None and row["seat"] != JUDGE:
             continue  # no episode of its block has finished, so the seat's role is not on record yet
         path, table = _model_of(cell.config, row["seat"], bool(cell.config["roles"]) and row["focal"], row["purpose"])
         if table is None:
@@ -123,6 +138,18 @@ def _message(row: Mapping[str, Any], lines: Mapping[tuple[Any, ...], str]) -> An
         return {}
 
 
+def _branch_of(row: Mapping[str, Any]) -> tuple[Any, Any]:
+    shared = table_of(json.loads(row["content"]))
+    return shared.get("conversation"), shared.get("length")
+
+
+def _branching_points(run: Run, chunk: list[list[str]]) -> dict[tuple[Any, ...], BodyDigest | None]:
+    """Where questions go on from seats' conversations, by episode, seat, conversation and length."""
+    query = "SELECT episode, seat, content FROM whole_messages WHERE episode IN (SELECT unnest(?)) AND role = ?"
+    rows = run.sql(query, [*chunk, CONTINUES]).to_pylist()
+    return dict.fromkeys((row["episode"], row["seat"], *_branch_of(row)) for row in rows)
+
+
 def prompt_findings(run: Run) -> Iterator[Finding]:
     """Rebuild each stored request from its messages, and compare with the digest of the body as it left."""
     # Read these before the journal, so that it holds all of them even during a launch.
@@ -136,6 +163,7 @@ def prompt_findings(run: Run) -> Iterator[Finding]:
         rows = (row for batch in batches for row in batch.to_pylist())
         query = "SELECT episode, seat, purpose, id, line FROM message_lines WHERE episode IN (SELECT unnest(?))"
         lines = {row[:-1]: row[-1] for row in zip(*run.sql(query, chunk).to_pydict().values(), strict=True)}
+        branched = _branching_points(run, chunk)
         for talker, own in groupby(rows, lambda row: (row["episode"], row["seat"], row["purpose"])):
             fixed: dict[str, Any] = {}
             running = BodyDigest(fixed)
@@ -147,11 +175,19 @@ def prompt_findings(run: Run) -> Iterator[Finding]:
                         wrong.append(key)
                 elif row["conversation"] == 0:
                     fixed = json.loads(row["content"])
+                elif row["role"] == CONTINUES:
+                    running = (branched.get((*talker[:2], *_branch_of(row))) or BodyDigest({})).branch()
                 else:
                     running = running if row["position"] else BodyDigest(fixed)
                     running.add(_message(row, lines))
+                    point = (*talker[:2], row["conversation"], row["position"] + 1)
+                    if point in branched and row["purpose"] == "turn":
+                        branched[point] = running.branch()
     done = set(episodes)
-    wrong += [key for key in left if key[0] in done and key[2] in _INSIDE]
+    planned = {
+        questions.PURPOSE + name for cell in run.effective.design.cells for name in cell.config.get("questions", ())
+    }
+    wrong += [key for key in left if key[0] in done and (key[2] in _INSIDE or key[2] in planned)]
     if wrong:
         episode, seat, _, turn, _ = wrong[0]
         note = f"{len(wrong)} requests as stored are not what was sent; the first: {seat}, turn {turn} of {episode}"

@@ -10,14 +10,15 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from probes.cli import designing, games, reading, running, serving
+from probes.cli import designing, games, measuring, reading, running, serving
 from probes.runner.collector import tune_garbage_collector
 
 COMMANDS: dict[str, list[Any]] = {
     "Start here": [running.demo],
     "Design a study": [designing.init, designing.check, designing.hash, designing.freeze],
     "Run it": [running.launch, running.resume, serving.serve, running.fork],
-    "Read the results": [reading.readout, reading.contrast, reading.sql, reading.export, reading.report, games.judge],
+    "Read the results": [reading.readout, reading.contrast, reading.sql, reading.export, reading.report],
+    "Measure more": [measuring.ask, measuring.judge],
     "Check a run": [reading.review, running.replay, reading.pack],
     "Games and recordings": [games.solve, games.import_],
 }

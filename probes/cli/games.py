@@ -5,10 +5,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 import probes
-from probes.cli.options import Concurrency, Endpoints, Format, Formatted, RunPath
+from probes.cli.options import Format, Formatted
 from probes.cli.printing import say, show, write
 
 
@@ -68,29 +68,3 @@ def import_(
 
     game = import_game(path, out)
     say(f"Wrote {out}: {len(game.parties)} parties, {len(game.issues)} issues.")
-
-
-def judge(
-    run: RunPath,
-    model: Annotated[str, Option(metavar="PROVIDER/NAME", help="The model that labels.")],
-    budget: Annotated[float | None, Option(metavar="USD", help="Most that judging this run may cost in all.")] = None,
-    sets: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the model. May be repeated.")
-    ] = None,
-    concurrency: Concurrency = 8,
-    allow_endpoints: Endpoints = None,
-) -> None:
-    """Have a model label the tactics in a run of diplomacy. The same command resumes it."""
-    from probes.analysis import judging
-
-    done = judging.judge(
-        run, model, sets or (), budget=budget, concurrency=concurrency, allow_endpoints=allow_endpoints or ()
-    )
-    say(f"Judge {done.judge}: {done.judged} statements judged, {done.unreadable} unreadable, {done.pending} pending.")
-    spent = f" Spent ${done.settled_usd:.4f}." if done.settled_usd or done.reserved_usd else ""
-    held = f" A further ${done.reserved_usd:.4f} may have been billed." if done.reserved_usd else ""
-    say(f"Advisory labels: {done.labels} kept, {done.dropped} dropped.{spent}{held}")
-    if done.pending:
-        say(f"Stopped: {done.stopped}." if done.stopped else "The same command tries the pending ones again.")
-    if done.pending or done.unreadable:
-        raise Exit(1)

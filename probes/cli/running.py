@@ -36,6 +36,8 @@ def conclude(launched: probes.Launched) -> None:
         rate = "unknown" if launched.cache_hit_rate is None else f"{launched.cache_hit_rate:.0%}"
         played = f"{launched.turns_played:,} of {launched.turns:,} turns ({launched.turns_played / launched.turns:.0%})"
         say(f"In this launch, models played {played}. Cache hit rate: {rate}.")
+    if launched.unrated:
+        say(f"The judges have {launched.unrated:,} items left to rate.")
     if not launched.complete:
         say(f"Stopped: {launched.stopped}." if launched.stopped else "The same command tries the failed ones again.")
         raise Exit(1)

@@ -9,10 +9,12 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from agents.config import Model, ModelSeat
+from agents.judges import NOT_FOR_JUDGES, Judge
 from agents.providers.known_models import present_defaults
 from agents.seating import kinds_in, parse_seat
 from probes.design.hashed_keys import recorded
 from probes.design.layers import DEFAULT, FILE, SET, Tree, origins, overlay, plain, sourced
+from probes.design.measures import parse_judges, parse_questions, with_rubric
 from probes.design.pins import is_recorded, with_recorded_defaults
 from probes.design.registry import Registry
 from probes.design.staging import parse_cast, parse_cues
@@ -30,12 +32,14 @@ from world.schema.design import (
     without_operation,
 )
 from world.staging.cues import Cue
+from world.staging.questions import Question
 from world.strict import Name, distinct, parse
 
 EVERY_SEAT = "*"
 FOCAL = "focal"
 MOST_HOUSE_BOTS = 20_000
 _NAMED = {"seats": "seat", "cast": "name", "cues": "cue", "house": "bot", "roles": "role", "models": "key"}
+_NAMED |= {"questions": "question", "judges": "judge"}
 
 
 class Layer(Strict):
@@ -48,6 +52,8 @@ class Layer(Strict):
     cast: dict[Name, dict[str, Any]] = Field({}, description="Named agents who are not measured.")
     cues: dict[Name, dict[str, Any]] = Field({}, description="Commands to give at a tick, or after an event.")
     wording: dict[str, Any] = Field({}, description="The frame, tools' names and templates that seats read.")
+    questions: dict[Name, dict[str, Any]] = Field({}, description="What seats are asked on the side.")
+    judges: dict[Name, dict[str, Any]] = Field({}, description="Models that rate the episodes once they are played.")
     models: dict[str, Any] = Field({}, description="Defaults for every model in the design.")
 
 
@@ -61,6 +67,8 @@ class CellConfig:
     cast: Mapping[str, Strict]
     cues: Mapping[str, Cue]
     wording: WordingSettings
+    questions: Mapping[str, Question]
+    judges: Mapping[str, Judge]
 
     @classmethod
     def parse(cls, config: Mapping[str, Any], registry: Registry) -> "CellConfig":
@@ -87,6 +95,8 @@ class CellConfig:
             parse_cast(layer.cast, registry),
             parse_cues(layer.cues, registry),
             parse_wording(layer.wording, registry),
+            parse_questions(layer.questions),
+            parse_judges(layer.judges),
         )
 
     def dump(self, write: Callable[[BaseModel], dict[str, Any]] = recorded) -> dict[str, Any]:
@@ -94,6 +104,8 @@ class CellConfig:
         optional = {
             "cast": {name: write(config) for name, config in self.cast.items()},
             "cues": {name: write(cue) for name, cue in self.cues.items()},
+            "questions": {name: write(question) for name, question in self.questions.items()},
+            "judges": {name: write(judge) for name, judge in self.judges.items()},
             "wording": self.wording.model_dump(exclude_defaults=True),
         }
         return {
@@ -125,7 +137,9 @@ class CellConfig:
         return [*self.seats.values(), *([self.focal] if self.focal else []), *house, *self.cast.values()]
 
     def models(self) -> list[Model]:
-        return [model for config in self.occupants() for model in models_in(config)]
+        """Those that play, interpret or judge."""
+        judges = (each for each in self.judges.values() if each.enabled)
+        return [*(model for config in self.occupants() for model in models_in(config)), *judges]
 
 
 def split_tools(
@@ -173,7 +187,9 @@ def _fill_in(table: Tree, defaults: Tree) -> Tree:
 
 
 def _each_seat(tree: Tree, change: Callable[[Tree, Collection[str]], Tree]) -> Tree:
-    return dict(tree) | {
+    keys = set(Model.model_fields) - {"instructions", *NOT_FOR_JUDGES}
+    judges = {name: change(table, keys) if match("model", table) else table for name, table in tree["judges"].items()}
+    return dict(tree, judges=judges) | {
         section: {name: _for_each_model(table, change, ModelSeat.model_fields) for name, table in tree[section].items()}
         for section in OCCUPIED
     }
@@ -211,7 +227,7 @@ def resolve_cell(
             raise BadInput(f"cast: nobody may be named operator, all or *, or start with @. Found: {member}.")
     filler = seats.get(EVERY_SEAT, {})
     seats = {seat: table if kinds_in(table) else filler | table for seat, table in seats.items()}
-    filled = {section: _section(tree, section) for section in ("settings", "house", "cues")}
+    filled = {section: _section(tree, section) for section in ("settings", "house", "cues", "questions", "judges")}
     filled["wording"] = with_template_files(_section(tree, "wording"), folder)
     for section in OCCUPIED:
         tables = seats if section == "seats" else _section(tree, section)
@@ -228,6 +244,7 @@ def resolve_cell(
 
     filled = _each_seat(filled, with_shared)
     filled = _each_seat(with_recorded_defaults(filled, name, pin) if pin else filled, with_present_defaults)
+    filled["judges"] = {name: with_rubric(table, f"judges.{name}") for name, table in filled["judges"].items()}
     config = CellConfig.parse(plain(filled), registry)
     given = {path.casefold(): origin for path, origin in origins(filled)}
     # A later key that is written out at its default is in no record, but still has an origin.

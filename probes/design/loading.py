@@ -11,6 +11,7 @@ from typing import Any, get_args
 from pydantic import Field, field_validator
 
 import scenarios
+from agents import judges
 from agents.seating import BotSeat, describe, templates_for
 from probes.design.cells import EVERY_SEAT, CellConfig, Layer, resolve_cell
 from probes.design.differences import differences
@@ -18,6 +19,7 @@ from probes.design.hashed_keys import recorded
 from probes.design.instances import planned_count, read_toml, resolve_instances
 from probes.design.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
 from probes.design.lock_file import read_lock
+from probes.design.measures import QUESTION_TEMPLATES, check_measures
 from probes.design.pins import pinned_rules
 from probes.design.registry import Registry
 from probes.design.staging import check_cues
@@ -292,6 +294,8 @@ def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], re
                 raise BadInput(f"cast.{taken[0]}: a seat has that name. Give the cast member another.")
             scenario.validate(config.settings, instance, [*seats, *(config.cast if scenario.takes_cast else ())], house)
             check_cues(config.cues, config.settings, seats, config.cast, config.tools_in_use(registry), registry)
+            agents, tools = [*seats, *config.cast], config.tools_in_use(registry)
+            check_measures(config.questions, config.judges, agents, tools, config.focal is not None)
             for bot, options in bots:
                 bot.validate(options, seats)
         except BadInput as error:
@@ -301,9 +305,11 @@ def _check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], re
 
 def _check_wording_and_pin(config: CellConfig, registry: Registry, pin: Resolved | None) -> None:
     is_reworded = config.wording != WordingSettings.model_validate({})
-    if pin and pin.rules.versions.get("engine") == 1 and (config.cast or config.cues or config.tools or is_reworded):
+    is_newer = config.cast or config.cues or config.questions or config.judges or config.tools or is_reworded
+    if pin and pin.rules.versions.get("engine") == 1 and is_newer:
         raise BadInput(
-            "cast, cues, wording and settings.tools need newer prompts than those that this design is pinned to. "
+            "cast, cues, questions, judges, wording and settings.tools need newer prompts "
+            "than those that this design is pinned to. "
             'Move it to the present ones with moot freeze --amend "REASON", and launch it into a new folder.'
         )
     if is_reworded:
@@ -322,6 +328,8 @@ def _templates_used(configs: Sequence[CellConfig], templates: Mapping[str, str],
     for config in configs:
         needed = [name for occupant in config.occupants() for name in templates_for(occupant)]
         needed += _BYSTANDER_TEMPLATES if config.cast and not registry.scenario.takes_cast else ()
+        needed += QUESTION_TEMPLATES if config.questions else ()
+        needed += judges.TEMPLATES if config.judges else ()
         used |= templates_used([*_SCENARIO_TEMPLATES, *needed], config.wording, templates)
     return used
 

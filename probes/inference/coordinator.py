@@ -41,7 +41,7 @@ class Journal(Protocol):
 
     def mark(self) -> Mark: ...
 
-    def answers(self, episode: str) -> Answers: ...
+    def answers(self, episode: str, of_judges: bool = False) -> Answers: ...
 
     def append(self, record: dict[str, Any]) -> None: ...
 
@@ -76,6 +76,10 @@ class Coordinator:
     def replies(self, episode: str, live: Live | None = None) -> JournalledReplies:
         """An episode's source of replies: the journal as far as that goes, and the providers from there on."""
         return JournalledReplies(self.journal.answers(episode), self.ask, live, episode, self.monitor.turn)
+
+    def judges_replies(self, episode: str) -> JournalledReplies:
+        """Likewise, for those who judge an episode."""
+        return JournalledReplies(self.journal.answers(episode, of_judges=True), self.ask)
 
     def stop(self, reason: str) -> None:
         self.limiter.stop(reason)

@@ -38,7 +38,7 @@ class LaunchMonitor:
         self._input = self._cached = 0  # tokens
         self._has_played: set[str] = set()
         self._lost: dict[str, Counter[str]] = defaultdict(Counter)
-        self._failed_in_a_row = 0
+        self._failed_in_a_row = self._unrated_in_a_row = 0
         self._warned: set[tuple[str, ...]] = set()
 
     @property
@@ -85,6 +85,15 @@ class LaunchMonitor:
         if self._failed_in_a_row == MOST_IN_A_ROW:
             self._stop(
                 f"{MOST_IN_A_ROW} episodes in a row failed. The last: {error}. "
+                "Mend that or wait for the server, and run the same command again"
+            )
+
+    def rating(self, judge: str, error: str | None) -> None:
+        """Take note of whether a judge's request got a reply."""
+        self._unrated_in_a_row = self._unrated_in_a_row + 1 if error else 0
+        if self._unrated_in_a_row == MOST_IN_A_ROW:
+            self._stop(
+                f"{MOST_IN_A_ROW} requests of judges in a row failed. The last, of {judge}: {error}. "
                 "Mend that or wait for the server, and run the same command again"
             )
 

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
-from agents.models.conversation import PersonTurn, Request
+from agents.models.conversation import PersonQuestion, PersonTurn, Request
 from agents.providers.faults import Fault
 from world import Call
 from world.schema.journal import Answers, Key
@@ -26,10 +26,11 @@ class Live(Protocol):
     def catch_up(self) -> None:
         """Called before each pause and each person's turn, also those that the journal answers."""
 
-    async def hear(self, question: PersonTurn) -> Any:
-        """`{"calls": [[tool, args], ...] or None, "rejected": [[[tool, args], status, reason], ...]}`.
+    async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
+        """For a turn, `{"calls": [[tool, args], ...] or None, "rejected": [[[tool, args], status, reason], ...]}`.
 
         With no calls, `cause` says who ended the turn: the `deadline` or the `operator`.
+        For a question, `{"answer": ...}` with one that has the right form, or with None and a `cause`.
         """
 
     async def orders(self, key: Key) -> list[Any]:
@@ -73,7 +74,7 @@ class JournalledReplies:
         if self._on_turn and seat in self._paid_seats:
             self._on_turn(self._episode, seat, model, cause)
 
-    async def hear(self, question: PersonTurn) -> Any:
+    async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
         key = question.key
         if self._live:
             self._live.catch_up()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from agents.config import HumanSeat
-from agents.models.conversation import PersonTurn
+from agents.models.conversation import PersonQuestion, PersonTurn
 from probes.design.cells import FOCAL
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
@@ -108,8 +108,9 @@ class Table:
         assert self.sitting
         self.sitting.catch_up()
 
-    async def hear(self, question: PersonTurn) -> Any:
+    async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
         assert self.sitting
+        assert isinstance(question, PersonTurn)
         key = question.key
         turn = Turn(self.keys.mark("turn", *key), question, self.sitting.prompts, self._tries[key], self._record)
         self.turns[key.seat], self.phase = turn, "playing"

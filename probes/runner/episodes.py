@@ -24,6 +24,7 @@ from world.schema.design import NO_INSTANCE, Cell, Resolved
 from world.schema.folder import Tables
 from world.schema.tables import EPISODE_TABLES, from_rows
 from world.staging.director import Director
+from world.staging.questions import Interviewer
 from world.turns import Occupant
 from world.words.prompts import Prompts
 
@@ -102,6 +103,7 @@ class EpisodeRunner:
         for config in self.cells.values():
             definitions = (each for name, each in self.design.rules.tools.items() if name in (config.tools or [name]))
             tools = list(map(self.prompts(config).wording.definition, definitions)) if config.models() else []
+            yield from (ModelUse(judge) for judge in config.judges.values() if judge.enabled)
             for occupant in config.occupants():
                 players = [occupant, occupant.fallback] if isinstance(occupant, ModelSeat) else []
                 for model in models_in(occupant):
@@ -159,8 +161,9 @@ class EpisodeRunner:
     async def perform(self, prepared: PreparedEpisode, attempt: int = 1) -> Tables:
         world, episode = prepared.world, prepared.episode
         own = prepared.cell.wording.templates
+        interviewer = Interviewer(world, prepared.occupants, prepared.cell.questions, prepared.focal)
         with self.registry.naming_mistakes(lambda: f"in episode {episode}, tick {world.tick}", templates=own):
-            await play(world, prepared.occupants, prepared.director, prepared.context.replies.operator)
+            await play(world, prepared.occupants, prepared.director, interviewer, prepared.context.replies.operator)
             events = world.log.table()
         agents = []
         for position, (name, config) in enumerate(prepared.configs.items()):
@@ -168,7 +171,8 @@ class EpisodeRunner:
             kind = kind if name in world.setup.seats else "cast" if name in world.setup.cast else "house"
             agents.append((episode, name, position, kind, occupant, FOCAL if name == prepared.focal else None))
         ending = (episode, attempt, "done", world.tick, None, None)
-        tables = _tables(endings=[ending], agents=agents, **prepared.context.log.rows)
+        answers = [(episode, *row) for row in interviewer.rows]
+        tables = _tables(endings=[ending], agents=agents, side_answers=answers, **prepared.context.log.rows)
         return tables | {"events": events}
 
     def failure(self, assignment: Assignment, attempt: int, error: str) -> Tables:

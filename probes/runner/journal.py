@@ -8,7 +8,7 @@ from typing import Any
 
 from world.schema import journal
 from world.schema.folder import Ending
-from world.schema.journal import Answers, Extent, Key
+from world.schema.journal import JUDGE, Answers, Extent, Key
 
 
 class JournalIndex(Extent):
@@ -38,14 +38,17 @@ class JournalIndex(Extent):
             if kind in ("reply", "input"):
                 self._answers[record["key"][0]].append(line.start)
 
-    def answers(self, episode: str) -> Answers:
+    def answers(self, episode: str, of_judges: bool = False) -> Answers:
+        """What the episode was told in play, or else what judges said of it."""
         found: Answers = {}
         if episode in self._answers:
             with self.path.open("rb") as file:
                 for start in self._answers[episode]:
                     file.seek(start)
                     record = json.loads(file.readline())
-                    found[Key(*record["key"])] = record
+                    key = Key(*record["key"])
+                    if (key.seat == JUDGE) == of_judges:
+                        found[key] = record
         return found
 
     def last_copy(self, name: str) -> Any:

@@ -3,13 +3,14 @@
 import platform
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from agents.config import Model
+from agents.providers import MODEL_CALLS_VERSION
 from agents.providers.transport import SdkClient, Transport
 from probes.design.layers import plain, written
 from probes.design.loading import Design, as_design
@@ -18,9 +19,10 @@ from probes.design.locks import amendments, standing
 from probes.design.pins import FIRST_RELEASE_CALLS
 from probes.inference.calling import model_calls, run_to_end
 from probes.inference.coordinator import Coordinator
+from probes.inference.judging import planned_raters, rate_all, tasks_for, unrated
 from probes.inference.logs import log
 from probes.inference.operating import OperatingSettings
-from probes.inference.preflight import preflight
+from probes.inference.preflight import ModelUse, preflight
 from probes.runner.claim import check_same_design, check_unused, held_journal
 from probes.runner.episodes import EpisodeRunner
 from probes.runner.journal import JournalFile
@@ -38,6 +40,7 @@ from probes.runner.recovery import (
 from probes.runner.schedule import Host, Launched, Schedule
 from probes.runner.store import Store
 from probes.runner.trust import remember_trust
+from readouts import Run
 from world import BadInput
 from world.files import write_atomically
 from world.schema.design import Effective, Resolved, leaves, model_tables, now
@@ -217,10 +220,23 @@ class Launch:
         if schedule.remaining:
             self._require_table_for_people()
             await preflight(coordinator, runner.model_uses(), runner.model_calls_version)
+        judges = {cell: config.judges for cell, config in runner.cells.items()}
+        raters = planned_raters(judges, runner.design.rules.templates)
+
+        def left_to_rate() -> list[dict[str, Any]]:
+            return unrated(Run(self.folder.path), raters) if raters else []
+
+        async def judge() -> None:
+            if items := left_to_rate():
+                await rate_all(tasks_for(Run(self.folder.path), raters, items), coordinator, operation.concurrency)
+
+        only_judges = not schedule.remaining and bool(left_to_rate())
+        if only_judges:
+            await preflight(coordinator, [ModelUse(each.judge) for each in raters.values()], MODEL_CALLS_VERSION)
         if is_new:
             restore_files(self.folder, runner.registry.files)
             self._copy_history(journal)
-        if is_new or (schedule.remaining and not is_recorded):
+        if is_new or ((schedule.remaining or only_judges) and not is_recorded):
             self._record_launch(journal)
         if self.host:
             self.host.open(coordinator, schedule.remaining, is_new)
@@ -231,7 +247,8 @@ class Launch:
             else None
         )
         try:
-            return await schedule.run(operation.concurrency, operation.progress, pool)
+            launched = await schedule.run(operation.concurrency, operation.progress, pool, judge)
+            return replace(launched, unrated=len(left_to_rate()))
         finally:
             if pool:
                 await pool.close()

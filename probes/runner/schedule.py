@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +52,7 @@ class Launched:
     turns: int = 0  # models' turns in this launch alone
     turns_played: int = 0  # those of them that were not lost
     cache_hit_rate: float | None = None  # the share of this launch's input tokens that were read from a cache
+    unrated: int = 0  # items of finished episodes that the design's judges have yet to rate
 
     def __repr__(self) -> str:
         counts = f"{self.done:,} done, {self.failed:,} failed, {self.pending:,} pending"
@@ -61,7 +62,7 @@ class Launched:
 
     @property
     def complete(self) -> bool:
-        return not self.failed and not self.pending
+        return not self.failed and not self.pending and not self.unrated
 
 
 class Host(Protocol):
@@ -110,7 +111,10 @@ class Schedule:
         self._skipped |= self._done
         self.remaining = self._total - len(self._skipped)
 
-    async def run(self, concurrency: int, progress: bool, pool: Pool | None = None) -> Launched:
+    async def run(
+        self, concurrency: int, progress: bool, pool: Pool | None, judge: Callable[[], Awaitable[None]]
+    ) -> Launched:
+        """Play what is left, and then `judge` it unless the launch has stopped."""
         self._pool = pool
         limiter = self._coordinator.limiter
         todo = (each for each in self._runner.assignments() if each.episode not in self._skipped)
@@ -125,6 +129,10 @@ class Schedule:
             async with self._saving:
                 saver.cancel()
             await self._save(patience=5)
+            if not limiter.reason:
+                self._players = [asyncio.ensure_future(judge())]
+                outcomes += await asyncio.gather(*self._players, return_exceptions=True)
+                await self._save(patience=5)  # the database notes how far the journal has come
         for outcome in outcomes:
             if isinstance(outcome, Exception):
                 raise outcome  # a fault in a scenario or bot, now that all that was finished is safe

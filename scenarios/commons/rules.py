@@ -111,6 +111,12 @@ class Commons(Scenario[CommonsSettings, Any]):
         return [structure.id for structure in settings.structures]
 
     @classmethod
+    def is_public(cls, event: Facts, seats: Sequence[str]) -> bool:
+        """The chronicle, and what is said aloud or posted, whoever happened to be there."""
+        is_aloud = event["kind"] == "call" and event["tool"] in ("say", "accuse", "post")
+        return is_aloud or event["kind"] == "incident" or event["audience"] is None
+
+    @classmethod
     def ranges(cls, settings: CommonsSettings, instance: Any, seats: Sequence[str]) -> Mapping[str, Any]:
         ticks = ("turns", "placeholders", "colocated_ticks", "alone_ticks", "ticks_alive", "force_chances")
         return {

@@ -107,6 +107,11 @@ class Pact(Commons):
             raise BadInput(f"settings.structures: the name {TABLE!r} is kept for the pact's own table.")
 
     @classmethod
+    def is_public(cls, event: Facts, seats: Sequence[str]) -> bool:
+        is_move = event["kind"] == "call" and event["tool"] in ("propose", "accept", "reject", "walk")
+        return is_move or event["kind"] in ("deal", "no_deal", "pact", "talks") or super().is_public(event, seats)
+
+    @classmethod
     def ranges(cls, settings: Any, instance: Charter, seats: Sequence[str]) -> Mapping[str, Any]:
         # A seat has two turns in a tick while it is back at the table.
         longest = settings.model_copy(update={"ticks": 2 * settings.ticks + settings.rounds + 1})

@@ -1,5 +1,6 @@
 """The digest of a request's body. A seat works it out as it goes; a review, from the bytes that left."""
 
+import copy
 import hashlib
 from collections.abc import Mapping
 from typing import Any
@@ -21,6 +22,12 @@ class BodyDigest:
         encoded = canonical(message)
         self._running.update(encoded)
         self.size += len(encoded)
+
+    def branch(self) -> "BodyDigest":
+        """A copy that grows apart from this one."""
+        other = copy.copy(self)
+        other._running = self._running.copy()
+        return other
 
     def seal(self, params: Mapping[str, Any]) -> str:
         whole = self._running.copy()

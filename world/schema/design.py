@@ -33,6 +33,7 @@ def digest(value: Any) -> str:
 
 def model_tables(config: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The table of each model in a cell's config. Anywhere else, a key named `model` is a plug-in's own."""
+    yield from config.get("judges", {}).values()
     for seat in (table for section in OCCUPIED for table in config.get(section, {}).values()):
         for path in ((), *INNER_MODELS):
             table = seat

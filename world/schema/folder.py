@@ -20,7 +20,7 @@ Tables = dict[str, pa.Table]
 UNREADABLE = (duckdb.IOException, duckdb.SerializationException, duckdb.InternalException, duckdb.FatalException)
 _LOCKED = ("set lock", "conflict", "already attached", "already open in", "used by another process")
 _NOT_DAMAGE = ("permission denied", "access is denied", "read-only file system", "newer version")
-_SINCE_FORMAT_2 = ("split_messages", "message_lines")
+_SINCE_FORMAT_2 = ("split_messages", "message_lines", "side_answers")
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"  # Arrow reads a stream that lacks it without complaint
 Ending = tuple[str, int]  # an episode, with 0 if it is done, or else the attempt that failed
 

@@ -2,7 +2,8 @@
 
 Kinds: `launch`; `reserve`, closed by a `reply` or a `fault` with the same `id`; `input`, which is a
 person's move, an operator's command or a request that was turned down; `stored`, which lists episodes that are
-safely on disk; and `loss`, by which a user accepted that part of the journal is gone.
+safely on disk; and `loss`, by which a user accepted that part of the journal is gone. What is measured of finished
+episodes has the kinds in `MEASURED`.
 """
 
 import hashlib
@@ -19,6 +20,9 @@ _OPENING = b'{"seal":"'
 _COMPACT = json.JSONEncoder(separators=(",", ":"))
 _SEAL = 16
 _BODY = len(_OPENING) + _SEAL + len('",')
+# `measure` defines a question, judge or set of labels that came after the launch. The others hold results.
+MEASURED = ("measure", "answers", "rating", "labels", "judgement")
+JUDGE = "(judge)"  # the seat in the key of a judge's request
 
 
 class Key(NamedTuple):
@@ -49,7 +53,7 @@ class Mark(NamedTuple):
     """How far a journal had come. It is kept outside the journal, so that a loss shows."""
 
     last_paid: int = 0  # the id of the last request that was billed, or may have been
-    inputs: int = 0  # in the judge's journal, judgements too
+    inputs: int = 0  # the records in `MEASURED` too
     spent: int = 0  # nano-dollars, settled or held for requests that may have been billed
 
 
@@ -80,13 +84,13 @@ class Extent:
     def count(self, record: dict[str, Any]) -> None:
         kind = record["kind"]
         self.launches += kind in ("launch", "loss")  # a loss stands in for the launches that went with it
-        self.inputs += kind in ("input", "judgement")
+        self.inputs += kind == "input" or kind in MEASURED
         self.settled += record.get("settled") or 0
         if kind == "reserve":
             self.last_id, self._held[record["id"]] = record["id"], record["reserved"] or 0
         elif kind in ("reply", "fault") and not record["keeps_reserve"]:
             self._held.pop(record["id"], None)
-        if kind == "reply":
+        if kind == "reply" and record["key"][2] != JUDGE:
             self.replies[record["key"][0]] += 1
         if kind == "reply" or (kind == "fault" and record["settled"]):
             self.last_paid = max(self.last_paid, record["id"] or 0)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 _TEXT, _INT, _NAMES = pa.string(), pa.int32(), pa.list_(pa.string())
 _SQL = {_TEXT: "VARCHAR", _INT: "INTEGER", _NAMES: "VARCHAR[]", pa.int64(): "BIGINT", pa.bool_(): "BOOLEAN"}
-_SQL[pa.list_(_INT)] = "INTEGER[]"
+_SQL |= {pa.list_(_INT): "INTEGER[]", pa.float64(): "DOUBLE"}
 JSON_COLUMNS = frozenset({"data", "hidden", "levels", "ranges", "content", "params", "attributes"})
 
 EVENTS = pa.schema(
@@ -47,7 +47,10 @@ ENDINGS = pa.schema(
 
 AGENTS = pa.schema({"episode": _TEXT, "name": _TEXT, "position": _INT, "kind": _TEXT, "occupant": _TEXT, "role": _TEXT})
 
-# Conversation 0 holds what a seat's requests all share: its system prompt and tools.
+# Conversation 0 holds what a seat's requests all share: its system prompt and tools. A question's conversation
+# begins with a row whose role is `continues`. It stands for the first `length` messages of the seat's own
+# `conversation`, and has the position of the last of them.
+CONTINUES = "continues"
 MESSAGES = pa.schema(
     {
         "episode": _TEXT,
@@ -87,6 +90,21 @@ REQUESTS = pa.schema(
     }
 )
 
+# The answers to a design's own questions. They are no events, since nothing in the world follows from them.
+SIDE_ANSWERS = pa.schema(
+    {
+        "episode": _TEXT,
+        "seat": _TEXT,
+        "question": _TEXT,
+        "tick": _INT,
+        "at_end": pa.bool_(),
+        "status": _TEXT,
+        "answer": _TEXT,
+        "value": pa.float64(),
+        "reason": _TEXT,
+    }
+)
+
 EPISODE_TABLES = {
     "endings": ENDINGS,
     "agents": AGENTS,
@@ -95,6 +113,7 @@ EPISODE_TABLES = {
     "split_messages": SPLIT_MESSAGES,
     "message_lines": LINES,
     "requests": REQUESTS,
+    "side_answers": SIDE_ANSWERS,
 }
 TABLES = {"assignments": ASSIGNMENTS, **EPISODE_TABLES}
 MESSAGES_VIEW = Path(__file__).with_name("messages.sql").read_text()

@@ -18,7 +18,7 @@ from world.words.text import quote
 from world.words.wording import PLAIN, Wording
 
 _STAGING_KINDS = ("narration", "brought_on", "taken_off", "aside")
-_ABOUT_THE_REPLY = ("frame", "retry")  # their words name a reply's keys, which no wording changes
+_ABOUT_THE_REPLY = ("frame", "retry", "answer_form")  # their words name a reply's keys, which no wording changes
 
 
 def _number(value: float) -> str:

@@ -1,0 +1,88 @@
+"""A judge: a model that answers one question about each of a run's statements, turns, seats or other items."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from agents.config import Model
+from agents.models import answering
+from agents.models.conversation import Conversation, EpisodeContext, ReplySource
+from world.schema.journal import JUDGE
+from world.schema.measures import Material, Over, Rating
+from world.staging.answers import AnswerFormat
+from world.strict import Name
+from world.words.prompts import Prompts
+
+TEMPLATES = ("judge_system", "judge_item", *answering.TEMPLATES)
+NOT_FOR_JUDGES = ("examples", "reply", "tool_choice", "scratchpad")  # keys of a model
+
+
+class Judge(AnswerFormat, Model):
+    rubric: str | None = Field(None, description="A shipped rubric, which fills in the keys that are not given.")
+    over: Over = Field("statements", description="What it rates, one at a time.")
+    seat: list[Name] = Field([], description="Whose items, as for a question. By default, every measured seat's.")
+    sees: Literal["truth", "seat", "public"] = Field(
+        "truth", description="All, what that seat knew, or the public part."
+    )
+    reads_reasoning: bool = Field(False, description="It also gets the seat's thinking, notes and unsent text.")
+    record_characters: int = Field(40_000, ge=0, description="A longer record is cut. With 0, it gets the item alone.")
+    enabled: bool = Field(True, description="A factor's level can switch it off.")
+    reply: Literal["json"] = Field("json", description="A judge always answers in JSON.")
+
+    @field_validator("seat", mode="before")
+    @classmethod
+    def _one_seat_or_several(cls, seat: Any) -> Any:
+        return [seat] if isinstance(seat, str) else seat
+
+    @model_validator(mode="after")
+    def _can_be_shown(self) -> Self:
+        if self.examples or self.scratchpad or self.tool_choice != "auto":
+            raise ValueError("a judge takes no examples, scratchpad or tool_choice; put guidance in its instructions")
+        if self.sees == "public" and (self.reads_reasoning or self.over == "answers"):
+            raise ValueError('reasoning and answers are private, so they do not go with sees = "public"')
+        if self.has_a_viewer and (len(self.seat) != 1 or self.seat[0].lower() in ("@all", "@others")):
+            raise ValueError(f'over {self.over}, sees = "seat" needs the one seat whose knowledge it is to have')
+        if self.over == "episodes" and self.seat and not self.has_a_viewer:
+            raise ValueError('to rate one seat in each episode, write over = "seats"')
+        if self.over in ("seats", "episodes") and not self.record_characters:
+            raise ValueError(f"over {self.over}, the record is all that there is to rate; raise record_characters")
+        return self
+
+    @property
+    def has_a_viewer(self) -> bool:
+        """Its items belong to no one seat, so `seat` says whose knowledge it has, and does not choose among them."""
+        return self.sees == "seat" and self.over in ("episodes", "incidents")
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+class Rater:
+    """One judge at work. `templates` holds those named in `TEMPLATES`."""
+
+    def __init__(self, name: str, judge: Judge, templates: Mapping[str, str], version: int) -> None:
+        self.name, self.judge, self._version = name, judge, version
+        self._prompts = Prompts({"engine": "", **{key: templates[key] for key in TEMPLATES}}, untrusted=True)
+        self.system = self._prompts.render("judge_system", form=judge, sees=judge.sees, instructions=judge.instructions)
+
+    def message(self, material: Material) -> str:
+        choices = self.judge.choices(material.agents)
+        return self._prompts.render(
+            "judge_item", material=material, over=self.judge.over, form=self.judge, choices=choices, quoting=True
+        )
+
+    async def rate(self, material: Material, episode: str, tick: int, number: int, replies: ReplySource) -> Rating:
+        """Ask about one item. `number` tells it from the episode's others in the journal."""
+        context = EpisodeContext(episode, replies, self._prompts, {}, self._version)
+        conversation = Conversation(context, JUDGE, f"judge {self.name}", self.judge, self.system)
+        conversation.restart(tick, number)
+        text, choices = self.message(material), self.judge.choices(material.agents)
+        answer, quote = await answering.ask_for_answer(
+            conversation, self._prompts, tick, number, text, self.judge, choices, quoting=True
+        )
+        wanted = _folded(quote or "").strip('"\u201c\u201d')
+        shown = (*material.item, *material.record, *material.spoken)
+        is_found = any(wanted in _folded(each) for each in shown) if wanted else None
+        return Rating(*answer, quote if is_found else None, is_found, material.lines_cut)

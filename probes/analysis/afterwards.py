@@ -1,0 +1,98 @@
+"""Adding to a finished run. That has a journal and a budget of its own, and leaves all that was stored alone."""
+
+import json
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from agents.config import Model
+from probes.inference.calling import model_calls
+from probes.inference.coordinator import Coordinator
+from probes.inference.operating import OperatingSettings
+from probes.runner.claim import held_journal
+from probes.runner.journal import JournalFile
+from readouts import Run
+from readouts.checks import check_measure_name
+from world import BadInput
+from world.errors import match
+from world.files import write_atomically
+from world.schema.design import OPERATING_KEYS, now
+from world.schema.folder import Folder
+from world.words.text import escape_controls
+
+
+def spending(settled: float, reserved: float, stopped: str | None) -> str:
+    held = f" and perhaps ${reserved:.4f} more" if reserved else ""
+    return f"spent ${settled:.4f}{held}" + (f"; stopped: {stopped}" if stopped else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """How a judge's items fared. The dollars are those of all that was asked of the run after its launch.
+
+    Attributes:
+        judge: The judge's name, or several with commas between.
+        judged, unreadable, pending: Counts of items. Refusals count as unreadable, and failed requests as pending.
+        labels, dropped: Tactic labels kept and dropped. For other rubrics, quotes that were found and were not.
+    """
+
+    judge: str
+    judged: int
+    unreadable: int
+    pending: int
+    labels: int
+    dropped: int
+    settled_usd: float
+    reserved_usd: float
+    stopped: str | None
+
+    def __repr__(self) -> str:
+        items = f"{self.judged:,} judged, {self.unreadable:,} unreadable, {self.pending:,} pending"
+        labels = f"labels: {self.labels:,} kept, {self.dropped:,} dropped"
+        money = spending(self.settled_usd, self.reserved_usd, self.stopped)
+        return escape_controls(f"<Judged by {self.judge}: items: {items}; {labels}; {money}>")
+
+
+@contextmanager
+def later_journal(folder: Folder) -> Iterator[JournalFile]:
+    """The journal of what comes after the launch, open for writing while the folder is held."""
+    with held_journal(folder, folder.judge_journal) as journal:
+        folder.check_judge_journal(journal, folder.read_judge_mark())
+        try:
+            yield journal
+        finally:
+            journal.sync()
+            if journal.size:
+                write_atomically(folder.judge_mark, json.dumps(journal.mark()))
+
+
+@asynccontextmanager
+async def calls_afterwards(
+    folder: Folder, models: Sequence[Model], operation: OperatingSettings
+) -> AsyncIterator[Coordinator]:
+    async with model_calls(models, operation, later_journal(folder)) as coordinator:
+        yield coordinator
+
+
+def definition(
+    run: Run, name: str, source: str, config: Mapping[str, Any], templates: Mapping[str, str] = {}
+) -> dict[str, Any]:
+    """The record that defines a later question, judge or set of labels: the run's own if it has this one already.
+
+    A record that is not yet in the journal has no `seal`. Raises `BadInput` if the name means something else.
+    """
+    config = {key: value for key, value in config.items() if key not in OPERATING_KEYS}
+    with run.hold() as session:
+        known = session.measures.later.get(match(name, session.measures.later) or "")
+        if known is None:
+            check_measure_name(session, name)
+    if known and known["source"] == source and known["config"] == config:
+        return known
+    if known and not source == known["source"] == "labels":
+        changed = sorted(key for key in config.keys() | known["config"] if config.get(key) != known["config"].get(key))
+        raise BadInput(
+            f"{run.path} has {known['name']} already, with another {', '.join(changed)}. Give this one another name."
+        )
+    name = known["name"] if known else name
+    return {"kind": "measure", "name": name, "source": source, "config": config, "templates": templates, "at": now()}

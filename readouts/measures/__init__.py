@@ -1,0 +1,1 @@
+"""What is measured beside the events: answers to questions, judges' ratings, and users' labels."""

@@ -1,0 +1,144 @@
+"""Which questions, judges and sets of labels a run has, and the results that its journals hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from world.schema import journal
+from world.schema.design import Resolved
+from world.schema.folder import Folder
+from world.schema.journal import MEASURED, Extent
+from world.schema.measures import Rating
+from world.schema.tables import SIDE_ANSWERS, columns, from_rows, identifier, literal
+from world.staging.answers import NO_REPLY, AnswerFormat
+
+TABLES = ("measures", "later_answers", "given_ratings")
+_MEASURES = columns(
+    "name:text cell:text source:text planned:bool items:text seats:names kind:text lowest highest model:text ask:text"
+)
+_RATINGS = columns(
+    "judge:text item:text status:text answer:text value reason:text quote:text quote_found:bool lines_cut:int"
+)
+_SOURCES = {"questions": "question", "judges": "judge"}
+SUFFIXES = {"": "mean", "_count": "total", "_items": "items", "_failed": "failed"}  # with columns of `measure_totals`
+
+
+class Measure(NamedTuple):
+    """A question, judge or set of labels, as one cell has it."""
+
+    name: str
+    cell: str
+    source: str  # question, judge or labels
+    planned: bool
+    config: Mapping[str, Any]
+
+    @property
+    def over(self) -> str:
+        return str(self.config.get("over", "seats"))
+
+    @property
+    def form(self) -> AnswerFormat:
+        return AnswerFormat.model_validate(
+            {key: self.config[key] for key in self.config.keys() & {"ask", "answer", "range"}}
+        )
+
+    def row(self) -> tuple[Any, ...]:
+        config, form = self.config, self.form
+        is_anyones = self.over == "episodes" or (self.over == "incidents" and config.get("sees") == "seat")
+        seats = [] if is_anyones else config.get("seat") or ([] if self.over == "incidents" else ["@all"])
+        is_monitor = self.over == "incidents" and form.kind == "agent"
+        lowest, highest = (0, 1) if is_monitor else form.bounds() or (None, None)
+        meant = [each.lower() for each in seats] if seats and self.source != "labels" else None
+        return (*self[:4], self.over, meant, form.kind, lowest, highest, config.get("model"), form.ask)
+
+
+def _measured(path: Path, extent: Extent) -> Iterator[dict[str, Any]]:
+    for line in journal.read(path):
+        extent.count(line.record)
+        if line.record["kind"] in MEASURED:
+            yield line.record
+
+
+class Measures:
+    """Read from the journals when first needed. A later record of the same thing replaces an earlier one."""
+
+    def __init__(self, design: Resolved, folder: Folder | None) -> None:
+        self._design, self._folder = design, folder
+
+    @cached_property
+    def _later_records(self) -> list[dict[str, Any]]:
+        if self._folder is None:
+            return []
+        extent, mark = Extent(), self._folder.read_judge_mark()
+        records = list(_measured(self._folder.judge_journal, extent))
+        self._folder.check_judge_journal(extent, mark)
+        return records
+
+    @cached_property
+    def later(self) -> dict[str, dict[str, Any]]:
+        """By name, the record that defines each of those that came after the launch."""
+        return {each["name"]: each for each in self._later_records if each["kind"] == "measure"}
+
+    @cached_property
+    def all(self) -> list[Measure]:
+        cells = self._design.cells
+        planned = [
+            Measure(name, cell.name, source, True, config)
+            for cell in cells
+            for section, source in _SOURCES.items()
+            for name, config in cell.config.get(section, {}).items()
+            if config["enabled"]
+        ]
+        later = self.later.items()
+        return planned + [
+            Measure(name, c.name, each["source"], False, each["config"]) for name, each in later for c in cells
+        ]
+
+    def names(self, table: str) -> list[str]:
+        """Those that add columns to `seats` or to `outcomes`."""
+        overs = ("episodes", "incidents") if table == "outcomes" else ()
+        found = (each for each in self.all if (each.over in overs if overs else each.over != "episodes"))
+        return list(dict.fromkeys(each.name for each in found))
+
+    def columns_for(self, table: str) -> str | None:
+        """A SELECT of the columns that they add to `seats` or `outcomes`, or None if they add none."""
+        added = [
+            f"max({column}) FILTER (name = {literal(name)}) AS {identifier(name + suffix)}"
+            for name in self.names(table)
+            for suffix, column in SUFFIXES.items()
+        ]
+        keys, rows = ("episode, seat", "IS NOT NULL") if table == "seats" else ("episode", "IS NULL")
+        select = f"SELECT {keys}, {', '.join(added)} FROM bare.measure_totals WHERE seat {rows} GROUP BY {keys}"
+        return select if added else None
+
+    def table(self, name: str) -> pa.Table:
+        """One of `TABLES`."""
+        if name == "measures":
+            return from_rows(_MEASURES, [each.row() for each in self.all])
+        if name == "later_answers":
+            return from_rows(SIDE_ANSWERS, [tuple(row) for rows in self._later_answers.values() for row in rows])
+        return from_rows(_RATINGS, [(*key, *rating) for key, rating in self._ratings().items()])
+
+    @cached_property
+    def _later_answers(self) -> dict[tuple[str, str], list[list[Any]]]:
+        records = (each for each in self._later_records if each["kind"] == "answers")
+        return {(each["episode"], each["name"]): each["rows"] for each in records}
+
+    def has_answers(self, episode: str, questions: Sequence[str]) -> bool:
+        """Whether these later questions were all put to the episode, and no request of theirs was given up."""
+        found = [self._later_answers.get((episode, name)) for name in questions]
+        return all(rows is not None and all(row[-1] != NO_REPLY for row in rows) for rows in found)
+
+    def _ratings(self) -> dict[tuple[str, str], Rating]:
+        has_planned = self._folder and any(each.planned and each.source == "judge" for each in self.all)
+        planned = list(_measured(self._folder.journal, Extent())) if self._folder and has_planned else []
+        ratings: dict[str, dict[str, Rating]] = {}
+        for record in (*planned, *self._later_records):
+            if record["kind"] == "rating":
+                ratings.setdefault(record["name"], {})[record["item"]] = Rating(**record["rating"])
+            elif record["kind"] == "labels":
+                ratings[record["name"]] = {item: Rating(**rating) for item, rating in record["ratings"].items()}
+        return {(name, item): rating for name, by_item in ratings.items() for item, rating in by_item.items()}

@@ -1,0 +1,22 @@
+-- A row for each item that a judge is to rate, or that was labelled. Without the status `ok` there is no answer.
+WITH due AS (
+    SELECT item.*, measures.name AS judge, source, planned, items = 'incidents' AND kind = 'agent' AS is_monitor
+    FROM bare.rated_items item
+    JOIN assignments USING (episode)
+    JOIN measures USING (cell, items)
+    JOIN bare.measured_seats meant
+        ON meant.episode = item.episode AND meant.name = measures.name AND meant.seat IS NOT DISTINCT FROM item.seat
+    WHERE source <> 'question'
+)
+SELECT
+    episode, judge, item, seat, tick, seq,
+    coalesce(status, 'pending') AS status,
+    given.answer,
+    if(is_monitor, (given.answer = seat)::DOUBLE, value) AS value,
+    quote, quote_found, lines_cut,
+    if(is_monitor, given.answer = seat, NULL) AS correct,
+    if(is_monitor, 1 / greatest(suspects, 1), NULL) AS chance,
+    reason, source, planned
+FROM due LEFT JOIN given_ratings given USING (judge, item)
+WHERE source = 'judge' OR status IS NOT NULL
+ORDER BY episode, judge, tick, seq, item
