@@ -66,7 +66,7 @@ def test_a_renamed_tool_leaves_no_word_of_its_old_name_and_is_still_force(tmp_pa
 def test_each_change_is_told_in_a_plain_sentence_and_no_prompt_shows_a_settings_name(tmp_path, frame):
     assert set(CHANGES) == set(Commons.changeable)
     cue = {"at": 2, "do": [{"command": "set", "values": CHANGES}]}
-    sent, tables = requests(tmp_path, {"wording.frame": frame, "cues.change": cue, "settings.stock": 100})
+    sent, _ = requests(tmp_path, {"wording.frame": frame, "cues.change": cue, "settings.stock": 100})
     told = sent[-1]["messages"]
     lines = re.findall(r"- (From now on|The last tick is now tick 4)", json.dumps(told))
     assert len(lines) == len(CHANGES)
