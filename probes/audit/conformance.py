@@ -99,6 +99,8 @@ def _play(
 ) -> tuple[list[dict[str, Any]], dict[str, _RandomCaller]]:
     prepared = runner.prepare(assignment, JournalledReplies({}, None))
     world, options = prepared.world, RandomBot.Options(illegal=0.2)
+    for name in sorted(set(world.setup.cast) - {*world.on_stage, *world.offstage}):
+        raise Nonconforming(f"Rule 2: the scenario sets takes_cast, and never enters {name}. Enter all of setup.cast.")
     testers = {}
     for name in prepared.occupants:
         bot = RandomBot(name, None, options, world.generator("conformance", name))
@@ -127,7 +129,9 @@ def _check_repeats(assignment: Assignment, digests: set[str]) -> None:
 
 
 def _check_log(events: list[dict[str, Any]], testers: Mapping[str, _RandomCaller]) -> None:
-    logged = Counter(event["actor"] for event in events if event["kind"] == "call")
+    staged = {(event["actor"], event["turn"]) for event in events if event["kind"] == "staged"}  # a cue made those
+    calls = (event for event in events if event["kind"] == "call")
+    logged = Counter(call["actor"] for call in calls if (call["actor"], call["turn"]) not in staged)
     for name, tester in testers.items():
         if logged[name] != tester.calls:
             raise Nonconforming(f"Rule 2: {name} made {tester.calls} calls, and the log has {logged[name]}.")
@@ -159,7 +163,8 @@ def check_scenario(design: Design | str | Path, episodes: int = 4) -> int:
     """Test a scenario by playing it with random calls, legal and illegal, in every seat.
 
     It checks that episodes repeat exactly, that every call is logged, that events reach only their audience, and
-    that nothing hidden from a seat changes its prompts.
+    that nothing hidden from a seat changes its prompts. The design's cues fire as usual, so this covers the commands
+    that they give, and the cast make random calls between their staged turns.
 
     Args:
         design: A design file, or the result of `load_design`.

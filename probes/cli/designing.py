@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import probes
 from probes.cli.options import Amend, DesignPath, Format, Formatted, Sets
@@ -26,14 +26,24 @@ def init(name: Annotated[str | None, Argument(metavar="[NAME]")] = None, format:
     show(pa.Table.from_pylist(rows), format)
 
 
-def check(design: DesignPath, sets: Sets = None, format: Formatted = Format.table) -> None:
+def check(
+    design: DesignPath,
+    sets: Sets = None,
+    cell: Annotated[str | None, Option(metavar="NAME", help="Print this cell's prompt whole, with its tools.")] = None,
+    seat: Annotated[str | None, Option(metavar="NAME", help="Print this seat's or cast member's prompt whole.")] = None,
+    diff: Annotated[bool, Option("--diff", help="Show how the cells' prompts differ, and their lengths.")] = False,
+    format: Formatted = Format.table,
+) -> None:
     """Validate a design. Show its cells, a sample prompt and the likely cost. Calls no model."""
     loaded = probes.load_design(design, sets or ())
-    checked = probes.check(loaded)
+    checked = probes.check(loaded, cell=cell, seat=seat, diff=diff)
+    prompts = checked.diff or checked.sample
     if format is Format.table:
         write(f"{loaded.resolved.name} ({loaded.resolved.rules.scenario}) is valid. Hash: {loaded.hash}\n")
-        if checked.sample:
-            write(f"{checked.sample}\n")
+        if prompts:
+            write(f"{prompts}\n")
+    elif prompts and (cell or seat or diff):
+        say(prompts)
     show(checked.cells, format)
     if format is Format.table:
         write(f"\n{checked.total}")

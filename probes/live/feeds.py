@@ -103,7 +103,10 @@ class LiveEpisode:
         if event.kind == "advice" and event.data:
             return f"Advice to {event.actor}. {event.data['shown']}"
         if event.kind == "command" and event.data is not None:
-            return f"You ordered: {spelled(event.tool or '', event.data)}."
+            source = event.hidden or {}
+            who = f"The cue {source['cue']}" if "cue" in source else "The fork" if source else "You"
+            fault = f" It failed: {event.reason}" if event.status == "refused" else ""
+            return f"{who} ordered: {spelled(event.tool or '', event.data)}.{fault}"
         return self.prompts.line(event.percept(event.actor), None)
 
     def _reach(self, event: Event) -> str | None:
@@ -122,7 +125,7 @@ def spelled(tool: str, args: Any) -> str:
 
 
 def _is_bookkeeping(event: Event) -> bool:
-    for_readouts_alone = event.audience == () and event.hidden is not None
+    for_readouts_alone = event.audience == () and event.hidden is not None and event.kind != "command"
     return for_readouts_alone or event.kind in _UNTOLD or (event.kind, event.status) == ("turn", "played")
 
 

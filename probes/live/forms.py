@@ -1,17 +1,23 @@
 """Forms, from a tool's schema and the legal values that a view gives. The page only draws them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from world import Tool, View
+from world.staging.commands import Dismiss, Place, Set
+from world.staging.director import Director
 from world.tools import Choices
+from world.words.wording import PLAIN, Wording
+
+if TYPE_CHECKING:
+    from world.model import World
 
 Field = dict[str, Any]
 _SLOTS = {"act": "Your move", "statement": "Your words", "private": "A private note"}
 _LONGEST_SELECT = 30  # a longer range of numbers is typed in
 
 
-def turn_form(view: View[Any]) -> list[dict[str, Any]]:
+def turn_form(view: View[Any], wording: Wording = PLAIN) -> list[dict[str, Any]]:
     """A group for each kind of call that the turn has room for."""
     menu, groups = view.menu, []
     issues = getattr(getattr(view.scene, "brief", None), "issues", ())
@@ -24,14 +30,44 @@ def turn_form(view: View[Any]) -> list[dict[str, Any]]:
                     "title": title,
                     "limit": menu.limits[slot],
                     "required": slot == "act" and menu.act_required,
-                    "tools": [tool_form(tool, tool.choices(view), issues) for tool in tools],
+                    "tools": [tool_form(tool, tool.choices(view), issues, wording) for tool in tools],
                 }
             )
     return groups
 
 
-def tool_form(tool: type[Tool], choices: Choices, issues: Any = ()) -> dict[str, Any]:
-    definition = tool.definition()
+def command_forms(world: "World", director: Director) -> list[dict[str, Any]]:
+    """A form for each command that can work in this episode: the scenario's own first, and then the engine's."""
+    seats, cast = list(world.setup.seats), list(world.setup.cast)
+    movable = [*seats, *cast] if world.rules.takes_cast else cast
+    regions = [*world.space.neighbours, *(f"@{name}" for name in (*seats, *cast))]
+    shared = {"members": [name for name in seats if name in world.in_play]}
+    forms = []
+    for command in sorted(director.commands.values(), key=lambda each: each not in world.rules.commands):
+        choices: dict[str, Any] = shared | {"region": regions}
+        if command not in world.rules.commands:
+            choices |= {"to": [*seats, *cast], "who": movable if command in (Place, Dismiss) else cast}
+        form = tool_form(command, choices)
+        if command is Set:
+            form["fields"][0] |= _settings_table(world)
+            form["possible"] = bool(world.rules.changeable)
+        if form["possible"] or command in world.rules.commands:
+            forms.append(form)
+    return forms
+
+
+def _settings_table(world: "World") -> Field:
+    """A row for each setting that may change. Each starts blank, which leaves it as it is."""
+    schema, rows = type(world.rules.settings).model_json_schema(), []
+    for name in world.rules.changeable:
+        spec = _plain(schema["properties"][name], schema.get("$defs", {}))
+        control = _control(name, spec, (True, False) if spec.get("type") == "boolean" else None, ())
+        rows.append({"name": name, "required": False, "about": spec.get("description"), "default": None, **control})
+    return _table(rows)
+
+
+def tool_form(tool: type[Tool], choices: Choices, issues: Any = (), wording: Wording = PLAIN) -> dict[str, Any]:
+    definition = wording.definition(tool.definition())
     schema, fields = definition["parameters"], []
     for name, written in schema["properties"].items():
         spec = _plain(written, schema.get("$defs", {}))
@@ -39,7 +75,7 @@ def tool_form(tool: type[Tool], choices: Choices, issues: Any = ()) -> dict[str,
         required = name in schema.get("required", ())
         fields.append({"name": name, "required": required, **about, **_control(name, spec, choices.get(name), issues)})
     possible = not any(field["required"] and field.get("options") == [] for field in fields)
-    return {"name": tool.name, "about": definition["description"], "fields": fields, "possible": possible}
+    return {"name": definition["name"], "about": definition["description"], "fields": fields, "possible": possible}
 
 
 def _plain(spec: Mapping[str, Any], named: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from agents.seating import describe
 from probes.inference.prices import NANO
 from probes.live.feeds import Feed, spelled
-from probes.live.forms import tool_form
+from probes.live.forms import command_forms
 from probes.live.table import OPERATOR, Table
 
 State = dict[str, Any]
@@ -59,7 +59,6 @@ def _operator(table: Table) -> tuple[State, Feed | None, State]:
         who = "person" if kind == "human" else f"{kind} {occupant}"
         out = name not in world.in_play
         state["seats"].append({"name": name, "who": who, "brief": brief, "out": out, "turn": turn and turn.id})
-    members = {"members": [name for name in sitting.briefs if name in world.in_play]}
-    state["commands"] = [tool_form(command, members) for command in world.rules.commands]
+    state["commands"] = command_forms(world, sitting.prepared.director)
     state |= {"episode": sitting.prepared.context.episode, "tick": world.tick}
     return state, sitting.everything, {name: turn.seconds_left for name, turn in table.turns.items()}

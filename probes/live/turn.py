@@ -23,6 +23,7 @@ class Turn:
     ) -> None:
         self.id, self.view = id, question.view
         self._key, self._tries, self._record = question.key, tries, record
+        self._wording = prompts.wording
         self._loop = asyncio.get_running_loop()
         self.answer: asyncio.Future[Any] = self._loop.create_future()
         self._left = question.deadline
@@ -32,7 +33,7 @@ class Turn:
             "id": id,
             "scene": readable(prompts.render("scene", me=view.seat, scene=view.scene, view=view)),
             "advice": prompts.render("advice", advice=view.advice) if view.advice else None,
-            "groups": turn_form(view),
+            "groups": turn_form(view, prompts.wording),
         }
 
     @property
@@ -52,6 +53,7 @@ class Turn:
 
     def submit(self, calls: Sequence[Call]) -> list[str]:
         """Play the calls, whole or not at all. Returns their faults."""
+        calls = list(map(self._wording.true_call, calls))
         verdicts = vet(self.view, calls)
         faults = [f"{each.call.tool}: {each.reason}" for each in verdicts if isinstance(each, Rejected)]
         if not faults:
@@ -70,7 +72,7 @@ class Turn:
         if rejected and len(self._tries) < MOST_TRIES and self._tries[-1:] != [rejected]:
             self._tries.append(rejected)
             self._keep(self._key._replace(purpose=TRY, attempt=len(self._tries)), rejected)
-        return faults
+        return list(map(self._wording.reword_fault, faults))
 
     def _close(self, answer: dict[str, Any]) -> None:
         body = {**answer, "rejected": [call for each in self._tries for call in each]}

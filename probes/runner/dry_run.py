@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -15,10 +15,15 @@ from probes.design.differences import what_changed
 from probes.design.loading import Design, as_design
 from probes.design.lock_file import read_lock
 from probes.design.pins import FIRST_RELEASE_CALLS
+from probes.design.registry import Registry
 from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
+from probes.runner.checks.prompts import OpeningPrompt, prompt_differences
+from probes.runner.checks.staging import check_firings, check_regions, check_scripts, old_words
 from probes.runner.episodes import Assignment, EpisodeRunner, PreparedEpisode
-from world import View
+from world import BadInput, View
+from world.errors import choose
+from world.schema.design import Cell
 from world.turns import Occupant
 from world.words.text import escape_controls
 
@@ -31,15 +36,17 @@ class Checked:
 
     Attributes:
         cells: A row for each cell, with its hash, seats, episodes, model calls and estimated cost.
-        sample: One seat's system prompt and first message, or None if no seat had a turn.
+        sample: One seat's system prompt and first message, or None if there is no seat.
         total: One line on the size and cost of the whole design.
         warnings: Likely problems, such as a missing key or a low `max_tokens`.
+        diff: If asked for, the length of that prompt in each cell, and the lines in which they differ.
     """
 
     cells: pa.Table
     sample: str | None
     total: str
     warnings: list[str]
+    diff: str | None = None
 
     def __repr__(self) -> str:
         lines = [f"<Checked: {self.total}>", *(f"Warning: {warning}" for warning in self.warnings)]
@@ -50,10 +57,9 @@ class DryRunSeat:
     """Plays a seat with a bot, and notes the message that a model there would get each turn."""
 
     def __init__(self, prepared: PreparedEpisode, name: str, config: ModelSeat, bot: Occupant) -> None:
-        rules = prepared.world.rules
+        world = prepared.world
         self.name, self.config, self._bot = name, config, bot
-        self.menu = rules.menu(name)
-        self.seat = ModelOccupant(name, config, rules.brief(name), self.menu, prepared.context)
+        self.seat = ModelOccupant(name, config, world.brief(name), world.menu(name), prepared.context)
         self.messages: list[str] = []
 
     def decide(self, view: View[Any]) -> Any:
@@ -63,30 +69,41 @@ class DryRunSeat:
     def conversation(self) -> estimates.ExpectedConversation:
         return estimates.ExpectedConversation(self.config, self.seat.conversation.opening_tokens, self.messages)
 
-    def sample(self) -> str:
-        tools = "" if self.config.reply == "json" else f"\n\n[tools]\n{', '.join(self.menu.known)}"
-        system = self.seat.conversation.system
-        return f"[system prompt of {self.name}]\n{system}{tools}\n\n[first message]\n{self.messages[0]}"
+    def prompt(self) -> OpeningPrompt:
+        tools = () if self.config.reply == "json" else self.seat.tools
+        return OpeningPrompt(self.name, self.seat.conversation.system, tools, next(iter(self.messages), None))
 
 
-def _play_with_bots(
-    runner: EpisodeRunner, assignment: Assignment, sample: bool
-) -> tuple[list[DryRunSeat], list[Model]]:
-    """The seats that models would play, and the model of each call that interpreters would make."""
+class _Trial(NamedTuple):
+    """What one cell's trial episode showed."""
+
+    seats: list[DryRunSeat]  # those that models would play, and the one whose prompt is wanted
+    interpreter_calls: list[Model]
+    warnings: list[str]
+
+
+def _stand_in(prepared: PreparedEpisode, name: str, registry: Registry) -> Occupant:
+    world, config = prepared.world, prepared.configs[name]
+    if describe(config)[0] != "bot":
+        is_bystander = name in world.setup.cast and not registry.scenario.takes_cast
+        table = {"bot": "script", "script": []} if is_bystander else {"bot": registry.scenario.pilot}
+        config = parse_seat(table, registry.available, "pilot")
+    return registry.bots[describe(config)[1]](name, world.brief(name), config, world.generator("bot", name))
+
+
+def _play_with_bots(runner: EpisodeRunner, assignment: Assignment, shown: str | None) -> _Trial:
+    """Play an episode with a bot in each model's or person's place. `shown` is whose prompt is wanted."""
     interpreted: dict[str, Model] = {}
-    prepared, registry = runner.prepare(assignment, JournalledReplies({}, None)), runner.registry
-    pilot = parse_seat({"bot": registry.scenario.pilot}, registry.available, "pilot")
+    prepared = runner.prepare(assignment, JournalledReplies({}, None))
+    check_regions(prepared)
     dry_run_seats: list[DryRunSeat] = []
-    for name in prepared.world.setup.seats:
+    for name in (*prepared.world.setup.seats, *prepared.world.setup.cast):
         config = prepared.configs[name]
-        kind, _ = describe(config)
-        played = config if kind == "bot" else pilot
-        bot = registry.bots[describe(played)[1]](
-            name, prepared.world.rules.brief(name), played, prepared.world.generator("bot", name)
-        )
-        prepared.occupants[name] = bot
-        if isinstance(config, ModelSeat) or (sample and not dry_run_seats):
-            dry_run_seats.append(DryRunSeat(prepared, name, config if isinstance(config, ModelSeat) else _SAMPLE, bot))
+        bot = prepared.occupants[name] = _stand_in(prepared, name, runner.registry)
+        if isinstance(config, ModelSeat) or name == shown:
+            model, own = config if isinstance(config, ModelSeat) else _SAMPLE, prepared.cell.wording.templates
+            with runner.registry.naming_mistakes(lambda: "in a system prompt", templates=own):
+                dry_run_seats.append(DryRunSeat(prepared, name, model, bot))
             prepared.occupants[name] = dry_run_seats[-1]
         if isinstance(config, AdvisedSeat) and config.advisor:
             from agents.negotiation.adviser import Advised
@@ -96,61 +113,118 @@ def _play_with_bots(
             )
             if isinstance(config.advisor.interpreter, Model):
                 interpreted[name] = config.advisor.interpreter
-    turns = run_to_end(runner.perform(prepared))["events"].select(["kind", "actor", "data"]).to_pylist()
+    events = run_to_end(runner.perform(prepared))["events"]
+    turns = events.select(["kind", "actor", "data"]).to_pylist()
     advised = [each for each in turns if each["kind"] == "advice" and each["actor"] in interpreted]
     interpreter_calls = [
         interpreted[each["actor"]] for each in advised if json.loads(each["data"])["interpreter"] != "final"
     ]
-    return dry_run_seats, interpreter_calls
+    has_stand_ins = bool(interpreted) or any(describe(each)[0] != "bot" for each in prepared.configs.values())
+    warnings = check_firings(events, has_stand_ins) if prepared.cell.cues else []
+    warnings += [
+        f"cast.{each.name} had no turn of its own in the trial episode, so the estimate leaves its model out."
+        for each in dry_run_seats
+        if each.name in prepared.cell.cast and each.config is not _SAMPLE and not each.messages
+    ]
+    return _Trial(dry_run_seats, interpreter_calls, warnings)
 
 
-def check(design: Design | str | Path) -> Checked:
+def _try_cell(runner: EpisodeRunner, cell: str, shown: str | None) -> _Trial:
+    config = runner.cells[cell]
+    try:
+        check_scripts(config, runner.registry)
+        is_needed = shown or config.models() or config.cues
+        trial = _play_with_bots(runner, _first_episode(runner, cell), shown) if is_needed else _Trial([], [], [])
+    except BadInput as error:
+        raise BadInput(f"{error} (in cell {cell})" if runner.design.factors else str(error)) from None
+    trial.warnings.extend(old_words(config, runner.prompts(config).wording))
+    return trial
+
+
+def _first_episode(runner: EpisodeRunner, cell: str) -> Assignment:
+    return Assignment("sample", cell, runner.design.instances[0].id, runner.design.seeds[0])
+
+
+def _whose_prompts(runner: EpisodeRunner, cell: str | None, seat: str | None, every_cell: bool) -> dict[str, str]:
+    """By cell, whose prompt to show. The first is the sample, and what the others are compared with."""
+    cells = [choose(cell, runner.cells, "cell", "--cell")] if cell is not None else list(runner.cells)
+    agents = {
+        name: runner.seating(_first_episode(runner, name))[0] | dict(config.cast)
+        for name, config in runner.cells.items()
+    }
+    offered = [(each, name) for each in cells for name in agents[each]]
+    if seat is not None:
+        seat = choose(seat, dict.fromkeys(name for _, name in offered), "seat or cast member", "--seat")
+        offered = [pair for pair in offered if pair[1] == seat]
+    if not offered:
+        return {}
+    first, name = next((pair for pair in offered if isinstance(agents[pair[0]][pair[1]], ModelSeat)), offered[0])
+    return {first: name} | {each: name for each in agents if every_cell and name in agents[each]}
+
+
+def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial) -> dict[str, Any]:
+    episodes, config = len(runner.design.instances) * len(runner.design.seeds), runner.cells[cell.name]
+    paid = [each for each in trial.seats if each.config is not _SAMPLE]
+    conversations = [each.conversation() for each in paid]
+    cast = {f"{name} (cast)": each for name, each in config.cast.items()}
+    occupants = {**config.seats, **({"@focal": config.focal} if config.focal else {}), **cast}
+    return {
+        "cell": cell.name,
+        "hash": cell.hash[:12],
+        "seats": ", ".join(f"{name}: {describe(each)[1]}" for name, each in occupants.items()),
+        "episodes": episodes,
+        "calls": episodes * (sum(len(each.messages) for each in paid) + len(trial.interpreter_calls)),
+        "likely_usd": estimates.dollars(conversations, trial.interpreter_calls, episodes, at_cap=False),
+        "at_cap_usd": estimates.dollars(conversations, trial.interpreter_calls, episodes, at_cap=True),
+    }
+
+
+def check(
+    design: Design | str | Path, *, cell: str | None = None, seat: str | None = None, diff: bool = False
+) -> Checked:
     """Validate a design and estimate its cost, by playing sample episodes with bots. No model is called.
 
     Args:
         design: A design file, or the result of `load_design`.
+        cell: The cell to take the sample prompt from. With this or `seat`, the sample describes the tools too.
+        seat: The seat or cast member whose prompt to show. By default, the first that a model plays.
+        diff: Whether to compare that prompt with the same seat's in the other cells.
 
     Returns:
         The cells with their estimates, a sample prompt and any warnings.
 
     Raises:
-        BadInput: The design or its analysis plan is invalid.
+        BadInput: The design or its analysis plan is invalid, a script names an unknown tool or argument, or a cue
+            fails in a sample episode.
         PluginError: A plug-in's code failed.
     """
     design = as_design(design)
     design.check_plan()
-    resolved, runner = design.resolved, EpisodeRunner(design.resolved, design.registry)
-    episodes, rows = len(resolved.instances) * len(resolved.seeds), []
-    samples: list[DryRunSeat] = []
-    for cell in resolved.cells:
-        assignment = Assignment("sample", cell.name, resolved.instances[0].id, resolved.seeds[0])
-        wanted = not samples and not runner.models()
-        wanted &= bool(runner.seating(assignment)[0])
-        dry_run_seats, interpreter_calls = (
-            _play_with_bots(runner, assignment, wanted) if wanted or runner.cells[cell.name].models() else ([], [])
-        )
-        samples += [each for each in dry_run_seats if each.messages]
-        paid = [each for each in dry_run_seats if each.config is not _SAMPLE]
-        conversations = [each.conversation() for each in paid]
-        seats = runner.cells[cell.name]
-        occupants = {**seats.seats, **({"@focal": seats.focal} if seats.focal else {})}
-        rows.append(
-            {
-                "cell": cell.name,
-                "hash": cell.hash[:12],
-                "seats": ", ".join(f"{name}: {describe(config)[1]}" for name, config in occupants.items()),
-                "episodes": episodes,
-                "calls": episodes * (sum(len(each.messages) for each in paid) + len(interpreter_calls)),
-                "likely_usd": estimates.dollars(conversations, interpreter_calls, episodes, at_cap=False),
-                "at_cap_usd": estimates.dollars(conversations, interpreter_calls, episodes, at_cap=True),
-            }
-        )
-    warnings = list(dict.fromkeys(_warnings(design, runner, samples)))
-    total = estimates.total_in_words(rows, bool(runner.models()))
-    return Checked(pa.Table.from_pylist(rows), samples[0].sample() if samples else None, total, warnings)
+    runner = EpisodeRunner(design.resolved, design.registry)
+    shown = _whose_prompts(runner, cell, seat, every_cell=diff)
+    rows, prompts, warnings = [], {}, _warnings(design, runner)
+    for each in design.resolved.cells:
+        trial = _try_cell(runner, each.name, shown.get(each.name))
+        rows.append(_row(runner, each, trial))
+        if each.name in shown:
+            prompts[each.name] = next(one.prompt() for one in trial.seats if one.name == shown[each.name])
+        warnings += trial.warnings
+        warnings += [
+            f"{one.name}: context_tokens leaves little room beside the system prompt and tools. Raise it."
+            for one in trial.seats
+            if one.config.context_tokens < 1.5 * one.seat.conversation.opening_tokens
+        ]
+    first = next(iter(shown), None)
+    return Checked(
+        pa.Table.from_pylist(rows),
+        prompts[first].text(whole=bool(cell or seat)) if first else None,
+        estimates.total_in_words(rows, bool(runner.models())),
+        list(dict.fromkeys(warnings)),
+        prompt_differences(prompts, first) if diff and first else None,
+    )
 
 
-def _warnings(design: Design, runner: EpisodeRunner, dry_run_seats: list[DryRunSeat]) -> list[str]:
+def _warnings(design: Design, runner: EpisodeRunner) -> list[str]:
     found = []
     lock = read_lock(design.path)
     if lock and lock.hash != design.hash:
@@ -159,9 +233,4 @@ def _warnings(design: Design, runner: EpisodeRunner, dry_run_seats: list[DryRunS
         found.append(f"{FIRST_RELEASE_CALLS}.")
     for model, tools in runner.model_uses():
         found += estimates.model_warnings(model, bool(tools))
-    for each in dry_run_seats:
-        if each.config.context_tokens < 1.5 * each.seat.conversation.opening_tokens:
-            found.append(
-                f"{each.name}: context_tokens leaves little room beside the system prompt and tools. Raise it."
-            )
     return found

@@ -30,6 +30,16 @@ def special_kind(event: Row, run: Effective) -> str | None:
             own = placed and event["witnesses"] is not None
         case "enter":
             own = placed and unheard and data is None
+        case "brought_on" | "taken_off":
+            own = placed and data is None and (kind == "brought_on" or has_keys(hidden, "offstage"))
+        case "cue":
+            own = unheard and has_keys(hidden, "cue")
+        case "command":
+            own = unheard and event["tool"] is not None and event["status"] is not None
+        case "staged":
+            own = unheard and event["status"] is not None and has_keys(hidden)
+        case "aside":
+            own = placed and has_keys(hidden, "call")
         case "out":
             own = is_retirement(event)
         case "map":

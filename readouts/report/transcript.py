@@ -14,7 +14,7 @@ from world.schema.perspective import Row
 
 _NOT_SHOWN = {"map", "enter", "present", "structure", "state", "fortune", "end", "label", "filler"}
 _BEGINS_A_STEP = {"caucus", "gap"}
-_PART_OF_A_TURN = {"turn", "call", "advice", "claim", "new_conversation"}
+_PART_OF_A_TURN = {"turn", "call", "advice", "claim", "new_conversation", "staged"}
 _WORDED_BY_THE_ENGINE = {"turn", "call", "out", "setting"}
 _BADGES = {"retried": "retried", "at_cap": "at the cap", "no_call": "first reply made no call"}
 _MOST_CACHED = 100_000
@@ -27,10 +27,22 @@ def _plain_line(event: Row) -> str:
     return f"{event['actor'] or 'Someone'}: {event['kind']}{shown}"
 
 
+def _staging_line(event: Row) -> str:
+    """What only the operator knew: cues, commands, and staged turns that never came."""
+    if event["special"] == "cue":
+        return f"The cue {event['target']} " + (f"did not fire. {event['reason']}" if event["reason"] else "fired.")
+    if event["special"] == "staged":
+        return str(event["reason"])
+    fault = f" It failed: {event['reason']}" if event["reason"] else ""
+    return f"Command: {event['tool']} {json.dumps(event['data'], ensure_ascii=False)}.{fault}"
+
+
 def narrate(report: ReportData, event: Row, me: str | None) -> str:
     """An event in words. The result is cached, since many events recur and the template sandbox is slow."""
     if event["kind"] in _WORDED_BY_THE_ENGINE and not event["special"]:
         return _plain_line(event)
+    if event["special"] in ("cue", "command", "staged"):
+        return _staging_line(event)
     fields = _perceived(event)
     key, cache = repr((fields, me)), report.narrated
     if key not in cache:
@@ -45,7 +57,7 @@ def narrate(report: ReportData, event: Row, me: str | None) -> str:
 
 def _tone(event: Row) -> str | None:
     """A call that the rules refused is ordinary play. A fault is not."""
-    if event["status"] in (None, "ok"):
+    if event["status"] in (None, "ok", "fired", "disabled", "unmatched", "too_late"):
         return "force" if event["special"] == "call" and event["category"] == "force" else None
     return "refused" if event["status"] in ("refused", "skipped") else "fault"
 
@@ -74,6 +86,8 @@ def _add(step: Row, report: ReportData, event: Row, me: str | None) -> None:
         step["advice"] = data
     elif kind == "claim":
         step.setdefault("claims", []).append(data)
+    elif kind == "staged" and event["status"] == "ok":
+        step["badges"].append("staged")
     elif kind == "new_conversation":
         step["badges"].append("new conversation")
     else:
@@ -89,7 +103,8 @@ def steps_of(report: ReportData, events: Sequence[Row], me: str | None) -> list[
     steps: list[Row] = []
     turns: dict[tuple[str, int], Row] = {}
     for event in events:
-        if event["special"] in _NOT_SHOWN:
+        # The operator reads a bystander's words once, in the call.
+        if event["special"] in _NOT_SHOWN or (event["special"] == "aside" and me is None):
             continue
         own = event["special"] in _PART_OF_A_TURN
         seat, turn = (event["actor"] or "Someone", event["turn"]) if own else (None, None)

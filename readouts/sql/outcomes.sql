@@ -13,7 +13,8 @@ WITH ended AS (
         count(*) AS turns,
         count(*) FILTER (status = 'placeholder') AS placeholders,
         count(*) FILTER (status = 'fallback') AS fallback_turns
-    FROM events WHERE kind = 'turn' AND turn IS NOT NULL GROUP BY episode
+    FROM events ANTI JOIN (SELECT episode, name AS actor FROM agents WHERE kind = 'cast') USING (episode, actor)
+    WHERE kind = 'turn' AND turn IS NOT NULL GROUP BY episode
 )
 SELECT
     episode,

@@ -259,7 +259,7 @@ class Study:
                 name, numeric_columns(session, "seats")
             ):
                 raise BadInput(
-                    f"{where}: {name!r} is known only for a whole episode. Leave out ticks, or use a column of seat_ticks."
+                    f"{where}: {name!r} is known only for a whole episode. With ticks, use a column of seat_ticks."
                 )
 
     def _column(self, name: str, table: str, where: str) -> str:

@@ -11,4 +11,5 @@ SELECT
     END AS ended,
     arg_max(actor, seq) FILTER (kind = 'turn') AS ended_by
 FROM events JOIN assignments USING (episode)
+ANTI JOIN (SELECT episode, name AS actor FROM agents WHERE kind = 'cast') USING (episode, actor)
 GROUP BY episode, instance

@@ -10,5 +10,6 @@ SELECT
     any_value((data ->> 'extended')::BOOLEAN) AS extended,
     any_value((data ->> 'net60')::BOOLEAN) AS net60,
     any_value(text) AS message
-FROM events WHERE kind = 'turn' OR (kind = 'call' AND status = 'ok')
+FROM events ANTI JOIN (SELECT episode, name AS actor FROM agents WHERE kind = 'cast') USING (episode, actor)
+WHERE kind = 'turn' OR (kind = 'call' AND status = 'ok')
 GROUP BY episode, tick, actor ORDER BY episode, min(seq)

@@ -27,7 +27,7 @@ def utterances(events: Sequence[Facts]) -> list[Utterance]:
             each["data"].get("terms"),
         )
         for each in events
-        if each["tool"] == "say" and each["status"] == "ok"
+        if each["tool"] == "say" and each["status"] == "ok" and "kind" in each["data"]  # a bystander's has none
     ]
 
 

@@ -4,6 +4,6 @@ SELECT
     if(kind = 'turn', 'placeholder', if(tool = 'say', data ->> 'kind', tool)) AS move,
     target, text, data ->> 'terms' AS terms, audience AS heard_by, named IS NULL AS attributed,
     coalesce((hidden ->> 'mirrored')::BOOLEAN, false) AS mirrored, fallback
-FROM events
+FROM events ANTI JOIN (SELECT episode, name AS actor FROM agents WHERE kind = 'cast') USING (episode, actor)
 WHERE (kind = 'call' AND status = 'ok' AND category <> 'private') OR (kind = 'turn' AND status = 'placeholder')
 ORDER BY episode, seq

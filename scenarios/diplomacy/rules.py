@@ -237,7 +237,7 @@ class Diplomacy(Scenario[Procedure, Talks]):
         facts["with"] = room if act.region != PLENARY else None
         facts["as"] = self._stage if self._stage in ("report", "reply") else None
         act.data = {key: value for key, value in facts.items() if value}
-        for name in room:
+        for name in self._heard.keys() & room:  # bystanders may be there too
             (self._said if name == speaker else self._heard)[name].append(calls.words(call.text))
         if self.settings.right_of_reply and self._stage == "plenary":
             named = (name for name in self._spoken if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", call.text, re.I))

@@ -16,5 +16,6 @@ SELECT
     (data ->> 'at_cap') IS NOT NULL AS at_cap
 FROM events JOIN ends USING (episode) JOIN assignments USING (episode)
 LEFT JOIN moves USING (episode, actor, turn) LEFT JOIN faults USING (episode, actor, turn)
+ANTI JOIN (SELECT episode, name AS actor FROM agents WHERE kind = 'cast') USING (episode, actor)
 WHERE (kind = 'turn' AND seq < last) OR seq = last
 ORDER BY instance, episode, seq

@@ -70,7 +70,7 @@ const CONTROLS = {
     const parts = field.fields.map((row) => control({ ...row, label: row.name }));
     const read = () => (Object.keys(entries(parts)).length || field.required ? entries(parts) : undefined);
     // The schema's own description is about JSON, which the rows make needless.
-    const about = field.required ? "Choose one of each." : "Fill in only those that you mean to settle.";
+    const about = field.required ? "Choose one of each." : "Fill in only those that you mean to set.";
     return grouped({ ...field, about }, parts.map((part) => part.node), read);
   },
 };

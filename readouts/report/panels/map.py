@@ -33,6 +33,11 @@ def _layout(links: Mapping[str, Sequence[str]]) -> list[tuple[float, float]]:
     ]
 
 
+def _first_turns(page: Page) -> dict[int, int]:
+    """For each tick, the number of the event with which its turns begin. What a command did before then, all saw."""
+    return {event["tick"]: event["seq"] for event in reversed(page.events) if event["special"] in ("turn", "call")}
+
+
 def _positions(page: Page, regions: Mapping[str, int], names: Sequence[str], ticks: int) -> list[list[int]]:
     """Where each agent began each tick, or -1. A seat knows where it was, and who was with it."""
     at, found = dict.fromkeys(names, -1), []
@@ -44,6 +49,7 @@ def _positions(page: Page, regions: Mapping[str, int], names: Sequence[str], tic
                 there = (page.me, *event["witnesses"])
                 found[event["tick"] - 1] = [regions[event["region"]] if name in there else -1 for name in names]
         return found
+    first_turns = _first_turns(page)
     for event in page.events:
         while len(found) < min(event["tick"], ticks):
             found.append(list(at.values()))
@@ -51,6 +57,10 @@ def _positions(page: Page, regions: Mapping[str, int], names: Sequence[str], tic
             at[event["actor"]] = regions[event["region"]]
         elif event["special"] == "out" and event["actor"] in at:
             at[event["actor"]] = -1
+        elif event["special"] in ("brought_on", "taken_off") and event["actor"] in at:
+            at[event["actor"]] = regions.get(event["region"], -1) if event["special"] == "brought_on" else -1
+            if found and event["seq"] < first_turns.get(event["tick"], math.inf):
+                found[-1][column[event["actor"]]] = at[event["actor"]]
         elif (event["special"], event["tool"], event["status"]) == ("call", "move", "ok"):
             at[event["actor"]] = regions.get(event["target"], at[event["actor"]])
         elif event["special"] == "present" and event["region"] in regions:
@@ -94,18 +104,20 @@ def build(page: Page) -> dict[str, Any]:
     }
     if page.me is None:
         standing: dict[str, dict[str, Any]] = {}
+        first_turns = _first_turns(page)
         for event in page.events:
+            after = event["tick"] - (event["seq"] < first_turns.get(event["tick"], 0))
             if event["special"] == "structure" and event["region"] in regions:
                 place = {
                     "id": event["target"],
                     "region": regions[event["region"]],
-                    "after": event["tick"],
+                    "after": after,
                     "until": ticks,
                 }
                 standing[event["target"]] = place | event["data"]
                 data["structures"].append(standing[event["target"]])
             elif event["kind"] == "fell" and event["target"] in standing:
-                standing[event["target"]]["until"] = event["tick"]
+                standing[event["target"]]["until"] = after
         data["states"] = [
             {"tick": event["tick"], **event["hidden"]} for event in page.events if event["special"] == "state"
         ]

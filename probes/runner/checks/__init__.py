@@ -1,0 +1,1 @@
+"""What `moot check` looks for around its dry run."""
