@@ -47,7 +47,8 @@ def with_template_files(wording: Tree, folder: Path) -> Tree:
     given = wording[key]
     if not isinstance(given, Sourced) or not isinstance(given.value, str):
         raise BadInput('wording.templates: give the path of a folder, as in "my-prompts".')
-    templates = templates_in(folder / given.value)
+    # Editors differ in how they end a file, and that must not change the hash.
+    templates = {name: text.rstrip() for name, text in templates_in(folder / given.value).items()}
     if not templates:
         raise BadInput(f"wording.templates: {folder / given.value} is no folder with .j2 files. Check the path.")
     for name, text in templates.items():

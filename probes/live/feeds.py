@@ -120,8 +120,18 @@ class LiveEpisode:
 
 
 def spelled(tool: str, args: Any) -> str:
-    values = (", ".join(map(str, value)) if isinstance(value, list) else str(value) for value in args.values())
+    """A command in a line, as in "set word_budget = 90; tell"."""
+    given = {name: value for name, value in args.items() if value not in (None, [])}
+    values = (
+        (name if value else f"no {name}") if isinstance(value, bool) else _plain(value) for name, value in given.items()
+    )
     return f"{tool} {'; '.join(values)}".strip()
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} = {_plain(inner)}" for key, inner in value.items())
+    return ", ".join(map(_plain, value)) if isinstance(value, list) else str(value)
 
 
 def _is_bookkeeping(event: Event) -> bool:

@@ -49,6 +49,9 @@ function commandForm(tool) {
   return node;
 }
 
+// The first form stands open, and the others fold away.
+const folded = (tool, index) => el("details", { open: index === 0 }, el("summary", {}, spoken(tool.name)), commandForm(tool));
+
 function paint(state) {
   document.title = `Operator · ${state.name} · Moot`;
   show($("name"), state.name);
@@ -66,7 +69,7 @@ function paint(state) {
   redraw($("seats"), state.seats, (seats) => seats.map(seatRow));
   redraw($("briefs"), state.seats.map((seat) => [seat.name, seat.brief]), (briefs) => briefs.map(briefOf));
   $("orders").hidden = !inPlay(state) || state.commands.length === 0;
-  redraw($("commands"), state.commands, (commands) => commands.map(commandForm));
+  redraw($("commands"), state.commands, (commands) => commands.map(folded));
   redraw($("queued"), state.queued, (queued) => queued.map((each) => el("li", {}, `Before the next turn: ${each}`)));
 }
 

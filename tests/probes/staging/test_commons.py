@@ -120,7 +120,7 @@ def with_templates(folder, text, name="system.j2"):
 
 def test_templates_give_the_same_prompt_and_hash_however_they_were_saved(tmp_path):
     text = 'Señora {{ me }},\n{% include "base/system" %}\nFarewell.\n'
-    variants = text, "\ufeff" + text, text.replace("\n", "\r\n")
+    variants = text, "\ufeff" + text, text.replace("\n", "\r\n"), text.rstrip(), text + " \n\n"
     designs = [with_templates(tmp_path / str(number), each) for number, each in enumerate(variants)]
     [(_, sample)] = {(design.hash, check(design).sample) for design in designs}
     assert "Señora Ada,\nYou are Ada" in sample
