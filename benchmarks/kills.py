@@ -21,6 +21,8 @@ from probes.runner import schedule
 KILLS = 200
 DESIGN = Path(__file__).with_suffix(".toml")
 PRICES = {"input": 1, "cache_read": 0.1, "cache_write": 1.25, "output": 5}  # dollars a million tokens, as in the design
+# A launch imports these when it first needs them. Otherwise most kills would fall on an import.
+PRELOADED = ["benchmarks.kills", "probes.runner.launcher", "world.model", "anthropic.resources", "pandas"]
 
 
 def _launch(url: str, out: Path, budget: float, kill_after: float | None, seconds: Any) -> None:
@@ -38,7 +40,7 @@ def _launch(url: str, out: Path, budget: float, kill_after: float | None, second
 def launch_in_child(url: str, out: Path, budget: float, kill_after: float | None = None) -> float | None:
     """How many seconds the launch took, or None if it was killed. Children fork from one warm server."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["benchmarks.kills", "probes.runner.launcher", "anthropic.resources", "pandas"])
+    context.set_forkserver_preload(PRELOADED)
     seconds = context.Value("d", lock=False)
     child = context.Process(target=_launch, args=(url, out, budget, kill_after, seconds))
     child.start()
@@ -69,7 +71,9 @@ def rows(folder: Path) -> Iterator[Row]:
                 ended = False
                 while not ended:
                     kill_after = chance.uniform(0, span) if tally["kills"] < KILLS else None
+                    asked = server.count
                     ended = launch_in_child(server.url, run, budget, kill_after) is not None
+                    tally["after a request"] += not ended and server.count > asked
                     tally["kills"] += not ended
                     tally["launches"] += 1
                 tally["over budget"] += billed_usd(server) > budget
@@ -80,7 +84,8 @@ def rows(folder: Path) -> Iterator[Row]:
             tally["runs"] += 1
             shutil.rmtree(run)
     figures = (
-        f"{tally['launches']} launches of {tally['runs']} runs. Runs with other events: {tally['differing']}; "
+        f"{tally['launches']} launches of {tally['runs']} runs; {tally['after a request']} were killed after their "
+        f"first request. Runs with other events: {tally['differing']}; "
         f"replies bought twice: {tally['bought twice']}; requests not in the journal: {tally['unrecorded']}; "
         f"budgets passed: {tally['over budget']}"
     )

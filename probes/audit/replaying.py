@@ -86,14 +86,17 @@ def replay(run: str | Path, *, trust_plugins: bool = False) -> Replayed:
 
 async def _replay(run: Run, runner: EpisodeRunner, folder: Folder) -> tuple[int, list[dict[str, Any]]]:
     # Read in this order, so that during a launch each source holds every episode of the one before.
-    run.sql("SELECT count(*) FROM ledger")  # raises if the journal has lost records
-    ticks, journal = _lookup(run, _DONE), JournalIndex(folder.journal)
-    sizes, done = _lookup(run, "SELECT episode, count(*) FROM events GROUP BY ALL"), set(_lookup(run, _DONE))
-    assignments = list(runner.assignments())
-    rows = list(_strays(run, assignments, done, set(sizes), journal))
+    with run.hold():
+        run.sql("SELECT count(*) FROM ledger")  # raises if the journal has lost records
+        ticks = _lookup(run, _DONE)
+    journal, assignments = JournalIndex(folder.journal), list(runner.assignments())
+    with run.hold():
+        sizes, done = _lookup(run, "SELECT episode, count(*) FROM events GROUP BY ALL"), set(_lookup(run, _DONE))
+        rows = list(_strays(run, assignments, done, set(sizes), journal))
     matched = 0
     for chunk in _chunks([each for each in assignments if each.episode in ticks], sizes):
-        stored = _stored(run, [each.episode for each in chunk])
+        with run.hold():
+            stored = _stored(run, [each.episode for each in chunk])
         for assignment in chunk:
             episode = assignment.episode
             row = await _compare(

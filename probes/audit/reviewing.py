@@ -76,11 +76,14 @@ def review(run: str | Path) -> Reviewed:
 
 
 def findings_of(run: Run) -> list[Finding]:
-    findings = [*_standing(run.effective), *_coverage(run), *treatment_findings(run)]
+    with run.hold():
+        findings = [*_standing(run.effective), *_coverage(run), *treatment_findings(run)]
     sent: Mapping[tuple[str, str], Sent] = {}
     try:
-        sent, served = sent_values(run)
-        findings += [*served, *prompt_findings(run), *_launches(run)]
+        with run.hold():  # so that the journal becomes a table only once
+            sent, served = sent_values(run)
+            findings += [*served, *prompt_findings(run)]
+        findings += _launches(run)
     except (DamagedJournal, ShortJournal) as error:
         findings.append(Finding("deviation", "journal", note=str(error)))
     findings += _keys(run.effective, sent)

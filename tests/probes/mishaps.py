@@ -24,7 +24,7 @@ MOMENTS = {
 def in_child(harm, *arguments):
     """The child's exit code: 0 for a complete run, 1 for a stopped one, 3 for a refused write."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["probes.runner.launcher", "anthropic", "anthropic.resources", "pandas"])
+    context.set_forkserver_preload(["probes.runner.launcher", "world.model", "anthropic.resources", "pandas"])
     child = context.Process(target=harm, args=arguments, daemon=True)
     child.start()
     child.join(120)
