@@ -126,7 +126,7 @@ def test_a_fork_keeps_the_history_tells_the_seat_and_records_its_parent(model_ru
     assert history(child, 12) == history(model_run, 12)
     assert history(child) != history(model_run)
     assert len(asked) == 5
-    assert ["change" in request.text.lower() for request in asked] == [True, False, False, False, False]
+    assert ["From now on" in request.text for request in asked] == [True, False, False, False, False]
     origin = Run(child).effective.design.fork
     assert (origin.parent_hash, origin.episode, origin.tick) == (Run(model_run).effective.hash, EPISODE, 12)
     assert 'attribution = "never" from tick 12' in review(child).text(1000)
@@ -182,4 +182,4 @@ def test_a_seat_is_told_a_forks_change_again_in_each_new_conversation(tmp_path):
         fork(parent, "anonymous.s0", 2, tmp_path / "fork", {"settings.attribution": "always"})
     last = server.requests[-1].transcript
     assert "Tick 30." in last and "(tick 3)" not in last
-    assert last.count("from tick 2 on, attribution is") == 1
+    assert last.count("From now on, if an act has a witness") == last.count("If not, it names the actor.") == 1
