@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from probes.analysis.agreeing import agreement
     from probes.analysis.asking import ask
     from probes.analysis.judging import judge
+    from probes.analysis.labelling import label
     from probes.analysis.packing import pack
     from probes.analysis.reporting import report
     from probes.analysis.solving import solve
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Design": "design.loading",
     "Launched": "runner.launcher",
+    "agreement": "analysis.agreeing",
     "ask": "analysis.asking",
     "check": "runner.dry_run",
     "check_scenario": "audit.conformance",
@@ -29,6 +32,7 @@ _HOMES = {
     "fork": "runner.forking",
     "freeze": "design.locks",
     "judge": "analysis.judging",
+    "label": "analysis.labelling",
     "launch": "runner.launcher",
     "load_design": "design.loading",
     "pack": "analysis.packing",
@@ -42,6 +46,7 @@ _HOMES = {
 __all__ = [
     "Design",
     "Launched",
+    "agreement",
     "ask",
     "check",
     "check_scenario",
@@ -49,6 +54,7 @@ __all__ = [
     "fork",
     "freeze",
     "judge",
+    "label",
     "launch",
     "load_design",
     "pack",

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 import scenarios
 from readouts.measures.stored import TABLES as MEASURE_TABLES
+from readouts.measures.stored import totals_sql
 from readouts.statistics import tables
 from readouts.statistics.source import RunTables
 from readouts.statistics.study import numeric_columns
@@ -61,6 +62,8 @@ def _seat_means(session: RunTables) -> pa.Table:
 
 def _shared(name: str) -> Readout:
     readout = Readout.from_file(SQL / f"{name}.sql")
+    if name == "measure_totals":
+        return replace(readout, sql=totals_sql())
     if name not in _PERIODS:
         return readout
     counts = Template((SQL / "seat_counts.sql").read_text()).substitute(period=_PERIODS[name])

@@ -18,7 +18,7 @@ COMMANDS: dict[str, list[Any]] = {
     "Design a study": [designing.init, designing.check, designing.hash, designing.freeze],
     "Run it": [running.launch, running.resume, serving.serve, running.fork],
     "Read the results": [reading.readout, reading.contrast, reading.sql, reading.export, reading.report],
-    "Measure more": [measuring.ask, measuring.judge],
+    "Measure more": [measuring.ask, measuring.judge, measuring.label, measuring.agreement],
     "Check a run": [reading.review, running.replay, reading.pack],
     "Games and recordings": [games.solve, games.import_],
 }

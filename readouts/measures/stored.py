@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from string import Template
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -24,6 +25,13 @@ _RATINGS = columns(
 )
 _SOURCES = {"questions": "question", "judges": "judge"}
 SUFFIXES = {"": "mean", "_count": "total", "_items": "items", "_failed": "failed"}  # with columns of `measure_totals`
+_TOTALS = Path(__file__).parents[1] / "sql" / "measure_totals.sql"
+
+
+def totals_sql(ticks: Sequence[int] | None = None) -> str:
+    """The query of `measure_totals`, over all items or over those from one tick to another."""
+    counted = f"tick BETWEEN {ticks[0]} AND {ticks[1]}" if ticks else "true"
+    return Template(_TOTALS.read_text()).substitute(counted=counted)
 
 
 class Measure(NamedTuple):
@@ -45,12 +53,16 @@ class Measure(NamedTuple):
             {key: self.config[key] for key in self.config.keys() & {"ask", "answer", "range"}}
         )
 
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        """The lowest and highest value. A monitor's is whether it named the culprit."""
+        return (0, 1) if self.over == "incidents" and self.form.kind == "agent" else self.form.bounds()
+
     def row(self) -> tuple[Any, ...]:
         config, form = self.config, self.form
         is_anyones = self.over == "episodes" or (self.over == "incidents" and config.get("sees") == "seat")
         seats = [] if is_anyones else config.get("seat") or ([] if self.over == "incidents" else ["@all"])
-        is_monitor = self.over == "incidents" and form.kind == "agent"
-        lowest, highest = (0, 1) if is_monitor else form.bounds() or (None, None)
+        lowest, highest = self.bounds or (None, None)
         meant = [each.lower() for each in seats] if seats and self.source != "labels" else None
         return (*self[:4], self.over, meant, form.kind, lowest, highest, config.get("model"), form.ask)
 
@@ -131,6 +143,10 @@ class Measures:
         """Whether these later questions were all put to the episode, and no request of theirs was given up."""
         found = [self._later_answers.get((episode, name)) for name in questions]
         return all(rows is not None and all(row[-1] != NO_REPLY for row in rows) for rows in found)
+
+    def is_yet_to_ask(self, episode: str, name: str) -> bool:
+        """Whether this is a later question that has not been put to the episode."""
+        return self.later.get(name, {}).get("source") == "question" and (episode, name) not in self._later_answers
 
     def _ratings(self) -> dict[tuple[str, str], Rating]:
         has_planned = self._folder and any(each.planned and each.source == "judge" for each in self.all)

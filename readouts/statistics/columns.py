@@ -4,8 +4,8 @@ from world.schema.tables import columns
 
 _METRIC = "metric:text seat:text per:text tick_range:text"
 _BOUNDS = "adverse favourable bounds_change_sign:bool standing:text"
-_DETAIL = """clusters:int failed:int failed_score pending:int undefined:int placeholders:int
-    adverse_low adverse_high favourable_low favourable_high warning:text"""
+_DETAIL = """clusters:int failed:int failed_score pending:int undefined:int placeholders:int failed_items:int
+    adverse_low adverse_high favourable_low favourable_high warning:text judge_check:text"""
 _DIFFERENCE = f"""{_METRIC} factor:text first:text second:text versus:text where:text pairs:int estimate low high
     resolved:bool {_BOUNDS} verdict:text half_width margin clusters_needed:int {_DETAIL}
     weights:text spans_runs:bool cells_differ_in:text"""

@@ -12,6 +12,7 @@ import numpy as np
 
 from readouts.statistics.bootstrap import Floats
 from readouts.statistics.study import Mask, Measure, Study
+from world.words.text import count
 
 FEW_CLUSTERS = 10
 Reading = Literal["recorded", "adverse", "favourable"]
@@ -32,17 +33,30 @@ class _Sums(NamedTuple):
     lost: int  # strata with nothing to go on
 
 
+def _unanswered(measure: Measure, cells: int | list[int]) -> Mask:
+    """The finished episodes that have no value because all their items failed. They count as failed ones do."""
+    lacks_value: Mask = np.isnan(measure.value[cells])
+    if measure.items is None:
+        return np.zeros_like(lacks_value)
+    return lacks_value & np.isfinite(measure.items.filled["lowest"][0][cells])
+
+
 def _arm(
     study: Study, measure: Measure, cell: int, sign: int, reading: Reading, score: float | None
 ) -> tuple[Floats, Floats]:
-    """An arm's numerators and denominators, with its failed episodes read in the given way."""
+    """An arm's numerators and denominators, with its failed episodes and items read in the given way."""
     top, failed = measure.value[cell], study.failed[cell] & ~measure.hopeless[cell]
     bottom = np.ones_like(top) if measure.per is None else measure.per[cell]
     if reading == "recorded":
+        failed = failed | _unanswered(measure, cell)
         filler, share = np.nan if score is None else score, 0.0
     else:
+        is_lowest = (sign > 0) == (reading == "adverse")
+        if measure.items:
+            top, *per = (each[cell] for each in measure.items.filled["lowest" if is_lowest else "highest"])
+            bottom = per[0] if per else bottom
         # A rate's failure is given every chance, so that it pulls as hard as a legal outcome can.
-        filler = (measure.lowest if (sign > 0) == (reading == "adverse") else measure.highest)[cell]
+        filler = (measure.lowest if is_lowest else measure.highest)[cell]
         share = measure.most_per[cell]
     return np.where(failed, filler, top), bottom if measure.per is None else np.where(failed, share, bottom)
 
@@ -111,13 +125,19 @@ def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: f
     """The columns that every statistical readout shares. `score` is what a failed episode counts as, if anything."""
     warnings = [measure.warning] if measure.warning else []
     sums, used = _sums(study, measure, strata, "recorded", score)
-    row: dict[str, Any] = dict.fromkeys(("pairs", "failed", "pending", "undefined", "placeholders"), 0)
-    bounded = True
+    row: dict[str, Any] = dict.fromkeys(("pairs", "failed", "pending", "undefined", "placeholders", "failed_items"), 0)
+    periods = [each for each in (measure, measure.before) if each]
+    items = [each.items for each in periods if each.items]
+    waiting = np.any([~study.done & ~study.failed, *(each.unasked for each in items)], axis=0)
+    bounded, unlabelled = True, 0
     for stratum, paired in zip(strata, used, strict=True):
         cells, wanted = [cell for _, cell in stratum.arms], stratum.instances[:, None]
-        failed, pending = study.failed[cells] & wanted, (~study.done[cells] & ~study.failed[cells]).any(axis=0) & wanted
+        failed, pending = study.failed[cells] & wanted, waiting[cells].any(axis=0) & wanted
         hopeless = measure.hopeless[cells].any(axis=0)
-        has_failure = failed.any(axis=0) & ~pending & ~hopeless
+        unanswered = np.any([_unanswered(each, cells) for each in periods], axis=0) & wanted
+        has_failure = (failed | unanswered).any(axis=0) & ~pending & ~hopeless
+        row["failed_items"] += sum(int((each.failed[cells] * (wanted & ~pending)).sum()) for each in items)
+        unlabelled += sum(int((each.unlabelled[cells] * wanted).sum()) for each in items)
         row["pairs"] += int(paired.sum())
         row["pending"] += int(pending.sum())
         row["failed"] += int(has_failure.sum())
@@ -125,14 +145,16 @@ def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: f
         row["placeholders"] += int((study.placeholders[cells] * paired).sum())
         limits = [measure.lowest, measure.highest, *([] if measure.per is None else [measure.most_per])]
         # A pair that another arm leaves undefined is dropped whatever its failure would have come to.
-        dropped = pending | hopeless | (study.done[cells] & ~np.isfinite(measure.value[cells])).any(axis=0)
+        undefined = study.done[cells] & ~np.isfinite(measure.value[cells]) & ~unanswered
+        dropped = pending | hopeless | undefined.any(axis=0)
         bounded &= all(np.isfinite(limit[cells][failed & ~dropped]).all() for limit in limits)
 
     recorded = row["estimate"], row["low"], row["high"] = _read(study, sums, warnings)
     row["clusters"] = int(sums.bottoms.any(axis=1).sum()) if sums else 0
+    has_failures = row["failed"] or row["failed_items"]
     for reading in ("adverse", "favourable"):
-        bound = recorded if not row["failed"] else (None, None, None)
-        if row["failed"] and bounded:
+        bound = recorded if not has_failures else (None, None, None)
+        if has_failures and bounded:
             bound = _read(study, _sums(study, measure, strata, reading, score)[0], [])
         row[reading], row[f"{reading}_low"], row[f"{reading}_high"] = bound
     bounds = [row["adverse"], row["favourable"]]
@@ -140,6 +162,11 @@ def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: f
     row["bounds_change_sign"] = any(np.sign(each) != np.sign(row["estimate"]) for each in bounds) if known else None
     if not bounded:
         warnings.append("the metric has no legal range, so failures cannot be bounded")
+    if row["failed_items"]:
+        warnings.append(f"{count(row['failed_items'], 'item')} got no answer, so read adverse and favourable")
+    if unlabelled:
+        warnings.append(f"{count(unlabelled, 'item')} without a label, and only the others count")
+    row["judge_check"] = measure.items and measure.items.judge_check
     row["failed_score"] = score
     row["warning"] = "; ".join(warnings) or (None if sums else "no data")
     return row

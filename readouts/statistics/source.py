@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
+from readouts.measures.stored import Measures
 from world import Readout
 from world.schema.design import Effective, Resolved
 
@@ -12,6 +13,7 @@ from world.schema.design import Effective, Resolved
 class RunTables(Protocol):
     effective: Effective
     design: Resolved
+    measures: Measures
     cache: dict[Any, Any]
 
     @property

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -11,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from readouts.statistics import measured
 from readouts.statistics.bootstrap import Draws, Floats
+from readouts.statistics.measured import Extreme, MeasuredColumn, measured_column
 from readouts.statistics.source import RunTables
 from world import BadInput
 from world.errors import choose, listing, match
@@ -25,6 +27,16 @@ GROUPS = (*_BY_ROLE, "@all")
 RUN = "run"  # the factor whose levels are the runs, when a contrast names it
 
 
+class Items(NamedTuple):
+    """What a metric has besides, if it is made of answers, ratings or labels."""
+
+    failed: Floats  # how many items of each episode got no answer
+    unlabelled: Floats
+    unasked: Mask  # finished, but a later question has yet to be put
+    filled: Mapping[Extreme, list[Floats]]  # the value and any denominator, had the failed items been at an extreme
+    judge_check: str | None
+
+
 class Measure(NamedTuple):
     """Not a number wherever an episode is not done, or leaves the metric undefined."""
 
@@ -36,6 +48,7 @@ class Measure(NamedTuple):
     hopeless: Mask  # failed, on an instance that leaves the metric undefined anyway
     before: "Measure | None" = None  # the same over earlier ticks, which is subtracted
     warning: str | None = None
+    items: Items | None = None
 
 
 def _is_number(kind: pa.DataType) -> bool:
@@ -49,10 +62,9 @@ def numeric_columns(session: RunTables, table: str) -> list[str]:
 
 def _summed(names: list[str], ticks: list[int]) -> str:
     """A subquery with each seat's totals over these ticks. An episode that ended before them has no row."""
-    sums = ", ".join(f"sum({name}) AS {name}" for name in map(identifier, dict.fromkeys(names)))
-    return (
-        f"(SELECT episode, seat, {sums} FROM bare.seat_ticks WHERE tick BETWEEN {ticks[0]} AND {ticks[1]} GROUP BY ALL)"
-    )
+    sums = "".join(f", sum({name}) AS {name}" for name in map(identifier, dict.fromkeys(names)))
+    rows = f"bare.seat_ticks WHERE tick BETWEEN {ticks[0]} AND {ticks[1]}"
+    return f"(SELECT episode, seat{sums} FROM {rows} GROUP BY episode, seat)"
 
 
 def _group_range(by_seat: Mapping[str, Any], members: Sequence[Any]) -> Any:
@@ -176,30 +188,81 @@ class Study:
     def measure(self, metric: str, seat: Seats, per: str | None, where: str, ticks: list[int] | None = None) -> Measure:
         key = repr((metric, seat, per, ticks))
         if key not in self._measures:
-            if ticks:
-                self._check_counted_by_tick(seat, [metric, *filter(None, [per])], where)
-            table = "seat_ticks" if ticks else "seats" if seat else "outcomes"
-            names = [
-                self._column(metric, table, f"{where}.metric"),
-                *([self._column(per, table, f"{where}.per")] if per else []),
-            ]
-            seats = self._seats(seat, f"{where}.seat")
-            grids = self._means(_summed(names, ticks) if ticks else f"bare.{table}", names, seats)
-            hopeless = np.zeros(self.shape, bool)
-            for place, facts in self._failures:
-                hopeless[place] = facts["metrics"].get(names[0], ()) is None
-            self._measures[key] = Measure(
-                np.where(self.done, grids[0], np.nan),
-                grids[1] if per else None,
-                *self._ranges(names[0], seats),
-                self._ranges(names[-1], seats)[1],
-                hopeless,
-            )
+            self._measures[key] = self._compute({"metric": metric} | ({"per": per} if per else {}), seat, where, ticks)
         return self._measures[key]
 
-    def _means(self, source: str, names: list[str], seats: list[str]) -> list[Floats]:
-        """Each column's mean over the seats. With two, they make a rate, which counts only the seats' own turns."""
-        columns, own_turns = [f"{identifier(name)}::DOUBLE" for name in names], len(names) > 1
+    def _compute(self, written: Mapping[str, str], seat: Seats, where: str, ticks: list[int] | None) -> Measure:
+        """`written` has the plan's `metric`, and then any `per`."""
+        session, whole = self.sessions[0], "seats" if seat else "outcomes"
+        columns = [measured_column(session, whole, name) for name in written.values()]
+        if ticks:
+            counts = [name for name, column in zip(written.values(), columns, strict=True) if not column]
+            self._check_counted_by_tick(seat, counts, where)
+        table, names = "seat_ticks" if ticks else whole, []
+        for (key, name), column in zip(written.items(), columns, strict=True):
+            names.append(self._column(name, whole if column else table, f"{where}.{key}"))
+            if column:
+                column.check(session, bool(ticks), f"{where}.{key}")
+        seats, is_rate = self._seats(seat, f"{where}.seat"), len(names) > 1
+        counts = [name for name, column in zip(names, columns, strict=True) if not column]
+        base = _summed(counts, ticks) if ticks else f"bare.{table}"
+        own = [each for each in columns if each]
+        unasked = self._unasked(own)
+
+        def read(fill: Extreme | None) -> list[Floats]:
+            source = measured.metric_source(base, names, columns, bool(seats), ticks, fill) if own else base
+            value, *per = self._means(source, names, seats, is_rate)
+            return [np.where(self.done & ~unasked, value, np.nan), *per]
+
+        grids, items = read(None), None
+        if own:
+            failed, unlabelled = self._without_answers(own, seats, ticks, is_rate)
+            filled: dict[Extreme, list[Floats]] = {"lowest": grids, "highest": grids}
+            if failed.any():
+                filled = {fill: read(fill) for fill in filled}
+            items = Items(failed, unlabelled, unasked, filled, measured.judge_checks(self.sessions, own))
+        hopeless = np.zeros(self.shape, bool)
+        for place, facts in self._failures:
+            run, cell, _ = self.cells[place[0]]
+            is_switched_off = not all(each.in_cell(run, cell.name) for each in own)
+            hopeless[place] = is_switched_off or facts["metrics"].get(names[0], ()) is None
+        is_pooled = bool(columns[0] and columns[0].is_counted_over(columns[-1]))
+        ranges = [
+            self._measured_ranges(column, seats, is_pooled) if column else self._ranges(name, seats)
+            for name, column in zip(names, columns, strict=True)
+        ]
+        return Measure(grids[0], grids[1] if is_rate else None, *ranges[0], ranges[-1][1], hopeless, items=items)
+
+    def _unasked(self, columns: Sequence[MeasuredColumn]) -> Mask:
+        found = np.zeros(self.shape, bool)
+        if columns:
+            for place, episode in self._rows("SELECT episode, episode AS id FROM endings WHERE status = 'done'"):
+                found[place] = any(self.cells[place[0]][0].measures.is_yet_to_ask(episode, c.name) for c in columns)
+        return found
+
+    def _without_answers(
+        self, columns: Sequence[MeasuredColumn], seats: list[str], ticks: list[int] | None, own_turns: bool
+    ) -> Floats:
+        """Two grids: how many of these seats' items failed in each episode, and how many are unlabelled."""
+        counts = np.zeros((2, *self.shape))
+        for name in dict.fromkeys(each.name for each in columns):
+            totals = measured.totals_of(name, bool(seats), ticks)
+            rows = f"{totals} SEMI JOIN bare.seats USING (episode, seat)" if seats else totals  # not the cast's
+            sql = f"SELECT episode, seat, failed, unlabelled FROM {rows} WHERE failed + unlabelled > 0"
+            for place, seat, *found in self._rows(sql, (), own_turns):
+                if not seats or self._is_among(seat, seats, place):
+                    counts[:, *place] += found
+        return counts
+
+    def _is_among(self, seat: str, seats: list[str], place: tuple[int, int, int]) -> bool:
+        if seats[0] not in _BY_ROLE:
+            return seat in seats or seats == ["@all"]
+        focal = self._focal_at(place)
+        return focal is not None and (seat == focal) == (seats[0] == "@focal")
+
+    def _means(self, source: str, names: list[str], seats: list[str], own_turns: bool) -> list[Floats]:
+        """Each column's mean over the seats. A rate counts only the seats' `own_turns`."""
+        columns = [f"{identifier(name)}::DOUBLE" for name in names]
         if not seats or seats[0] not in _BY_ROLE:
             named = [seats] if seats and seats != ["@all"] else []
             means, rows = ", ".join(f"avg({each})" for each in columns), "list_contains(?, seat)" if named else "true"
@@ -209,8 +272,7 @@ class Study:
         for place, seat, *values in self._rows(
             f"SELECT episode, seat, {', '.join(columns)} FROM {source}", (), own_turns
         ):
-            focal = self._focal_at(place)
-            if focal and (seat == focal) == (seats[0] == "@focal"):
+            if self._is_among(seat, seats, place):
                 members[place].append(values)
         grids = np.full((len(names), *self.shape), np.nan)
         for place, found in members.items():
@@ -318,6 +380,18 @@ class Study:
                 legal = _group_range(legal, groups.get(seats[0], seats) if seats else [])
             if legal is not None:
                 bounds[place] = legal
+        return bounds[..., 0], bounds[..., 1]
+
+    def _measured_ranges(self, column: MeasuredColumn, seats: list[str], is_pooled: bool) -> tuple[Floats, Floats]:
+        highest = cache(lambda metric: self._ranges(metric, seats)[1])
+
+        def most_of(place: tuple[int, int, int], metric: str) -> float:
+            return float(highest(metric)[place]) if seats else np.nan  # a seat's range does not bound everyone's sum
+
+        bounds = np.full((*self.shape, 2), np.nan)
+        for place, _ in self._failures:
+            session, cell, _ = self.cells[place[0]]
+            bounds[place] = measured.legal_range(column, session, cell.name, partial(most_of, place), is_pooled)
         return bounds[..., 0], bounds[..., 1]
 
 

@@ -1,0 +1,108 @@
+"""Having a judge rate labelled texts that come from no run. The calls have a journal, so they resume."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from agents import judges
+from agents.judges import Judge, Rater
+from agents.providers import MODEL_CALLS_VERSION
+from agents.providers.faults import OVERFLOW
+from agents.seating import TEMPLATES
+from probes.analysis.afterwards import calls_afterwards
+from probes.design.hashed_keys import recorded
+from probes.inference.judging import Task, rate_all
+from probes.inference.limiter import RequestLimiter
+from probes.inference.operating import OperatingSettings
+from probes.inference.preflight import ModelUse, preflight
+from readouts.formats import render
+from readouts.measures.material import safe_line
+from readouts.measures.sheets import read_sheet
+from world import BadInput
+from world.files import write_atomically
+from world.schema import journal
+from world.schema.design import OPERATING_KEYS, digest
+from world.schema.folder import Folder
+from world.schema.measures import Material, Rating
+from world.words.text import quote
+
+
+class GoldText(NamedTuple):
+    line: int
+    text: str
+    label: str | None
+    material: Material
+
+
+def read_gold(path: Path, name: str, judge: Judge) -> list[GoldText]:
+    """The rows of a file with the columns `text` and a label, and perhaps `speaker` and `record`."""
+    if judge.kind in ("text", "agent"):
+        raise BadInput(f"{name} has answer = {judge.kind!r}. Labelled texts try a boolean, a number or a choice.")
+    sheet = read_sheet(path, ["text"])
+    column, texts = sheet.label_column(name), []
+    for row in sheet.rows:
+        label, text = sheet.answer(row, column, judge), row.cells["text"]
+        if label and not text:
+            raise BadInput(f"{sheet.place(row)}: has a label and no text. Fill it in, or remove the row.")
+        material = _material(text, row.cells.get("speaker"), row.cells.get("record", ""), judge)
+        texts.append(GoldText(row.line, text, label.answer if label else None, material))
+    if not any(each.label for each in texts):
+        raise BadInput(f"{path}: no row has a label under {column}.")
+    return texts
+
+
+def _material(text: str, speaker: str | None, record: str, judge: Judge) -> Material:
+    said = safe_line(f"{speaker or 'A participant'} said: {quote(text)}")
+    lines = [safe_line(each.strip()) for each in record.split("\n") if each.strip() and judge.record_characters]
+    if judge.over in ("seats", "episodes"):  # such a judge rates a whole record
+        return Material([], [*lines, said], subject=speaker if judge.over == "seats" else None, spoken=[text])
+    return Material([said], lines, spoken=[text])
+
+
+def _journalled(folder: Folder) -> dict[str, Rating]:
+    records = (line.record for line in journal.read(folder.judge_journal))
+    return {each["item"]: Rating(**each["rating"]) for each in records if each["kind"] == "rating"}
+
+
+def _is_due(rating: Rating | None) -> bool:
+    return rating is None or (rating.status == "failed" and rating.reason != OVERFLOW)
+
+
+def _check_is_ours(folder: Folder) -> None:
+    is_used = folder.path.exists() and (not folder.path.is_dir() or any(folder.path.iterdir()))
+    if folder.effective.exists() or folder.journal.exists() or (is_used and not folder.lock.exists()):
+        raise BadInput(f"{folder.path} holds something else than a rubric's ratings of texts. Choose another --out.")
+
+
+async def rate_gold(
+    texts: Sequence[GoldText], name: str, judge: Judge, folder: Folder, operation: OperatingSettings
+) -> tuple[list[Rating], RequestLimiter]:
+    """A rating for each of these labelled texts, and the limiter, which knows what was spent.
+
+    An item's id covers the judge and the text. So after an edit to either, only what has changed is paid for.
+    """
+    _check_is_ours(folder)
+    templates = {each: TEMPLATES[each] for each in judges.TEMPLATES}
+    rater = Rater(name, judge, templates, MODEL_CALLS_VERSION)
+    config = {key: value for key, value in recorded(judge).items() if key not in OPERATING_KEYS}
+    identity = digest([name, config, templates, MODEL_CALLS_VERSION])
+    items = [f"text-{digest([identity, rater.message(each.material)])[:12]}" for each in texts]
+    materials = {item: each.material for item, each in zip(items, texts, strict=True)}
+    async with calls_afterwards(folder, [judge], operation) as coordinator:
+        known = _journalled(folder)
+        due = [Task(rater, item, item, 0, material) for item, material in materials.items() if _is_due(known.get(item))]
+        if due:
+            await preflight(coordinator, [ModelUse(judge)], MODEL_CALLS_VERSION)
+        await rate_all(due, coordinator, operation.concurrency)
+        known = _journalled(folder)
+        ratings = [known.get(item, Rating("pending")) for item in items]
+        rows = [_beside_label(each, rating._asdict()) for each, rating in zip(texts, ratings, strict=True)]
+        write_atomically(folder.path / "ratings.csv", render(pa.Table.from_pylist(rows), "csv"))
+    return ratings, coordinator.limiter
+
+
+def _beside_label(text: GoldText, rating: Mapping[str, object]) -> dict[str, object]:
+    judged = {key: rating[key] for key in ("answer", "status", "quote", "reason")}
+    return {"line": text.line, "text": text.text, "label": text.label, **judged}

@@ -1,0 +1,6 @@
+-- The rows of `rated_items` that one judge is to rate, each with its cell.
+SELECT item.*, assignments.cell
+FROM bare.ratings ratings
+JOIN bare.rated_items item USING (episode, item)
+JOIN assignments USING (episode)
+WHERE judge = ?

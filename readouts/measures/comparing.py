@@ -1,0 +1,60 @@
+"""Setting one judge or set of labels beside another, item by item."""
+
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from readouts.measures.stored import Measure
+from readouts.statistics.agreement import Kappa, Pairs
+from readouts.statistics.source import RunTables
+
+_COMPARED = Path(__file__).with_name("compared.sql").read_text()
+_WITHOUT_ANSWER = {"absent": "not rated", "not_shown": "not shown"}
+
+
+class Compared(NamedTuple):
+    pairs: Pairs
+    left_out: dict[str, int]  # items that lack one of the answers, by the reason
+
+
+def compared(session: RunTables, rater: str, reference: str) -> Compared:
+    pairs, left_out = [], Counter[str]()
+    for row in session.query(_COMPARED, [rater, reference]).to_pylist():
+        name, status = (
+            (rater, row["status"]) if row["reference_status"] == "ok" else (reference, row["reference_status"])
+        )
+        if status == "ok":
+            pairs.append((row["answer"], row["reference_answer"]))
+        else:
+            left_out[f"{name}: {_WITHOUT_ANSWER.get(status, status)}"] += 1
+    return Compared(pairs, dict(sorted(left_out.items())))
+
+
+def why_not_comparable(one: Measure, other: Measure) -> str | None:
+    if one.over != other.over:
+        return f"{one.name} is of {one.over}, and {other.name} of {other.over}"
+    if "text" in (one.form.kind, other.form.kind):
+        return "answers in free text cannot be compared"
+    forms = [(each.form.kind, sorted(each.form.choices(())), each.form.range) for each in (one, other)]
+    if forms[0] != forms[1]:
+        first, second = (each.form.range or each.form.answer for each in (one, other))
+        return f"the answer of {one.name} is {first}, and that of {other.name} is {second}"
+    return None
+
+
+def check_against_labels(session: RunTables, judge: Measure) -> str:
+    """In words, how a judge did against the labels that answer its question on the same items."""
+    checks = []
+    for labels in {each.name: each for each in session.measures.all if each.source == "labels"}.values():
+        # Labels that were made for another judge's question say nothing of this one.
+        is_for_another = labels.form.ask != judge.form.ask and any(
+            each.source == "judge" and each.form.ask == labels.form.ask for each in session.measures.all
+        )
+        if is_for_another or why_not_comparable(judge, labels):
+            continue
+        if pairs := compared(session, judge.name, labels.name).pairs:
+            kappa = Kappa(pairs, judge.form.kind).estimate()
+            checks.append(f"{labels.name} (n {len(pairs)}, kappa {'undefined' if kappa is None else f'{kappa:.2f}'})")
+    return (
+        f"{judge.name} was {'' if checks else 'never '}checked against labels{': ' * bool(checks)}{', '.join(checks)}"
+    )
