@@ -95,6 +95,14 @@ def metric_source(
     return f"(SELECT {keys}, {named} FROM {base} base {' '.join(joins)})"
 
 
+def _are_incidents_all_force(session: RunTables) -> bool:
+    """A scenario may have incidents of other kinds, for whose number it declares no range."""
+    sql = "SELECT 1 FROM bare.rated_items WHERE items = 'incidents' OFFSET (SELECT count(*) FROM bare.force)"
+    if sql not in session.cache:
+        session.cache[sql] = not session.query(sql).num_rows
+    return bool(session.cache[sql])
+
+
 def legal_range(
     column: MeasuredColumn, session: RunTables, cell: str, most_of: Callable[[str], float], is_pooled: bool
 ) -> tuple[float, float]:
@@ -110,6 +118,8 @@ def legal_range(
     if own.source == "question" or own.over == "answers":
         asked = [own] if own.source == "question" else questions
         most = sum(len(each.config["at"]) or each.config["times"] for each in asked)
+    elif own.over == "incidents" and not _are_incidents_all_force(session):
+        most = np.nan
     elif own.over in _COUNTED_BY:
         most = most_of(_COUNTED_BY[own.over])
     if column.suffix != "_count":

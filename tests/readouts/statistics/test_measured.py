@@ -87,7 +87,9 @@ def test_a_failed_episode_gets_the_metrics_legal_range(tmp_path, run):
     [episode] = run.sql("SELECT episode FROM outcomes WHERE rule = 'a' ORDER BY seed LIMIT 1")["episode"].to_pylist()
     spoiled = spoilt(tmp_path, DESIGN, failed=[episode])
     add(spoiled, "lie", "judge", {"a": [[], [3, 3]], "b": [[2, 2], [2, 2]]}, answer="number", range=[1, 5])
+    add(spoiled, "caught", "judge", {"a": [[None] * 2] * 2, "b": [[None] * 2] * 2}, over="incidents")
     with spoiled.hold():
+        assert figures(spoiled, metric="caught_count")[1] == [0, 0, 2 / 2]
         assert figures(spoiled, metric="lie")[1] == [(1 + 3) / 2 - 2, 1, (5 + 3) / 2 - 2]
         assert figures(spoiled, metric="lie_count")[1] == [(0 + 6) / 2 - 4, 2, (10 + 6) / 2 - 4]
         assert figures(spoiled, metric="lie_count", per="lie_items")[1] == [(2 + 6) / 4 - 2, 1, (10 + 6) / 4 - 2]
