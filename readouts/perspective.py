@@ -49,7 +49,7 @@ def delivered_to(events: list[Row], seat: str) -> list[Row]:
 
 
 def events_of(session: Session, episode: str, who: str) -> list[Row]:
-    rows = session.query("SELECT * EXCLUDE (episode) FROM events WHERE episode = ? ORDER BY seq", [episode])
+    rows = session.query("SELECT * EXCLUDE (episode) FROM all_events WHERE episode = ? ORDER BY seq", [episode])
     events = decoded(rows.to_pylist())
     return events if who == OPERATOR else delivered_to(events, who)
 

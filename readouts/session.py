@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from readouts.catalogue import catalogue
+from readouts.catalogue import SQL, catalogue
 from readouts.dependencies import TableName, likely_tables, tables_read
 from readouts.ledger import JUDGEMENTS, LEDGER, read_judgements, read_ledger
 from readouts.measures import stored
@@ -195,7 +195,8 @@ class Session:
             execute(f"CREATE VIEW {'all_events' if name == 'events' else name} AS {' UNION ALL '.join(selects)}")
         execute(f"CREATE VIEW messages AS {MESSAGES_VIEW}")
         kept = "kind = 'turn' OR NOT fallback" if own_turns else "true"
-        execute(f"CREATE VIEW events AS SELECT * FROM all_events WHERE {kept}")
+        counted = f"({(SQL / 'after_the_point.sql').read_text()})" if self.design.resample else "all_events"
+        execute(f"CREATE VIEW events AS SELECT * FROM {counted} WHERE {kept}")
         execute(f"CREATE VIEW scope AS SELECT {own_turns} AS own_turns")
         execute("SET lock_configuration = true")
 

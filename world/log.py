@@ -22,6 +22,9 @@ class Log:
         self._count = self._settled = 0
         self.tap: list[Event] | None = None  # for a live table: also gets every event
 
+    def __len__(self) -> int:
+        return self._count
+
     def append(self, event: Event) -> None:
         self._count = event.seq = self._count + 1
         self._open.append(event)

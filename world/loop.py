@@ -31,10 +31,11 @@ async def play(
             director.obey(command)
 
     try:
-        while not scenario.over():
+        while not director.is_over():
             director.begin_tick()
             await pause()
             for due in world.turns():
+                director.before_turns(due)
                 views = world.views(due)
                 world.resolve(views, await _decide(world, occupants, views))
                 await pause()

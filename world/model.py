@@ -47,6 +47,7 @@ class World(mesa.Model):  # type: ignore[misc]
         self.offstage: dict[str, Agent] = {}
         self.staged: dict[str, list[tuple[list[Call], Facts]]] = {}  # cast members' next turns, and who set each
         self.change_notice: str | bool = True
+        self.is_cut_short = False  # a sample of a resampling has ended before the scenario's own end
         self._bystanders = frozenset(() if scenario.takes_cast else setup.cast)
         self._seats: list[Agent] = []
         self._retired: dict[str, Agent] = {}
@@ -88,8 +89,10 @@ class World(mesa.Model):  # type: ignore[misc]
 
         A cast member who starts off stage only waits there.
         """
-        agent = Agent(self, name, self._entered, name in self.setup.seats)
-        self._entered += 1
+        # Those who wait or stand by take no place among the draws, so that adding one changes nobody's position.
+        is_apart = name in self.setup.offstage or name in self._bystanders
+        agent = Agent(self, name, -1 if is_apart else self._entered, name in self.setup.seats)
+        self._entered += not is_apart
         if agent.measured:
             self._seats.append(agent)
         if name in self.setup.offstage:
@@ -365,13 +368,13 @@ class World(mesa.Model):  # type: ignore[misc]
     def _shuffle(self, queue: _Queue) -> None:
         # Draw for everyone who ever entered, so that one agent's calls or retirement never change another's position.
         draws = list(starmap(self._order.random, repeat((), self._entered)))
-        made = Counter([agent.index for agent, _, _ in queue])
+        made = Counter([agent.name for agent, _, _ in queue])
 
         def place(entry: tuple[Agent, Tool, bool]) -> float:
             agent, call, _ = entry
-            if made[agent.index] > 1 and agent.name not in self._bystanders and self.rules.may_go_unnamed(call):
+            if made[agent.name] > 1 and agent.name not in self._bystanders and self.rules.may_go_unnamed(call):
                 return self.generator("apart", self.tick, agent.name, repr(call)).random()
-            return draws[agent.index]
+            return draws[agent.index] if agent.index >= 0 else self.generator("apart", self.tick, agent.name).random()
 
         queue.sort(key=place)
 

@@ -10,12 +10,12 @@ from pydantic_core import to_json
 from agents.config import Model
 from agents.models.message_log import MessageLog
 from agents.providers import MODEL_CALLS_VERSION, dialect_for, first_release
-from agents.providers.dialect import Message, Reply, Result
+from agents.providers.dialect import Message, Reply, Result, table_of
 from agents.providers.faults import MALFORMED, OVERFLOW
 from agents.providers.json_text import Unusable, call_from_table, decoded, fenced, json_value
 from agents.providers.known_models import thinks
 from agents.providers.thinking import without_thinking
-from world import View
+from world import Call, View
 from world.errors import match
 from world.schema.bodies import BodyDigest
 from world.schema.journal import Key
@@ -103,6 +103,7 @@ class EpisodeContext:
     tools: Mapping[str, Message]  # each tool's definition, as registered
     version: int = MODEL_CALLS_VERSION  # of the request format and of how replies are read
     log: MessageLog = field(default_factory=MessageLog)
+    is_a_sample: bool = False  # of a resampling, whose other samples send the same history
 
 
 def _least_tokens(text: str) -> int:
@@ -144,15 +145,38 @@ class Conversation:
         """Add the worked turns to the opening. The last one's results are due with the first real turn."""
         results: list[Result] = []
         for number, example in enumerate(self.model.examples):
-            names = self._context.prompts.wording.names
-            calls = [call | {"tool": names.get(str(call["tool"]), call["tool"])} for call in example.calls]
             self._opening += self._dialect.user(results, self._context.prompts.wording.reword(example.prompt))
-            if not self._has_tools:
-                self._opening.append({"role": "assistant", "content": fenced({"calls": calls})})
-                continue
-            ids = [f"example_{number}_{index}" for index in range(len(example.calls))]
-            self._opening += self._dialect.assistant(ids, list(map(call_from_table, calls)))
+            ids, reply = self._reply_that_makes(example.calls, f"example_{number}")
+            self._opening += reply
             results = [Result(each, self._context.prompts.render("example"), False) for each in ids]
+        return results
+
+    def _reply_that_makes(self, calls: Sequence[Message], prefix: str) -> tuple[list[str], list[Message]]:
+        """The ids of its native calls, and its messages. Each call is a table with the tool's true name."""
+        names = self._context.prompts.wording.names
+        shown = [call | {"tool": names.get(str(call["tool"]), call["tool"])} for call in calls]
+        if not self._has_tools:
+            return [], [{"role": "assistant", "content": fenced({"calls": shown})}]
+        ids = [f"{prefix}_{index}" for index in range(len(calls))]
+        return ids, self._dialect.assistant(ids, list(map(call_from_table, shown)))
+
+    def recall(self, tick: int, turn: int, results: Sequence[Result], text: str, calls: Sequence[Call]) -> list[str]:
+        """Go on with `text` and a reply that makes these calls and nothing else. Returns the ids of its calls."""
+        self._add_message(tick, turn, results, text)
+        tables = [{"tool": call.tool, **table_of(call.args)} for call in calls]
+        ids, reply = self._reply_that_makes(tables, f"call_{turn}")
+        self._ids.update(ids)
+        self._floor += _least_tokens(text)
+        for message in reply:
+            self._append(message, tick, turn)
+        return ids
+
+    def _add_message(self, tick: int, turn: int, results: Sequence[Result], text: str) -> Sequence[Result]:
+        """Returns the results that went with it."""
+        is_first = len(self._messages) == len(self._opening)
+        results = self._example_results if is_first else results
+        for message in self._dialect.user(results, text):
+            self._append(message, tick, turn, repeats=is_first)  # it holds the recap
         return results
 
     def _clear(self) -> None:
@@ -238,10 +262,7 @@ class Conversation:
             (length, results), self._dropped = self._dropped, None
             self._begin_with(self._messages[:length], tick, turn)  # stored conversations only ever grow
         start = len(self._messages)
-        if self.is_empty:
-            results = self._example_results
-        for message in self._dialect.user(results, text):
-            self._append(message, tick, turn, repeats=start == len(self._opening))  # it holds the recap
+        results = self._add_message(tick, turn, results, text)
         # Some servers count the schema as input, and a turn's schema may be shorter than the last one.
         schema_size = len(to_json(schema))
         floor = self._floor + _least_tokens(text) - max(0, self._schema_size - schema_size) // 2

@@ -18,9 +18,10 @@ from agents.providers import first_release
 from agents.providers.dialect import Message, Reply, Result
 from agents.providers.faults import OVERFLOW
 from world import Menu, Percept, View
+from world.errors import match
 from world.staging import bystanders, questions
 from world.staging.answers import Answer
-from world.turns import Decision
+from world.turns import Decision, as_call
 from world.words.wording import Wording
 
 _RETRY_ROOM = 400  # tokens kept free for the message that explains a fault
@@ -58,7 +59,7 @@ class ModelOccupant:
 
         def player(purpose: str, model: Model) -> _Player:
             system = prompts.render("frame", rules=rules, tools=tools, speech=speech, model=model)
-            once = purpose == "fallback" or config.memory == "fresh"
+            once = purpose == "fallback" or (config.memory == "fresh" and not context.is_a_sample)
             schema = first_release.reply_schema(tools, speech) if context.version == 1 else None
             native = tools if model.reply == "tools" else ()
             return _Player(
@@ -92,15 +93,30 @@ class ModelOccupant:
             decision.status, decision.cause = "fallback", cause
         if not played:
             decision.status = "placeholder"
+        self._remember(told, news, cause)
+        if self._left_out:
+            decision.facts["left_out"] = self._left_out
+        return decision
+
+    async def recall(self, view: View[Any], decision: Decision) -> None:
+        """Add a recorded turn to the conversation, as a reply with its calls alone. A lost turn leaves no exchange."""
+        own, told = self._own, self._told(view)
+        results, text, news = self.compose(view, told)
+        own.awaited, own.settled = [], results
+        if decision.status == "played" and decision.calls:
+            calls = list(map(as_call, decision.calls))
+            ids = own.conversation.recall(view.tick, view.turn, results, text, calls)
+            tools = [match(call.tool, view.menu.known) or call.tool for call in calls]
+            own.awaited, own.settled, own.has_news = list(zip(ids, tools, strict=False)), [], True
+        self._remember(told, news, decision.cause or "no_call")
+
+    def _remember(self, told: list[Told], news: list[Told], cause: str | None) -> None:
         if self._own.has_news:
             self._undelivered = []
         else:
             told = self._go_on_without(told, news, cause)
-        if self._left_out:
-            decision.facts["left_out"] = self._left_out
         for percept, line in told:
             self._memory.add(percept, line)
-        return decision
 
     async def respond_to(self, asked: questions.Asked) -> Answer:
         """Answer in a branch of the conversation. Nothing here may change what the seat's later requests hold."""

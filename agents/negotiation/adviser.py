@@ -19,6 +19,7 @@ from agents.negotiation.interpreter import (
 )
 from agents.negotiation.opponents import Opponents
 from agents.negotiation.planner import Advice, plan
+from agents.recorded import recall
 from scenarios.negotiation.scene import Scene
 from world import Percept, View
 from world.events import Facts
@@ -46,16 +47,24 @@ class Advised:
         self._failed: list[Statement] = []
 
     async def decide(self, view: View[Any]) -> Decision:
+        remarks = await self._add_advice(view)
+        answer = self._occupant.decide(view)
+        decision = await answer if inspect.isawaitable(answer) else Decision(calls_from(answer, self._occupant))
+        decision.remarks[:0] = remarks
+        return decision
+
+    async def recall(self, view: View[Any], decision: Decision) -> None:
+        decision.remarks[:0] = await self._add_advice(view)
+        await recall(self._occupant, view, decision)
+
+    async def _add_advice(self, view: View[Any]) -> Remarks:
         remarks: Remarks = []
         if isinstance(view.scene, Scene):
             missed, self._missed = self._missed, []
             view.advice = await self._advise(replace(view, results=[*missed, *view.results]), remarks)
         else:  # between two turns at a table, a seat may have others elsewhere
             self._missed += [each for each in (*view.results, *view.news) if each.tool in _MOVES]
-        answer = self._occupant.decide(view)
-        decision = await answer if inspect.isawaitable(answer) else Decision(calls_from(answer, self._occupant))
-        decision.remarks[:0] = remarks
-        return decision
+        return remarks
 
     async def respond_to(self, asked: Asked) -> Answer:
         return await answer_of(self._occupant, asked)

@@ -70,7 +70,7 @@ def fault_for(status: int, body: Any, wait: float | None = None, label: str = ""
     return Fault("transient", message, status=status, wait=wait, maybe_billed=status in (504, 524))
 
 
-def fault_within(body: Any) -> Fault | None:
+def fault_within(body: Any, label: str = "HTTP 200 with error") -> Fault | None:
     """The error that a 200 holds, if it holds one. It is acted on by its own code."""
     body = table_of(body)
     choice = next(iter(tables_in(body.get("choices"))), {})
@@ -80,6 +80,6 @@ def fault_within(body: Any) -> Fault | None:
     codes = [str(table_of(error).get(key)) for key in ("code", "status", "type")]
     statuses = (int(code) if re.fullmatch("[45][0-9][0-9]", code) else _STATUS_OF_CODE.get(code) for code in codes)
     status = next(filter(None, statuses), 500)
-    fault = fault_for(status, {"error": error or "the reply ended in an error"}, label=f"HTTP 200 with error {status}")
+    fault = fault_for(status, {"error": error or "the reply ended in an error"}, label=f"{label} {status}")
     fault.maybe_billed = status >= 500  # the model may have run before the server failed
     return fault

@@ -5,11 +5,14 @@ import json
 import os
 import re
 import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from agents.config import Model, is_loopback
+from agents.providers.batches import AnthropicBatches, BatchApi, OpenAIBatches
 from agents.providers.dialect import Message
 from agents.providers.faults import Fault, fault_for
 from agents.providers.json_text import decoded, load_json
@@ -36,6 +39,8 @@ class Exchange(NamedTuple):
 class Transport(Protocol):
     async def send(self, body: Message, timeout: float) -> Exchange:
         """Raises `Fault`."""
+
+    def batches(self) -> BatchApi: ...
 
     async def close(self) -> None: ...
 
@@ -65,7 +70,7 @@ class SdkClient:
     """One client of the `anthropic` or `openai` SDK. Its own retries are off: the coordinator owns the loop."""
 
     def __init__(self, model: Model) -> None:
-        self._key = key_for(model)
+        self._model, self._key = model, key_for(model)
         try:
             self._sdk: Any = import_module(model.provider)
         except ModuleNotFoundError:
@@ -81,14 +86,14 @@ class SdkClient:
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
         )
         make = self._sdk.AsyncAnthropic if model.provider == "anthropic" else self._sdk.AsyncOpenAI
-        self._client = make(api_key=self._key, base_url=url or None, max_retries=0, http_client=http)
+        self.sdk_client = make(api_key=self._key, base_url=url or None, max_retries=0, http_client=http)
         self._credential = (
             ("x-api-key", self._key) if model.provider == "anthropic" else ("authorization", f"Bearer {self._key}")
         )
         if model.provider == "anthropic":
-            endpoint = self._client.messages
+            endpoint = self.sdk_client.messages
         else:
-            endpoint = self._client.responses if model.api == "responses" else self._client.chat.completions
+            endpoint = self.sdk_client.responses if model.api == "responses" else self.sdk_client.chat.completions
         self._create = endpoint.with_raw_response.create
         self._unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
         self._broken = (self._sdk.APIConnectionError, httpx2.TransportError, httpx2.DecodingError)
@@ -102,26 +107,38 @@ class SdkClient:
     async def send(self, body: Message, timeout: float) -> Exchange:
         named = {key: value for key, value in body.items() if key in _SDK_ARGUMENTS}
         others = {key: value for key, value in body.items() if key not in named}
+        async with self.as_faults(timeout):
+            response = (await self._create(**named, extra_body=others, timeout=timeout)).http_response
+            await response.aread()
+        return Exchange(json.loads(response.request.content), self.read(response.text))
+
+    @asynccontextmanager
+    async def as_faults(self, timeout: float) -> AsyncIterator[None]:
+        """Whatever goes wrong with the SDK's calls within is raised as a `Fault`."""
         try:
             async with asyncio.timeout(timeout):  # the SDK's own limit is for each read, not the whole
-                response = (await self._create(**named, extra_body=others, timeout=timeout)).http_response
-                await response.aread()
+                yield
         except self._sdk.APIStatusError as error:
             raise self._status_fault(error.response) from None
         except TimeoutError:
             raise Fault("transient", f"no reply within {timeout:g} s", maybe_billed=True) from None
         except self._broken as error:
             cause = error.__cause__ or error
-            message = self._redact(f"connection to {self._client.base_url} failed: {cause!r}")
+            message = self._redact(f"connection to {self.sdk_client.base_url} failed: {cause!r}")
             raise Fault("transient", message, maybe_billed=not isinstance(cause, self._unsent)) from None
+
+    def read(self, text: str) -> Any:
+        """A reply's JSON without the key in it, or None if it is not JSON."""
         try:
-            received = load_json(self._redact(response.text))
+            return load_json(self._redact(text))
         except ValueError:
-            received = None
-        return Exchange(json.loads(response.request.content), received)
+            return None
+
+    def batches(self) -> BatchApi:
+        return AnthropicBatches(self) if self._model.provider == "anthropic" else OpenAIBatches(self, self._model)
 
     async def close(self) -> None:
-        await self._client.close()
+        await self.sdk_client.close()
 
     def _redact(self, text: str) -> str:
         # A key as short as "x" protects nothing, and replacing it would mangle the reply.

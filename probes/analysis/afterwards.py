@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from agents.config import Model
 from probes.inference.calling import model_calls
 from probes.inference.coordinator import Coordinator
+from probes.inference.limiter import LaunchStopped
 from probes.inference.operating import OperatingSettings
 from probes.runner.claim import held_journal
 from probes.runner.journal import JournalFile
@@ -72,6 +73,9 @@ async def calls_afterwards(
     folder: Folder, models: Sequence[Model], operation: OperatingSettings
 ) -> AsyncIterator[Coordinator]:
     async with model_calls(models, operation, later_journal(folder)) as coordinator:
+        await coordinator.check_batches()
+        with suppress(LaunchStopped):
+            await coordinator.waves.collect()
         yield coordinator
 
 

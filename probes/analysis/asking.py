@@ -64,6 +64,7 @@ def ask(
     *,
     budget: float | None = None,
     concurrency: int = 8,
+    batch: bool = False,
     allow_endpoints: Collection[str] = (),
     trust_plugins: bool = False,
 ) -> Questioned:
@@ -74,7 +75,7 @@ def ask(
         questions: A TOML file of `[questions.NAME]` tables, as in a design.
         overrides: New values for the models' operating keys, such as `models.base_url`.
         budget: The most that all judges and questions after the launch may cost together, in dollars.
-        concurrency, allow_endpoints: As for `launch`.
+        concurrency, batch, allow_endpoints: As for `launch`.
         trust_plugins: Whether to run the plug-in code stored in the run.
 
     Returns:
@@ -83,7 +84,7 @@ def ask(
     Raises:
         BadInput: The file cannot be used, or the run cannot be replayed.
     """
-    operation, folder = OperatingSettings(budget, concurrency, tuple(allow_endpoints)), Folder(run)
+    operation, folder = OperatingSettings(budget, concurrency, tuple(allow_endpoints), batch=batch), Folder(run)
     opened, tables = Run(run), read_tables(Path(questions), "questions")
     registry, design = registry_of(folder, opened.effective, trust_plugins), opened.effective.design
     try:
@@ -99,7 +100,15 @@ def ask(
 def _with_questions(design: Resolved, records: Sequence[Mapping[str, Any]]) -> Resolved:
     """The design as if it had planned these questions, and no others. A run of format 1 lacks their templates."""
     questions = {"questions": {each["name"]: each["config"] for each in records}}
-    cells = [cell.model_copy(update={"config": cell.config | questions}) for cell in design.cells]
+    cells = [
+        cell.model_copy(
+            update={
+                "config": cell.config | questions,
+                "variants": {name: config | questions for name, config in cell.variants.items()},
+            }
+        )
+        for cell in design.cells
+    ]
     templates = {name: TEMPLATES[name] for name in QUESTION_TEMPLATES} | design.rules.templates
     return design.model_copy(update={"cells": cells, "rules": design.rules.model_copy(update={"templates": templates})})
 
@@ -130,7 +139,7 @@ async def _ask(
     questions: Mapping[str, Question],
     operation: OperatingSettings,
 ) -> Questioned:
-    configs = EpisodeRunner(design, registry).cells.values()
+    configs = EpisodeRunner(design, registry).configs()
     models = [each for config in configs for each in config.occupants() if isinstance(each, ModelSeat)]
     async with calls_afterwards(folder, models, operation) as coordinator:
         records = [definition(run, name, "question", recorded(each)) for name, each in questions.items()]
@@ -160,7 +169,7 @@ async def _ask(
             pending.remove(episode)
 
         await for_each(
-            [each for each in runner.assignments() if each.episode in pending], replay, operation.concurrency
+            [each for each in runner.assignments() if each.episode in pending], replay, coordinator, operation.width
         )
     statuses = run.sql("SELECT status FROM bare.answers WHERE list_contains(?, question)", [names])[
         "status"

@@ -38,6 +38,7 @@ def judge(
     rubric: str | Path | None = None,
     budget: float | None = None,
     concurrency: int = 8,
+    batch: bool = False,
     allow_endpoints: Collection[str] = (),
 ) -> Judged:
     """Have a model rate a run's finished episodes. A second call goes on where the first stopped.
@@ -48,7 +49,7 @@ def judge(
         overrides: Keys of the judge, such as `{"seat": "Ada", "max_tokens": 500}`.
         rubric: A shipped rubric's name, or a file of `[judges.NAME]` tables. By default, the scenario's tactics.
         budget: The most that all judges and questions after the launch may cost together, in dollars.
-        concurrency, allow_endpoints: As for `launch`.
+        concurrency, batch, allow_endpoints: As for `launch`.
 
     Returns:
         The tally. The ratings are in the readout `ratings`, and the tactics in `labels`.
@@ -56,7 +57,7 @@ def judge(
     Raises:
         BadInput: The rubric or the model cannot be used, or the run has nothing to rate.
     """
-    operation, folder = OperatingSettings(budget, concurrency, tuple(allow_endpoints)), Folder(run)
+    operation, folder = OperatingSettings(budget, concurrency, tuple(allow_endpoints), batch=batch), Folder(run)
     opened = Run(run)
     if rubric is not None and not match(str(rubric), [TACTICS]):
         return run_to_end(_judge(opened, folder, load_rubric(rubric, model, overrides), operation))
@@ -114,7 +115,7 @@ async def _judge(run: Run, folder: Folder, by_name: Mapping[str, Judge], operati
             await preflight(coordinator, map(ModelUse, by_name.values()), MODEL_CALLS_VERSION)
         for record in new:
             coordinator.write(record)
-        await rate_all(tasks_for(run, raters, unrated(run, raters)), coordinator, operation.concurrency)
+        await rate_all(tasks_for(run, raters, unrated(run, raters)), coordinator, operation.width)
     names, limiter = [record["name"] for record in records], coordinator.limiter
     tally = run.sql(_TALLY, [names]).to_pylist()[0]
     tally |= {"settled_usd": limiter.settled / NANO, "reserved_usd": limiter.reserved / NANO}

@@ -103,7 +103,7 @@ class _JudgePass:
             except EpisodeFailed as failure:
                 log.error("not judged", episode=passage.episode, error=str(failure))
 
-        await for_each(due, label, self._operation.concurrency)
+        await for_each(due, label, coordinator, self._operation.width)
 
     async def _judge(self, passage: Passage, coordinator: Coordinator) -> dict[str, Any]:
         episode, first = passage.episode, passage.statements[0]

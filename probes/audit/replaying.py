@@ -91,7 +91,7 @@ async def _replay(run: Run, runner: EpisodeRunner, folder: Folder) -> tuple[int,
         ticks = _lookup(run, _DONE)
     journal, assignments = JournalIndex(folder.journal), list(runner.assignments())
     with run.hold():
-        sizes, done = _lookup(run, "SELECT episode, count(*) FROM events GROUP BY ALL"), set(_lookup(run, _DONE))
+        sizes, done = _lookup(run, "SELECT episode, count(*) FROM all_events GROUP BY ALL"), set(_lookup(run, _DONE))
         rows = list(_strays(run, assignments, done, set(sizes), journal))
     matched = 0
     for chunk in _chunks([each for each in assignments if each.episode in ticks], sizes):
@@ -139,7 +139,8 @@ def _chunks(assignments: list[Assignment], sizes: dict[str, int]) -> Iterator[li
 def _stored(run: Run, episodes: list[str]) -> dict[str, Tables]:
     found: dict[str, Tables] = {episode: {} for episode in episodes}
     for name in _ORDER:
-        query = f"SELECT * FROM {name} WHERE episode IN (SELECT unnest(?)) ORDER BY episode"
+        source = "all_events" if name == "events" else name  # with a resampling's histories
+        query = f"SELECT * FROM {source} WHERE episode IN (SELECT unnest(?)) ORDER BY episode"
         table, start = run.sql(query, [episodes]).cast(EPISODE_TABLES[name]), 0
         counts = {each["values"]: each["counts"] for each in pc.value_counts(table["episode"]).to_pylist()}
         for episode in sorted(episodes):

@@ -29,7 +29,8 @@ from world.words.text import count
 
 _FINDINGS = pa.schema(dict.fromkeys(Finding._fields, pa.string()))
 _COMPARED = pa.schema({**dict.fromkeys(("key", "first", "second", "cells"), pa.string()), "matters": pa.bool_()})
-_BULK = ("rules.templates.", "rules.tools.", "instances.", "instance_order", "factors.")  # shown only where they differ
+_BULK: tuple[str, ...] = ("rules.templates.", "rules.tools.", "instances.", "instance_order", "factors.")
+_BULK += ("resample.points.", "resample.histories.", "variants.")  # shown only where they differ
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +119,17 @@ def _standing(effective: Effective) -> Iterator[Finding]:
         yield Finding(
             "note", "fork", note=f"of {fork.episode} in {fork.parent} at tick {fork.tick}; changed: {changed}"
         )
+    if resample := effective.design.resample:
+        dropped = {name: point.dropped for name, point in resample.points.items() if point.dropped}
+        note = f"of {count(len(resample.points) - len(dropped), 'point')} in {resample.parent}"
+        yield Finding("note", "resample", None, resample.parent_hash[:12], note=note)
+        if dropped:
+            name, reason = next(iter(dropped.items()))
+            note = f"{len(dropped)} of {len(resample.points)}, from all cells. The first, {name}: {reason}"
+            yield Finding("warning", "points dropped", note=note)
+    for each in effective.extensions:
+        note = f"{each.at}: {each.added}, after the results of {count(each.episodes_before, 'episode')} could be seen"
+        yield Finding("warning", "extended", each.hash_before[:12], note=note)
     yield Finding(
         "note", "versions", note=", ".join(f"{name} {version}" for name, version in effective.versions.items())
     )
@@ -139,7 +151,8 @@ def _launches(run: Run) -> Iterator[Finding]:
     if played and not launches:
         yield Finding("deviation", "journal", note="it records no launch, so it was emptied or removed")
     expected = standing(run.effective)
-    if any(each.get("standing", expected) != expected for each in launches):
+    earlier = [each.standing_before for each in run.effective.extensions]
+    if any(each.get("standing", expected) not in (expected, *earlier) for each in launches):
         note = "its hash, lock or amendments are not those that the journal recorded at launch"
         yield Finding("deviation", "effective.json", note=note)
     if len({json.dumps(each["versions"]) for each in launches}) > 1:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import probes
-from probes.cli.options import Concurrency, Endpoints, Format, Formatted, RunPath, Sets, TrustPlugins
+from probes.cli.options import Batch, Concurrency, Endpoints, Format, Formatted, RunPath, Sets, TrustPlugins
 from probes.cli.printing import say, show
 
 LaterBudget = Annotated[
@@ -30,6 +30,7 @@ def ask(
     sets: Sets = None,
     budget: LaterBudget = None,
     concurrency: Concurrency = 8,
+    batch: Batch = False,
     allow_endpoints: Endpoints = None,
     trust_plugins: TrustPlugins = False,
 ) -> None:
@@ -40,6 +41,7 @@ def ask(
         sets or (),
         budget=budget,
         concurrency=concurrency,
+        batch=batch,
         allow_endpoints=allow_endpoints or (),
         trust_plugins=trust_plugins,
     )
@@ -59,6 +61,7 @@ def judge(
     budget: LaterBudget = None,
     sets: JudgeSets = None,
     concurrency: Concurrency = 8,
+    batch: Batch = False,
     allow_endpoints: Endpoints = None,
 ) -> None:
     """Have a model rate a finished run by a rubric. The same command resumes it."""
@@ -69,6 +72,7 @@ def judge(
         rubric=rubric,
         budget=budget,
         concurrency=concurrency,
+        batch=batch,
         allow_endpoints=allow_endpoints or (),
     )
     is_tactics = rubric is None or rubric.lower() == "tactics"

@@ -12,6 +12,7 @@ from typer import Exit, Option
 import probes
 from probes.cli.options import (
     Amend,
+    Batch,
     Budget,
     Concurrency,
     DesignPath,
@@ -59,6 +60,8 @@ def launch(
     workers: Workers = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Play episodes on this Ray cluster.")] = None,
     amend: Amend = None,
+    extend: Annotated[bool, Option("--extend", help="Add the design's further seeds, instances or levels.")] = False,
+    batch: Batch = False,
     allow_endpoints: Endpoints = None,
     retry_failed: Annotated[bool, Option("--retry-failed/--keep-failed", help="On resuming.")] = True,
 ) -> None:
@@ -68,8 +71,10 @@ def launch(
     from probes.runner.launcher import Launch
     from world.schema.folder import Folder
 
-    operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints or ()), retry_failed, True, workers, ray)
-    prepared = Launch.of(probes.load_design(design, sets or ()), Folder(out), operation, amend)
+    operation = OperatingSettings(
+        budget, concurrency, tuple(allow_endpoints or ()), retry_failed, True, workers, ray, batch
+    )
+    prepared = Launch.of(probes.load_design(design, sets or ()), Folder(out), operation, amend, extend)
     confirm(prepared.surprises(), out)
     conclude(run_to_end(prepared.run()))
 
@@ -89,6 +94,7 @@ def resume(
     budget: Budget = None,
     concurrency: Annotated[int | None, Option(metavar="N", help="Model calls in flight.")] = None,
     workers: Workers = None,
+    batch: Annotated[bool | None, Option("--batch/--no-batch", help="Use the providers' batch APIs.")] = None,
     allow_endpoints: Endpoints = None,
     retry_failed: Annotated[bool | None, Option("--retry-failed/--keep-failed", help="Failed episodes.")] = None,
     trust_plugins: TrustPlugins = False,
@@ -102,6 +108,7 @@ def resume(
             budget=budget,
             concurrency=concurrency,
             workers=workers,
+            batch=batch,
             allow_endpoints=allow_endpoints or (),
             retry_failed=retry_failed,
             trust_plugins=trust_plugins,

@@ -13,7 +13,7 @@ from agents.judges import NOT_FOR_JUDGES, Judge
 from agents.providers.known_models import present_defaults
 from agents.seating import kinds_in, parse_seat
 from probes.design.hashed_keys import recorded
-from probes.design.layers import DEFAULT, FILE, SET, Tree, origins, overlay, plain, sourced
+from probes.design.layers import DEFAULT, FILE, PARENT, SET, Tree, origins, overlay, plain, sourced
 from probes.design.measures import parse_judges, parse_questions, with_rubric
 from probes.design.pins import is_recorded, with_recorded_defaults
 from probes.design.registry import Registry
@@ -206,6 +206,30 @@ def _for_models_alone(table: Tree) -> Tree:
     }
 
 
+def on_top_of(parent: Mapping[str, Any], own: Tree) -> Tree:
+    """A resampling's layers, laid over the config of one of its parent's cells. Questions and judges stay behind."""
+    base = sourced({key: table for key, table in parent.items() if key not in ("questions", "judges")}, PARENT)
+    own = {key.lower(): value for key, value in own.items()}
+    for section in base.keys() & OCCUPIED:
+        for name, table in base[section].items():
+            given = _section(own, section).get(match(name, _section(own, section)) or name, {})
+            if "model" in table and isinstance(given, dict):
+                dropped = {*map(str.lower, _section(own, "models")), *_outdated_keys(table, given)}
+                base[section][name] = {key: value for key, value in table.items() if key not in dropped}
+    return overlay(base, own)
+
+
+def _outdated_keys(model: Tree, given: Tree) -> set[str]:
+    """The keys of a parent's model that do not suit the one that takes its place."""
+    old, new = str(plain(model["model"])), str(plain(given.get(match("model", given) or "", model["model"])))
+    if old.casefold() == new.casefold():
+        return set()
+    outdated = {"price", "served_as", "api", "max_tokens_key", "max_tokens"}
+    if old.partition("/")[0] != new.partition("/")[0].strip().lower():
+        outdated |= {"base_url", "api_key_env", "thinking", "effort", "temperature", "constrain", "extra"}
+    return outdated
+
+
 def resolve_cell(
     tree: Tree, registry: Registry, name: str, folder: Path, pin: Resolved | None
 ) -> tuple[CellConfig, dict[str, str]]:
@@ -265,6 +289,11 @@ def with_operating_keys(cell: Cell, sets: Tree, registry: Registry, who: str, ru
     """
     if not sets:
         return cell
+    if cell.variants:
+        alone = (cell.model_copy(update={"config": config, "variants": {}}) for config in cell.configs())
+        changed_cells = [with_operating_keys(each, sets, registry, who, run_cells) for each in alone]
+        variants = {name: each.config for name, each in zip(cell.variants, changed_cells, strict=True)}
+        return changed_cells[0].model_copy(update={"variants": variants})
     for path, _ in origins(sets):
         section, *keys = path.lower().split(".")
         if section == "settings" or not OPERATING_KEYS & set(keys):

@@ -12,7 +12,7 @@ from world.errors import match
 from world.schema.design import OCCUPIED
 
 Tree = dict[str, Any]  # nested tables, with a `Sourced` at each leaf
-FILE, SET, DEFAULT = "file", "--set", "default"
+FILE, SET, DEFAULT, PARENT = "file", "--set", "default", "parent"
 _SEGMENT = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^."'=]+?))\s*(?:(\.)|=)""")
 
 

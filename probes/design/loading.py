@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from pydantic import Field, field_validator
 
 import scenarios
 from agents import judges
 from agents.seating import BotSeat, describe, templates_for
-from probes.design.cells import EVERY_SEAT, CellConfig, Layer, resolve_cell
+from probes.design.cells import EVERY_SEAT, CellConfig, Layer, on_top_of, resolve_cell
 from probes.design.differences import differences
 from probes.design.hashed_keys import recorded
 from probes.design.instances import planned_count, read_toml, resolve_instances
@@ -24,8 +24,8 @@ from probes.design.pins import pinned_rules
 from probes.design.registry import Registry
 from probes.design.staging import check_cues
 from probes.design.wording import WordingSettings, prompts_for, templates_used
-from world import BadInput
-from world.errors import choose, match
+from world import BadInput, Strict
+from world.errors import choose, listing, match
 from world.schema.design import (
     HASH_VERSION,
     OCCUPIED,
@@ -36,9 +36,9 @@ from world.schema.design import (
     Rules,
     StoredReadout,
     digest,
-    without_operation,
 )
 from world.schema.plan import Plan
+from world.staging.moment import POINT
 from world.strict import Name, distinct, parse
 from world.words.text import count, escape_controls
 
@@ -48,10 +48,27 @@ _SCENARIO_TEMPLATES = ("engine", "events", "system", "scene")
 _BYSTANDER_TEMPLATES = ("bystander_system", "bystander_scene")
 
 
+class ResampleTable(Strict):
+    run: str = Field(description="The parent run's folder, or a packed run.")
+    points: str = Field(description="A SELECT over that run, of `episode`, `tick` and `seat`.")
+    ticks: int = Field(1, ge=1, le=1_000_000, description="How far to play on, counting the point's own tick.")
+
+
+class Base(NamedTuple):
+    """What a design's cells are laid over, with the instances that go with it: nothing, or a parent's cell."""
+
+    name: str | None
+    config: Mapping[str, Any]
+    instances: Sequence[tuple[Instance, Any]]
+
+
 class DesignFile(Layer, Plan):
     name: Name = Field(description="The design's name.")
     question: str | None = Field(None, description="What the study asks.")
-    scenario: str = Field(description="A built-in scenario, or one from a plug-in.")
+    scenario: str | None = Field(
+        None, description="A built-in scenario, or a plug-in's. A resampling has its parent's."
+    )
+    resample: ResampleTable | None = Field(None, description="Play moments of a finished run again.")
     seeds: Any = Field(1, description="A list, or a count N for 0 to N-1.")
     instances: Any = Field(None, description="A `.json` or `.toml` file, a `.jsonl` bank, or generator settings.")
     plugins: list[str] = Field([], description="Python files with your own scenarios, bots and readouts.")
@@ -168,9 +185,35 @@ def resolve(raw: Mapping[str, Any], sets: Tree, folder: Path, pin: Resolved | No
     last = _layer(sets)  # these apply after the factors
     whole = {key: value for key, value in sets.items() if not match(key, Layer.model_fields)}
     file = parse(DesignFile, plain(overlay(sourced(raw, FILE), whole)))
-    registry = Registry(file.scenario, [folder / name for name in sorted(file.plugins)])
+    plugins = [folder / name for name in sorted(file.plugins)]
+    if file.resample:
+        from probes.runner.resampling.resolving import resolve_resampling  # it has to play the parent's episodes
+
+        return resolve_resampling(Source(file, raw, last, folder, pin), plugins)
+    if file.scenario is None:
+        raise BadInput(f"scenario: missing. Give one of {listing(scenarios.NAMES)}, or a plug-in's.")
+    registry, source = Registry(file.scenario, plugins), Source(file, raw, last, folder, pin)
     with registry.naming_mistakes(lambda: "while reading the design", BadInput):
-        return _resolve_with(registry, file, raw, last, folder, pin), registry
+        source.check_size(planned_count(file.instances, registry.scenario))  # generating can take minutes
+        instances = resolve_instances(file.instances, folder, registry.scenario)
+        return resolve_cells(source, registry, [Base(None, {}, instances)]), registry
+
+
+class Source(NamedTuple):
+    """All that a design is resolved from."""
+
+    file: DesignFile
+    raw: Mapping[str, Any]  # the file's tables as written
+    last: Tree  # the overrides that apply after the factors
+    folder: Path
+    pin: Resolved | None
+
+    @property
+    def seeds(self) -> Sequence[int]:
+        return range(self.file.seeds) if isinstance(self.file.seeds, int) else sorted(self.file.seeds)
+
+    def check_size(self, instances: int) -> None:
+        _check_size(math.prod(map(len, self.file.factors.values())), instances, len(self.seeds))
 
 
 def _check_size(cells: int, instances: int, seeds: int) -> None:
@@ -181,44 +224,57 @@ def _check_size(cells: int, instances: int, seeds: int) -> None:
         )
 
 
-def _resolve_with(
-    registry: Registry, file: DesignFile, raw: Mapping[str, Any], last: Tree, folder: Path, pin: Resolved | None
-) -> Resolved:
-    seeds = range(file.seeds) if isinstance(file.seeds, int) else sorted(file.seeds)
-    count = math.prod(map(len, file.factors.values()))
-    _check_size(count, planned_count(file.instances, registry.scenario), len(seeds))  # generating can take minutes
-    instances = resolve_instances(file.instances, folder, registry.scenario)
-    _check_size(count, len(instances), len(seeds))
+def _variant(
+    source: Source, registry: Registry, levels: Mapping[str, str], base: Base
+) -> tuple[CellConfig, dict[str, str], set[str]]:
+    """One cell on one base: its config, where each value came from, and the names of its seats."""
+    file, name, tree = source.file, cell_name(levels), sourced(_layer(source.raw), FILE)
+    try:
+        for factor, level in levels.items():
+            tree = overlay(tree, sourced(_layer(file.factors[factor][level]), f"factor {factor}"))
+        tree = overlay(tree, source.last)
+        tree = tree if base.name is None else on_top_of(base.config, tree)
+        config, sources = resolve_cell(tree, registry, name, source.folder, source.pin)
+        seats = _check_fit(config, base.instances, registry)
+        _check_wording_and_pin(config, registry, source.pin)
+        for section, timed in (("cues", config.cues), ("questions", config.questions)):
+            for key, each in timed.items():
+                if POINT in each.at and base.name is None:
+                    raise BadInput(f'{section}.{key}.at: only a design with [resample] has a "point". Give a tick.')
+    except BadInput as error:
+        places = [f"in cell {name}"] * bool(levels) + [f"on the parent's cell {base.name}"] * bool(base.name)
+        raise BadInput(f"{error} ({', '.join(places)})" if places else str(error)) from None
+    return config, sources, seats
 
-    configs: list[tuple[dict[str, str], CellConfig, dict[str, str]]] = []
-    seats: set[str] = set()
+
+def resolve_cells(source: Source, registry: Registry, bases: Sequence[Base]) -> Resolved:
+    file, pin = source.file, source.pin
+    instances = sorted((record for base in bases for record, _ in base.instances), key=lambda each: each.position)
+    source.check_size(len(instances))
+    cells, configs, all_sources, seats = [], list[CellConfig](), list[dict[str, str]](), set[str]()
     for chosen in itertools.product(*file.factors.values()):
-        levels, tree = dict(zip(file.factors, chosen, strict=True)), sourced(_layer(raw), FILE)
+        levels = dict(zip(file.factors, chosen, strict=True))
         for factor, level in levels.items():
             parse(Layer, file.factors[factor][level], f"factors.{factor}.{level}")
-        try:
-            for factor, level in levels.items():
-                tree = overlay(tree, sourced(_layer(file.factors[factor][level]), f"factor {factor}"))
-            config, sources = resolve_cell(overlay(tree, last), registry, cell_name(levels), folder, pin)
-            seats |= _check_fit(config, instances, registry)
-            _check_wording_and_pin(config, registry, pin)
-        except BadInput as error:
-            raise BadInput(f"{error} (in cell {cell_name(levels)})" if levels else str(error)) from None
-        configs.append((levels, config, sources))
-    _check_sets_apply(last, [sources for _, _, sources in configs])
+        own, sources, named = zip(*(_variant(source, registry, levels, base) for base in bases), strict=True)
+        variants = {base.name: config for base, config in zip(bases, own, strict=True)}
+        cells.append(_cell(levels, variants, sources[0], _rules(registry, own, pin), registry, pin))
+        configs += own
+        all_sources += sources
+        seats.update(*named)
+    _check_sets_apply(source.last, all_sources)
 
-    rules = _rules(registry, [config for _, config, _ in configs], pin)
-    cells = [_cell(*each, _rules(registry, [each[1]], pin), registry, pin) for each in configs]
+    rules = _rules(registry, configs, pin)
     plan = Plan.model_validate(_respelled(file.model_dump(include=set(Plan.model_fields)), file.factors, seats))
     resolved = Resolved(
         name=file.name,
         question=file.question,
         rules=rules,
-        seeds=list(seeds),
+        seeds=list(source.seeds),
         seats=sorted(seats),
         factors={factor: list(levels) for factor, levels in file.factors.items()},
         cells=cells,
-        instances=[record for record, _ in instances],
+        instances=instances,
         plan=Plan.model_validate(recorded(plan)),
         readouts=[
             StoredReadout(name=each.name, about=each.about, sql=each.sql or "", extends=each.extends)
@@ -234,18 +290,25 @@ def _resolve_with(
 
 def _cell(
     levels: dict[str, str],
-    config: CellConfig,
+    variants: Mapping[str | None, CellConfig],
     sources: dict[str, str],
     rules: Rules,
     registry: Registry,
     pin: Resolved | None,
 ) -> Cell:
-    dumped, templates = config.dump(), _templates_used([config], rules.templates, registry)
+    configs = list(variants.values())
+    templates = _templates_used(configs, rules.templates, registry)
     covered = rules.model_dump(exclude={"panels"}) if pin and pin.hash_version == 1 else rules.registered(templates)
-    own = digest([covered, without_operation(dumped)])
-    return Cell(
-        name=cell_name(levels), levels=levels, hash=own, config=dumped, origins=sources, templates=sorted(templates)
+    cell = Cell(
+        name=cell_name(levels),
+        levels=levels,
+        hash="",
+        config=configs[0].dump(),
+        origins=sources,
+        templates=sorted(templates),
+        variants={base: config.dump() for base, config in variants.items() if base is not None},
     )
+    return cell.model_copy(update={"hash": digest([covered, cell.registered()])})
 
 
 def _respelled(plan: dict[str, Any], factors: Mapping[str, Collection[str]], seats: Collection[str]) -> dict[str, Any]:

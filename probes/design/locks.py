@@ -11,10 +11,10 @@ from world.schema.design import Amendment, Effective, Lock, digest, now
 
 
 def standing(effective: Effective) -> str:
-    """A digest of a run's hash, lock and amendments. The journal keeps it, so that none can be dropped later."""
+    """A digest of a run's hash, lock, amendments and extensions. The journal keeps it, so none can be dropped."""
     frozen = effective.frozen and [effective.frozen.hash, effective.frozen.frozen_at]
     amended = [[each.at, each.reason, each.hash_before, each.hash_after] for each in effective.amendments]
-    return digest([effective.hash, frozen, amended])
+    return digest([effective.hash, frozen, amended, *(each.model_dump() for each in effective.extensions)])
 
 
 def amendments(lock: Lock | None, design: Design, reason: str | None) -> list[Amendment]:

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, TemplateSyntaxError
 from pydantic import Field, field_validator
 
-from probes.design.layers import Sourced, Tree, sourced
+from probes.design.layers import PARENT, Sourced, Tree, origins, sourced
 from probes.design.registry import Registry, templates_reached
 from world import BadInput, Strict, templates_in
 from world.errors import choose, match
@@ -45,6 +45,8 @@ def with_template_files(wording: Tree, folder: Path) -> Tree:
     if key is None:
         return wording
     given = wording[key]
+    if {origin for _, origin in origins(given)} == {PARENT}:  # a resampling's parent has read them
+        return wording
     if not isinstance(given, Sourced) or not isinstance(given.value, str):
         raise BadInput('wording.templates: give the path of a folder, as in "my-prompts".')
     # Editors differ in how they end a file, and that must not change the hash.

@@ -11,7 +11,8 @@ from agents.config import Model, is_loopback
 from agents.providers.dialect import Usage
 from agents.providers.transport import SdkClient, Transport
 from probes.inference import prices
-from probes.inference.coordinator import Coordinator, Journal, endpoint
+from probes.inference.books import Journal, endpoint
+from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import RequestLimiter
 from probes.inference.operating import OperatingSettings
 from world import BadInput
@@ -25,6 +26,7 @@ async def model_calls(
     operation: OperatingSettings,
     journal: AbstractContextManager[Journal],
     connect: Callable[[Model], Transport] = SdkClient,
+    warms_cache: bool = False,
 ) -> AsyncIterator[Coordinator]:
     """Yield the coordinator through which these models are called.
 
@@ -39,7 +41,10 @@ async def model_calls(
         opened = stack.enter_context(journal)
         budget = None if operation.budget is None else prices.nano(operation.budget)
         settled = opened.settled + _priced_since(opened, models)
-        yield Coordinator(opened, RequestLimiter(operation.concurrency, budget, settled, opened.reserved), transports)
+        limiter = RequestLimiter(operation.concurrency, budget, settled, opened.reserved)
+        coordinator = Coordinator(opened, limiter, transports, models, operation.batch, warms_cache)
+        stack.push_async_callback(coordinator.waves.close)
+        yield coordinator
 
 
 def run_to_end(work: Coroutine[Any, Any, T]) -> T:

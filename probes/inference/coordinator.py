@@ -4,74 +4,56 @@ import asyncio
 import random
 import time
 from collections import Counter
-from pathlib import Path
-from typing import Any, NoReturn, Protocol
+from collections.abc import Sequence
+from typing import Any
 
 import structlog
 
 from agents.config import Model
 from agents.models.conversation import Request
-from agents.providers import dialect_for
-from agents.providers.dialect import NotAMessage, Receipt
-from agents.providers.faults import Fault, fault_within
+from agents.providers.faults import Fault
 from agents.providers.transport import Transport
 from probes.inference import prices
+from probes.inference.books import Books, Journal, Outcome, endpoint
 from probes.inference.limiter import LaunchStopped, RequestLimiter
 from probes.inference.logs import log
 from probes.inference.monitor import LaunchMonitor
 from probes.inference.replies import EpisodeFailed, JournalledReplies, Live
+from probes.inference.waves import Waves
 from world.schema.bodies import inspect_body
-from world.schema.design import now
-from world.schema.journal import Answers, Mark
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60.0  # a server may ask for weeks
 
 
-class Journal(Protocol):
-    """What a coordinator needs of a run's journal. Amounts are nano-dollars."""
-
-    path: Path
-    settled: int
-    unpriced: dict[str, list[list[int]]]
-    last_id: int
-
-    @property
-    def reserved(self) -> int: ...
-
-    def mark(self) -> Mark: ...
-
-    def answers(self, episode: str, of_judges: bool = False) -> Answers: ...
-
-    def append(self, record: dict[str, Any]) -> None: ...
-
-    def sync(self) -> None: ...
-
-
-def endpoint(model: Model) -> tuple[str | None, ...]:
-    return model.provider, model.api, model.base_url, model.api_key_env
-
-
-def _receipt(model: Model, body: Any) -> tuple[Receipt, Fault | None]:
-    """What a 200 says of its own cost, and the fault if it holds no usable message."""
-    try:
-        return dialect_for(model).receipt(body).believable(), fault_within(body)
-    except NotAMessage:
-        no_message = Fault("transient", "HTTP 200, but no message", status=200, maybe_billed=True)
-        return Receipt(None, None), fault_within(body) or no_message
-
-
 class Coordinator:
-    """Holds the journal, the budget and the keys. Episodes reach it through their `replies`, from any process."""
+    """Holds the journal, the budget and the keys. Episodes reach it through their `replies`, from any process.
+
+    With `warms_cache`, the first of several equal requests is answered before the others leave.
+    """
 
     def __init__(
-        self, journal: Journal, limiter: RequestLimiter, transports: dict[tuple[str | None, ...], Transport]
+        self,
+        journal: Journal,
+        limiter: RequestLimiter,
+        transports: dict[tuple[str | None, ...], Transport],
+        models: Sequence[Model] = (),
+        batch: bool = False,
+        warms_cache: bool = False,
     ) -> None:
         self.journal, self.limiter = journal, limiter
         self.monitor = LaunchMonitor(self.stop)
-        self._transports = transports
+        self._books = Books(journal, self.stop)
+        self.waves = Waves(self._books, limiter, self.monitor, transports, models, self.stop, self._pause)
+        self._transports, self._batch, self._warms_cache = transports, batch, warms_cache and not batch
         self._stopped = asyncio.Event()
         self._overruns: Counter[str] = Counter()  # what is reserved on top, for a server that ignores the cap
+        self._warming: dict[str, asyncio.Event] = {}  # by a request's digest
+
+    async def check_batches(self) -> None:
+        """Raise `BadInput` if batches are wanted from a server that has none."""
+        if self._batch:
+            await self.waves.check()
 
     def replies(self, episode: str, live: Live | None = None) -> JournalledReplies:
         """An episode's source of replies: the journal as far as that goes, and the providers from there on."""
@@ -86,32 +68,27 @@ class Coordinator:
         self._stopped.set()
 
     def write(self, record: dict[str, Any]) -> None:
-        try:
-            self.journal.append(record)
-        except OSError as error:
-            self._cannot_write(error)
-
-    async def _sync(self) -> None:
-        try:
-            await asyncio.to_thread(self.journal.sync)
-        except OSError as error:
-            self._cannot_write(error)
-
-    def _cannot_write(self, error: OSError) -> NoReturn:
-        self.stop(f"{self.journal.path} cannot be written: {error.strerror}. Make room, and launch again")
-        raise LaunchStopped from None
+        self._books.write(record)
 
     async def ask(self, request: Request) -> Any:
         """The answer to a request, after bounded retries. Raises `EpisodeFailed` or `LaunchStopped`."""
         key = request.key
         with structlog.contextvars.bound_contextvars(episode=key.episode, seat=key.seat, tick=key.tick):
-            return await self._ask_with_retries(request)
+            if not self._warms_cache:
+                return await self._ask_with_retries(request)
+            if request.digest in self._warming:
+                await self._warming[request.digest].wait()
+            warm = self._warming.setdefault(request.digest, asyncio.Event())
+            try:
+                return await self._ask_with_retries(request)
+            finally:
+                warm.set()
 
     async def _ask_with_retries(self, request: Request) -> Any:
         key, model = request.key, request.model
         for tries in range(1, model.retries + 2):
             try:
-                return await self._exchange(request)
+                return await self._try(request)
             except Fault as fault:
                 if fault.scope == "launch":
                     self.stop(f"{model.model}: {fault}")
@@ -133,8 +110,8 @@ class Coordinator:
                     ) from None
                 wait = FIRST_WAIT * 2 ** (tries - 1) * random.uniform(0.5, 1)
                 wait = min(max(wait, fault.wait or 0), LONGEST_WAIT)
-                log.warning("retrying", fault=str(fault), wait=round(wait, 2))
-                await self._pause(wait)
+                (log.debug if self._batch else log.warning)("retrying", fault=str(fault), wait=round(wait, 2))
+                await self._pause(0 if self._batch and key.episode and fault.wait is None else wait)
         raise AssertionError("the last try returns or raises")
 
     async def _pause(self, seconds: float) -> None:
@@ -143,59 +120,51 @@ class Coordinator:
         except TimeoutError:
             return
 
-    async def _exchange(self, request: Request) -> Any:
-        """One try. It holds its slot and its reserve until its outcome is in the journal."""
+    async def _try(self, request: Request) -> Any:
+        """One try. Raises `Fault`."""
+        is_batched = self._batch and request.key.episode is not None  # a preflight is to answer at once
+        outcome = await (self.waves.exchange(request) if is_batched else self._exchange(request))
+        if outcome.fault:
+            raise outcome.fault
+        return outcome.body
+
+    async def _exchange(self, request: Request) -> Outcome:
+        """It holds its slot and its reserve until its outcome is in the journal."""
         model, limiter = request.model, self.limiter
         worst = prices.worst_case(model, request.most_input, request.max_tokens)
-        reserve = worst and worst + self._overruns[model.model]
-        ticket = await limiter.enter(reserve or 0)
-        released, settled = reserve or 0, 0
+        amount = worst and worst + self._overruns[model.model]
+        ticket = await limiter.enter(amount or 0)
+        released, settled = amount or 0, 0
         try:
-            entry: dict[str, Any] = {"id": self.journal.last_id + 1, "key": request.key, "model": model.model}
-            self.write({"kind": "reserve", **entry, "reserved": reserve, "at": now()})
+            reserve = self._books.reserve(request.key, model, amount)
             released, started = 0, time.monotonic()  # from here on it may be billed
-            receipt, fault = Receipt(None, None), None
             try:
-                sent, body = await self._transports[endpoint(model)].send(request.body(), model.timeout)
-                receipt, fault = _receipt(model, body)
+                sent, received = await self._transports[endpoint(model)].send(request.body(), model.timeout)
             except Fault as raised:
-                fault = raised
-            usage = receipt.usage
-            cost = prices.cost(model, usage) if usage else 0
-            keeps_reserve = usage is None and (fault is None or fault.maybe_billed)
-            entry |= {"settled": cost, "keeps_reserve": keeps_reserve, "usage": usage}
-            entry["seconds"] = round(time.monotonic() - started, 3)
-            if fault:
-                self.write({"kind": "fault", **entry, "error": str(fault)})
-            else:
-                params, digest = (request.params, request.digest) if sent is None else inspect_body(sent)
-                entry |= {"clipped": True} if self.monitor.reply(request, receipt) else {}
-                self.write(
-                    {
-                        "kind": "reply",
-                        **entry,
-                        "params": params,
-                        "digest": digest,
-                        "served": receipt.served,
-                        "body": body,
-                    }
+                sent, received = None, raised
+            facts: dict[str, Any] = {"seconds": round(time.monotonic() - started, 3)}
+            outcome = Outcome.of(model, received)
+            if not outcome.fault:
+                facts |= {"clipped": True} if self.monitor.reply(request, outcome.receipt) else {}
+                facts["params"], facts["digest"] = (
+                    (request.params, request.digest) if sent is None else inspect_body(sent)
                 )
-            released, settled = 0 if keeps_reserve else reserve or 0, cost or 0
-            if fault:
-                if fault.status in (429, 529):
+            released, settled = self._books.settle(reserve, model, outcome, **facts)
+            if outcome.fault:
+                if outcome.fault.status in (429, 529):
                     limiter.back_off(ticket)
-                raise fault
+                return outcome
             if worst and settled - worst > self._overruns[model.model] and request.key.episode:
                 self._overruns[model.model] = settled - worst
                 log.warning(
                     "a reply cost more than its cap allows, so this server can pass the budget",
                     model=model.model,
                     max_tokens=request.max_tokens,
-                    usage=usage,
+                    usage=outcome.receipt.usage,
                 )
             if sent is not None:
-                await self._sync()
+                await self._books.sync()
             limiter.recover()
-            return body
+            return outcome
         finally:
             limiter.leave(released, settled)

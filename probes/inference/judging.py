@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -34,16 +35,16 @@ class Task(NamedTuple):
     material: Material | None
 
 
-async def for_each(tasks: Iterable[T], work: Callable[[T], Awaitable[None]], width: int) -> None:
+async def for_each(
+    tasks: Iterable[T], work: Callable[[T], Awaitable[None]], coordinator: Coordinator, width: int
+) -> None:
     """Do the work on `width` tasks at a time, until there are none left or the launch stops."""
     queue = iter(tasks)
 
     async def worker() -> None:
-        try:
+        with suppress(LaunchStopped), coordinator.waves.member():
             for task in queue:
                 await work(task)
-        except LaunchStopped:
-            return
 
     for outcome in await asyncio.gather(*(worker() for _ in range(width)), return_exceptions=True):
         if isinstance(outcome, BaseException):
@@ -81,7 +82,7 @@ def tasks_for(run: Run, raters: Raters, items: list[dict[str, Any]]) -> Iterator
                 yield Task(rater, item["item"], episode, item["tick"] or 0, material)
 
 
-async def rate_all(tasks: Iterable[Task], coordinator: Coordinator, concurrency: int) -> None:
+async def rate_all(tasks: Iterable[Task], coordinator: Coordinator, width: int) -> None:
     """Journal a rating for each task, as far as the budget goes. A task's item ends in 12 hexadecimal digits."""
     replies: dict[str, JournalledReplies] = {}  # of the latest episode: tasks come episode by episode
 
@@ -101,4 +102,4 @@ async def rate_all(tasks: Iterable[Task], coordinator: Coordinator, concurrency:
             rating = Rating("failed", reason=str(failure))
         coordinator.write({"kind": "rating", "name": rater.name, "item": item, "rating": rating._asdict()})
 
-    await for_each(tasks, rate, concurrency)
+    await for_each(tasks, rate, coordinator, width)

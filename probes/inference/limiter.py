@@ -39,9 +39,31 @@ class RequestLimiter:
 
     def leave(self, released: int, settled: int) -> None:
         self.in_flight -= 1
+        self.book(released, settled)
+
+    def hold(self, reserve: int, must: bool) -> bool:
+        """Reserve for a request of a batch, which takes no slot. If it `must` go and cannot, the launch stops."""
+        fits = self._fits(reserve)
+        if must and not fits:
+            self.stop(self._no_room(reserve))
+        if self.reason:
+            raise LaunchStopped
+        self.reserved += reserve * fits
+        return fits
+
+    def book(self, released: int, settled: int) -> None:
         self.reserved -= released
         self.settled += settled
         self._admit()
+
+    def _fits(self, reserve: int) -> bool:
+        return self._budget is None or self.settled + self.reserved + reserve <= self._budget
+
+    def _no_room(self, reserve: int) -> str:
+        return (
+            f"the budget of ${(self._budget or 0) / NANO:g} has no room for a request that could cost "
+            f"${reserve / NANO:.4f}. Run it again with a higher --budget"
+        )
 
     def back_off(self, ticket: int) -> None:
         """Halve the limit, once for all the calls that were in flight together."""
@@ -65,16 +87,13 @@ class RequestLimiter:
                 admitted.set_exception(LaunchStopped())
             elif self.in_flight >= self.limit:
                 return
-            elif self._budget is None or self.settled + self.reserved + reserve <= self._budget:
+            elif self._fits(reserve):
                 self.in_flight += 1
                 self.reserved += reserve
                 admitted.set_result(self._back_offs)
             elif self.in_flight:
                 return  # calls in flight mostly settle for less than they reserved
             else:
-                self.reason = (
-                    f"the budget of ${self._budget / NANO:g} has no room for a request that could cost "
-                    f"${reserve / NANO:.4f}. Run it again with a higher --budget"
-                )
+                self.reason = self._no_room(reserve)
                 continue
             self._queue.popleft()

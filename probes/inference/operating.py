@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from world import BadInput
 
+MOST_IN_A_WAVE = 5_000  # episodes or judges' items. Each episode in a wave stays in memory.
+
 
 @dataclass(frozen=True, slots=True)
 class OperatingSettings:
@@ -18,6 +20,12 @@ class OperatingSettings:
     progress: bool = False
     workers: int | None = None
     ray: str | None = None
+    batch: bool = False
+
+    @property
+    def width(self) -> int:
+        """How many episodes or items are worked on at once."""
+        return MOST_IN_A_WAVE if self.batch else self.concurrency
 
     def __post_init__(self) -> None:
         if self.budget is not None and not (math.isfinite(self.budget) and self.budget >= 0):

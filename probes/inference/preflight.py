@@ -40,13 +40,18 @@ class ModelUse(NamedTuple):
 
     model: Model
     tools: Sequence[Message] = ()  # the definitions of its native tools
+    is_sampled: bool = False  # its history will hold turns that it did not write, like worked examples
+
+    @property
+    def has_worked_turns(self) -> bool:
+        return self.is_sampled or bool(self.model.examples)
 
 
 async def preflight(coordinator: Coordinator, uses: Iterable[ModelUse], version: int) -> None:
     """Two turns for each distinct set of parameters and tools. Raises `BadInput` if the server refuses either."""
     sent = set(Model.model_fields) - _NOT_SENT | {"final_max_tokens"}
     distinct = {
-        (each.model.model_dump_json(include=sent), bool(each.tools), bool(each.model.examples)): each for each in uses
+        (each.model.model_dump_json(include=sent), bool(each.tools), each.has_worked_turns): each for each in uses
     }
     for use in distinct.values():
         try:
@@ -71,7 +76,7 @@ async def _two_turns(coordinator: Coordinator, use: ModelUse, version: int) -> N
     text = f"Call the tool {simplest['name']}." if simplest else f"Answer with this JSON: {_ANSWER}"
     # Servers that sign their replies refuse a worked turn, whatever it says, so a short one stands for the seat's.
     example = Example(prompt=text, calls=[{"tool": simplest["name"] if simplest else "wait"}])
-    model = use.model.model_copy(update={"examples": [example] if use.model.examples else []})
+    model = use.model.model_copy(update={"examples": [example] if use.has_worked_turns else []})
     prompts = Prompts({"engine": "", "example": "Done."})
     context = EpisodeContext(None, JournalledReplies({}, coordinator.ask), prompts, {}, version)
     conversation = Conversation(context, "(preflight)", "preflight", model, _SYSTEM, tools, _SCHEMA, once=False)
@@ -87,4 +92,5 @@ async def _two_turns(coordinator: Coordinator, use: ModelUse, version: int) -> N
 def _refused(use: ModelUse, fault: str) -> BadInput:
     known = "".join(f" It refuses {each}." for each in likely_refusals(use.model, bool(use.tools)))
     advice = " Check its settings." + " Some servers refuse worked examples." * bool(use.model.examples)
+    advice += ' If it refuses tool calls that it did not write, resample with reply = "json".' * use.is_sampled
     return BadInput(f"{use.model.model} failed its preflight: {fault.rstrip('.')}.{known or advice}")

@@ -59,15 +59,21 @@ def _rates(model: Model, all_input: int) -> Usage | None:
     return None
 
 
-def cost(model: Model, usage: Usage) -> int | None:
+def cost(model: Model, usage: Usage, in_batch: bool = False) -> int | None:
     """None when the model's price is unknown."""
     rates = _rates(model, usage.all_input)
-    return None if rates is None else -(-sum(map(mul, usage, rates)) // 1000)
+    return None if rates is None else _in_nano(sum(map(mul, usage, rates)), in_batch)
 
 
-def worst_case(model: Model, most_input: int, max_tokens: int) -> int | None:
+def worst_case(model: Model, most_input: int, max_tokens: int, in_batch: bool = False) -> int | None:
     """A full reply, with all input of the dearest kind."""
     rates = _rates(model, most_input)
     if rates is None:
         return None
-    return -(-(most_input * max(rates.input, rates.cache_read, rates.cache_write) + max_tokens * rates.output) // 1000)
+    dearest = max(rates.input, rates.cache_read, rates.cache_write)
+    return _in_nano(most_input * dearest + max_tokens * rates.output, in_batch)
+
+
+def _in_nano(pico: int, in_batch: bool) -> int:
+    """Rounded up. Both providers charge half for a batch."""
+    return -(-pico // (2000 if in_batch else 1000))

@@ -32,7 +32,7 @@ def check_same_design(folder: Folder, effective: Effective, design: Resolved, ov
         for each in earlier
         if each not in overrides and not OPERATING_KEYS & set(each.partition("=")[0].split("."))
     ]
-    fix = "For a new run, choose another --out."
+    fix = "For a new run, choose another --out. To add seeds, instances or levels to this one, add --extend."
     if missing:
         options = " ".join(f"--set {shlex.quote(each)}" for each in missing)
         fix = f"It was launched with {options}, which this command lacks."
@@ -58,11 +58,11 @@ def check_unused(folder: Folder, design: Resolved) -> bool:
     if not folder.path.is_dir():
         raise BadInput(f"{folder.path} is a file. --out takes a folder.")
     if launches := JournalIndex(folder.journal).launch_records:
-        if launches[0]["hash"] == design.hash():
+        if launches[-1]["hash"] == design.hash():
             return False
         raise BadInput(
             f"{folder.effective} is missing or damaged, and this is not the design that the journal records "
-            f"({launches[0]['hash'][:12]}). Launch that one, with its lock and --set options, or choose another --out."
+            f"({launches[-1]['hash'][:12]}). Launch that one, with its lock and --set options, or choose another --out."
         )
     if holds_episodes(folder):
         raise BadInput(

@@ -231,6 +231,6 @@ def _warnings(design: Design, runner: EpisodeRunner) -> list[str]:
         found.append(f"the design has changed since it was frozen: {what_changed(lock.design, design.resolved)}.")
     if runner.model_calls_version == 1 and runner.models():
         found.append(f"{FIRST_RELEASE_CALLS}.")
-    for model, tools in runner.model_uses():
+    for model, tools, _ in runner.model_uses():
         found += estimates.model_warnings(model, bool(tools))
     return found

@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic_core import to_json
@@ -11,21 +13,23 @@ from agents.bots.names import house_names
 from agents.config import HumanSeat, Model, ModelSeat
 from agents.models.conversation import EpisodeContext, ReplySource
 from agents.models.message_log import MessageLog
+from agents.recorded import Recorded
 from agents.seating import Seat, build_occupant, describe
 from probes.design.cells import FOCAL, CellConfig, models_in
 from probes.design.registry import Registry
 from probes.design.staging import CastMember
 from probes.design.wording import prompts_for
 from probes.inference.preflight import ModelUse
-from world import Setup, Strict
+from world import Call, Setup, Strict
 from world.chance import generator
 from world.loop import play
-from world.schema.design import NO_INSTANCE, Cell, Resolved
+from world.schema.design import NO_INSTANCE, Cell, History, RecordedTurn, Resolved
 from world.schema.folder import Tables
 from world.schema.tables import EPISODE_TABLES, from_rows
 from world.staging.director import Director
+from world.staging.moment import Moment
 from world.staging.questions import Interviewer
-from world.turns import Occupant
+from world.turns import Occupant, Operator
 from world.words.prompts import Prompts
 
 if TYPE_CHECKING:
@@ -50,6 +54,19 @@ class PreparedEpisode(NamedTuple):
     focal: str | None
     director: Director
     cell: CellConfig
+    history: History | None  # in a resampling
+    seed: int  # the assignment's. In a resampling it is the sample's number, and the world has the parent's seed.
+
+
+class _Origin(NamedTuple):
+    """What an episode's world is made from. For a sample, those are the parent episode's instance and seed."""
+
+    config: CellConfig
+    instance: str
+    position: int
+    seed: int
+    history: History | None = None
+    moment: Moment | None = None
 
 
 def _slug(text: str) -> str:
@@ -69,21 +86,42 @@ class EpisodeRunner:
     def __init__(self, design: Resolved, registry: Registry) -> None:
         self.design, self.registry = design, registry
         self.cells = {cell.name: CellConfig.parse(cell.config, registry) for cell in design.cells}
+        self._variants = {
+            (cell.name, base): CellConfig.parse(config, registry)
+            for cell in design.cells
+            for base, config in cell.variants.items()
+        }
         self.model_calls_version = design.rules.versions.get(Registry.MODEL_CALLS, 1)
         kind = registry.scenario.Instance
         self._instances = {
             each.id: (each.position, kind.model_validate(each.data) if kind else None) for each in design.instances
         }
         self._prompts: dict[str, Prompts] = {}
-        self._changes = {change.tick: change.settings for change in design.fork.changes} if design.fork else {}
+
+    def configs(self) -> list[CellConfig]:
+        """Each cell's, and in a resampling, each of its variants."""
+        return list((self._variants or self.cells).values())
 
     def assignments(self) -> Iterator[Assignment]:
-        """In whole blocks of one instance and seed, with the cells shuffled inside, so that drift favours none."""
-        for seed in self.design.seeds:
-            for instance in self._instances:
-                cells = self.design.cells
-                for cell in generator("block", instance, seed).sample(cells, len(cells)):
-                    yield Assignment(episode_id(cell, instance, seed), cell.name, instance, seed)
+        """In whole blocks of one instance and seed, with the cells shuffled inside, so that drift favours none.
+
+        A point's samples follow one another, while the provider still has their history in its cache.
+        """
+        seeds, cells = self.design.seeds, self.design.cells
+        blocks = ((instance, seed) for seed in seeds for instance in self._instances)
+        for instance, seed in product(self._instances, seeds) if self.design.resample else blocks:
+            for cell in generator("block", instance, seed).sample(cells, len(cells)):
+                yield Assignment(episode_id(cell, instance, seed), cell.name, instance, seed)
+
+    def _origin(self, assignment: Assignment) -> _Origin:
+        resample, (position, _) = self.design.resample, self._instances[assignment.instance]
+        if resample is None:
+            return _Origin(self.cells[assignment.cell], assignment.instance, position, assignment.seed)
+        point = resample.points[assignment.instance]
+        history = resample.histories[point.episode]
+        moment = Moment(point.tick, point.seat, point.turn, point.starts_tick, resample.ticks)
+        config = self._variants[assignment.cell, history.cell]
+        return _Origin(config, history.instance.id, history.instance.position, history.seed, history, moment)
 
     def tools(self, config: CellConfig) -> frozenset[str] | None:
         """The names of the tools in use, or None for all. A run never gains one that a later release added."""
@@ -97,10 +135,10 @@ class EpisodeRunner:
         return self._prompts[key]
 
     def models(self) -> list[Model]:
-        return [model for config in self.cells.values() for model in config.models()]
+        return [model for config in self.configs() for model in config.models()]
 
     def model_uses(self) -> Iterator[ModelUse]:
-        for config in self.cells.values():
+        for config in self.configs():
             definitions = (each for name, each in self.design.rules.tools.items() if name in (config.tools or [name]))
             tools = list(map(self.prompts(config).wording.definition, definitions)) if config.models() else []
             yield from (ModelUse(judge) for judge in config.judges.values() if judge.enabled)
@@ -108,30 +146,33 @@ class EpisodeRunner:
                 players = [occupant, occupant.fallback] if isinstance(occupant, ModelSeat) else []
                 for model in models_in(occupant):
                     has_tools = model.reply == "tools" and any(model is each for each in players)
-                    yield ModelUse(model, tools if has_tools else ())
+                    is_sampled = self.design.resample is not None and model is occupant
+                    yield ModelUse(model, tools if has_tools else (), is_sampled)
 
     def has_people(self) -> bool:
-        return any(isinstance(each, HumanSeat) for config in self.cells.values() for each in config.occupants())
+        return any(isinstance(each, HumanSeat) for config in self.configs() for each in config.occupants())
 
     def seating(self, assignment: Assignment) -> tuple[dict[str, Strict], str | None]:
-        config, (position, instance) = self.cells[assignment.cell], self._instances[assignment.instance]
-        return config.seating(self.registry.scenario.seat_names(config.settings, instance), position + assignment.seed)
+        origin, instance = self._origin(assignment), self._instances[assignment.instance][1]
+        names = self.registry.scenario.seat_names(origin.config.settings, instance)
+        return origin.config.seating(names, origin.position + origin.seed)
 
     def prepare(self, assignment: Assignment, replies: ReplySource) -> PreparedEpisode:
         """Lay the world out and seat its occupants. Raises `PluginError`."""
-        own = self.cells[assignment.cell].wording.templates
+        origin = self._origin(assignment)
+        own = origin.config.wording.templates
         with self.registry.naming_mistakes(lambda: f"in episode {assignment.episode}", templates=own):
-            return self._prepare(assignment, replies)
+            return self._prepare(assignment, origin, replies)
 
-    def _prepare(self, assignment: Assignment, replies: ReplySource) -> PreparedEpisode:
+    def _prepare(self, assignment: Assignment, origin: _Origin, replies: ReplySource) -> PreparedEpisode:
         from world.model import World  # Mesa takes a second to import, and a launcher with workers never needs it
 
-        scenario, config = self.registry.scenario, self.cells[assignment.cell]
+        scenario, config = self.registry.scenario, origin.config
         seats, focal = self.seating(assignment)
         house: dict[str, Strict] = {}
         if config.house:
             bots = [each for each, count in config.house.values() for _ in range(count)]
-            rng = generator(assignment.seed, assignment.instance, "names")
+            rng = generator(origin.seed, origin.instance, "names")
             taken = [*seats, *config.cast, *scenario.taken_names(config.settings)]
             names = house_names(len(bots), taken, rng, shuffle_numbered=self.design.rules.versions["engine"] > 1)
             house = dict(zip(names, bots, strict=True))
@@ -142,28 +183,40 @@ class EpisodeRunner:
             name for name, each in config.cast.items() if isinstance(each, CastMember) and each.offstage
         )
         others = (tuple(house), scripted, tuple(config.cast), offstage, self.tools(config))
-        setup = Setup(config.settings, instance, assignment.instance, assignment.seed, seats, *others)
+        setup = Setup(config.settings, instance, origin.instance, origin.seed, seats, *others)
         world = World(assignment.episode, scenario, setup, self.design.rules.versions)
         log = MessageLog(splits=self.design.hash_version > 1)  # a database of format 1 has no table for lines
         context = EpisodeContext(
             assignment.episode, replies, self.prompts(config), self.design.rules.tools, self.model_calls_version, log
         )
+        context.is_a_sample = origin.moment is not None
         occupants = {}
         for name, each in configs.items():
             seat = Seat(name, world.brief(name), world.menu(name), world.generator("bot", name), context)
             occupants[name] = build_occupant(each, seat, self.registry.available)
-        director = Director(world, config.cues, self._changes)
-        return PreparedEpisode(assignment.episode, world, occupants, configs, context, focal, director, config)
+        source = self.design.fork or origin.history
+        changes = {change.tick: change.settings for change in source.changes} if source else {}
+        director = Director(world, config.cues, changes, origin.moment)
+        staging = (director, config, origin.history, assignment.seed)
+        return PreparedEpisode(assignment.episode, world, occupants, configs, context, focal, *staging)
 
     async def play(self, assignment: Assignment, replies: ReplySource, attempt: int = 1) -> Tables:
         return await self.perform(self.prepare(assignment, replies), attempt)
 
-    async def perform(self, prepared: PreparedEpisode, attempt: int = 1) -> Tables:
+    async def perform(
+        self, prepared: PreparedEpisode, attempt: int = 1, wrap: Callable[[Occupant], Occupant] | None = None
+    ) -> Tables:
+        """Play a prepared episode. With `wrap`, the world deals with what that makes of each occupant."""
         world, episode = prepared.world, prepared.episode
         own = prepared.cell.wording.templates
-        interviewer = Interviewer(world, prepared.occupants, prepared.cell.questions, prepared.focal)
+        director, occupants, operator = prepared.director, prepared.occupants, prepared.context.replies.operator
+        if prepared.history and director.moment:
+            occupants, operator = _following(prepared, prepared.history, director.moment)
+        if wrap:
+            occupants = {name: wrap(each) for name, each in occupants.items()}
+        interviewer = Interviewer(world, occupants, prepared.cell.questions, prepared.focal, director.moment)
         with self.registry.naming_mistakes(lambda: f"in episode {episode}, tick {world.tick}", templates=own):
-            await play(world, prepared.occupants, prepared.director, interviewer, prepared.context.replies.operator)
+            await play(world, occupants, director, interviewer, operator)
             events = world.log.table()
         agents = []
         for position, (name, config) in enumerate(prepared.configs.items()):
@@ -177,10 +230,38 @@ class EpisodeRunner:
 
     def failure(self, assignment: Assignment, attempt: int, error: str) -> Tables:
         """A failed episode stores no events. It keeps its metrics' legal ranges, for the failure bounds."""
-        (seats, focal), settings = self.seating(assignment), self.cells[assignment.cell].settings
+        (seats, focal), settings = self.seating(assignment), self._origin(assignment).config.settings
         ranges = self.registry.scenario.ranges(settings, self._instances[assignment.instance][1], list(seats))
         facts = to_json({"metrics": ranges, "seats": list(seats), "focal": focal})
         return _tables(endings=[(assignment.episode, attempt, "failed", None, error, facts)])
+
+
+def _following(
+    prepared: PreparedEpisode, history: History, moment: Moment
+) -> tuple[dict[str, Occupant], Operator | None]:
+    """The occupants and the operator of a sample, who keep to the parent's history until the point."""
+    turns: dict[str, dict[int, RecordedTurn]] = defaultdict(dict)
+    for turn in history.turns:
+        turns[turn.seat][turn.turn] = turn
+    occupants: dict[str, Occupant] = {
+        name: Recorded(each, turns[name], moment, prepared.world.generator("sample", moment.tick, prepared.seed, name))
+        for name, each in prepared.occupants.items()
+    }
+    commands, live = (
+        {(tick, pause): calls for tick, pause, calls in history.commands},
+        prepared.context.replies.operator,
+    )
+    begun: set[int] = set()
+
+    async def operator(tick: int, pause: int) -> Sequence[Call]:
+        # What was ordered at the start of the point's tick is part of the situation, like that tick's cues.
+        opens_the_tick = tick not in begun
+        begun.add(tick)
+        is_history = not moment.has_come or (tick == moment.tick and opens_the_tick)
+        recorded = [Call(*call) for call in commands.get((tick, pause), ())] if is_history else []
+        return [*recorded, *(await live(tick, pause) if live and moment.has_come else ())]
+
+    return occupants, operator if commands or live else None
 
 
 def _tables(**rows: list[Any]) -> Tables:

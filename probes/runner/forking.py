@@ -1,4 +1,8 @@
-"""A fork: one episode's journal up to a tick, a change of settings there, and play from then on."""
+"""A fork: one episode up to a tick, a change there, and play from then on.
+
+It keeps the parent's replies, thinking and all, as long as they answer the same requests. With another occupant or
+wording they do not, and the fork is a resampling of one point.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -6,7 +10,8 @@ from typing import Any
 
 from probes.design.cells import split_tools, with_operating_keys
 from probes.design.hashed_keys import recorded
-from probes.design.layers import parse_sets, plain
+from probes.design.layers import Tree, origins, parse_sets, plain
+from probes.design.loading import DesignFile, Source
 from probes.design.registry import Registry
 from probes.inference.calling import run_to_end
 from probes.inference.operating import OperatingSettings
@@ -16,10 +21,12 @@ from probes.runner.journal import JournalIndex
 from probes.runner.launcher import Launch, Launched
 from probes.runner.recovery import recorded_effective
 from probes.runner.reopening import registry_of
+from probes.runner.resampling.points import record
+from probes.runner.resampling.resolving import resampled
 from readouts import Run
 from world import BadInput
 from world.errors import listing, match
-from world.schema.design import Cell, Change, Effective, Fork
+from world.schema.design import OCCUPIED, OPERATING_KEYS, Cell, Change, Effective, Fork, Resolved
 from world.schema.folder import Folder
 from world.schema.plan import Plan
 from world.strict import parse
@@ -60,6 +67,8 @@ def fork(
     parent = Run(run)
     folder = parent.folder
     design, registry = parent.effective.design, registry_of(folder, parent.effective, trust_plugins)
+    if design.resample:
+        raise BadInput(f"{run} replays its history from {design.resample.parent}. Fork that run instead.")
     found = parent.episode(episode)
     if not 1 <= tick <= found["ticks"]:
         raise BadInput(f"--tick: found {tick}, but {found['episode']} has ticks 1 to {found['ticks']}.")
@@ -73,29 +82,20 @@ def fork(
         tick=tick,
         changes=changes,
     )
-    child = design.model_copy(
-        update={
-            "seeds": [found["seed"]],
-            "factors": {factor: [level] for factor, level in cell.levels.items()},
-            "cells": [with_operating_keys(cell, sets, registry, "besides settings, a fork")],
-            "instances": [each for each in design.instances if each.id == found["instance"]],
-            "plan": Plan.model_validate(recorded(Plan())),
-            "fork": origin,
-        }
-    )
-    # The parent paid for these.
-    free = {"inherited": True, "id": None, "settled": 0, "keeps_reserve": False}
-    history = [
-        {name: value for name, value in record.items() if name != "seal"} | free
-        for key, record in JournalIndex(folder.journal).answers(found["episode"]).items()
-        if key.tick < tick
-    ]
-    query = "SELECT count(*) AS asked FROM requests WHERE episode = ? AND tick < ?"
-    asked = parent.sql(query, [found["episode"], tick])["asked"][0].as_py()
-    if sum(record["kind"] == "reply" for record in history) < asked:
-        raise BadInput(
-            f"{folder.place(folder.journal)} lacks replies from before tick {tick}. Restore it from a copy. "
-            f"Without one this fork cannot be made, but the run can go on: moot resume {folder.path} --accept-loss"
+    history: list[dict[str, Any]] = []
+    if _changes_requests(sets):
+        child = _from_recorded_calls(parent, registry, origin, found["seed"], sets)
+    else:
+        history = _journal_before(parent, origin)
+        child = design.model_copy(
+            update={
+                "seeds": [found["seed"]],
+                "factors": {factor: [level] for factor, level in cell.levels.items()},
+                "cells": [with_operating_keys(cell, sets, registry, "besides settings, seats and wording, a fork")],
+                "instances": [each for each in design.instances if each.id == found["instance"]],
+                "plan": Plan.model_validate(recorded(Plan())),
+                "fork": origin,
+            }
         )
     effective = recorded_effective(Folder(out))
     if effective:
@@ -106,6 +106,39 @@ def fork(
     return run_to_end(
         Launch(EpisodeRunner(child, registry), Folder(out), operation, effective, inherited=history).run()
     )
+
+
+def _changes_requests(sets: Tree) -> bool:
+    """Whether the overrides change an occupant or the wording, so that the parent's replies no longer fit."""
+    paths = [path.lower().split(".") for path, _ in origins(sets)]
+    changed = {section for section, *keys in paths if not OPERATING_KEYS & set(keys)}
+    return bool(changed) and changed <= {*OCCUPIED, "models", "wording"}
+
+
+def _from_recorded_calls(parent: Run, registry: Registry, origin: Fork, seed: int, sets: Tree) -> Resolved:
+    """The fork as a resampling with one point, one cell and one sample, played to the end."""
+    row = {"episode": origin.episode, "tick": origin.tick, "seat": None, "turn": None}
+    points = run_to_end(record(parent, registry, [row], query="", ticks=None))
+    file = parse(DesignFile, {"name": parent.effective.design.name, "seeds": [seed]})
+    return resampled(Source(file, {}, sets, Path(), None), registry, points).model_copy(update={"fork": origin})
+
+
+def _journal_before(parent: Run, origin: Fork) -> list[dict[str, Any]]:
+    """The records that start the fork's journal. The parent paid for them."""
+    folder, free = parent.folder, {"inherited": True, "id": None, "settled": 0, "keeps_reserve": False}
+    history = [
+        {name: value for name, value in each.items() if name not in ("seal", "batch")} | free
+        for key, each in JournalIndex(folder.journal).answers(origin.episode).items()
+        if key.tick < origin.tick
+    ]
+    query = "SELECT count(*) AS asked FROM requests WHERE episode = ? AND tick < ?"
+    asked = parent.sql(query, [origin.episode, origin.tick])["asked"][0].as_py()
+    if sum(each["kind"] == "reply" for each in history) < asked:
+        raise BadInput(
+            f"{folder.place(folder.journal)} lacks replies from before tick {origin.tick}. Restore it from a copy. "
+            f"Without one this fork cannot be made, but the run can go on: moot resume {folder.path} --accept-loss"
+        )
+    return history
 
 
 def _changes(cell: Cell, earlier: list[Change], tick: int, wanted: Any, registry: Registry) -> list[Change]:

@@ -23,6 +23,8 @@ class JournalIndex(Extent):
         self.losses: list[dict[str, Any]] = []
         self.unpriced: dict[str, list[list[int]]] = defaultdict(list)  # by model, usage that had no price then
         self._answers: dict[str | None, list[int]] = defaultdict(list)
+        self.batches: dict[str, dict[str, Any]] = {}  # by token, the last record of each
+        self.batched: dict[int, dict[str, Any]] = {}  # by id, the reserves of requests in batches still to collect
         for line in journal.read(path):
             record, self.size, self.seal = line.record, line.end, line.record["seal"]
             self.count(record)
@@ -37,6 +39,15 @@ class JournalIndex(Extent):
                 self.unpriced[record["model"]].append(record["usage"])
             if kind in ("reply", "input"):
                 self._answers[record["key"][0]].append(line.start)
+
+    def count(self, record: dict[str, Any]) -> None:
+        super().count(record)
+        if record["kind"] == "batch":
+            self.batches[record["token"]] = record
+        elif "batch" in record and record["kind"] == "reserve":
+            self.batched[record["id"]] = record
+        elif "batch" in record:
+            self.batched.pop(record["id"], None)
 
     def answers(self, episode: str, of_judges: bool = False) -> Answers:
         """What the episode was told in play, or else what judges said of it."""
@@ -74,7 +85,7 @@ class JournalFile(JournalIndex):
         except OSError:
             os.ftruncate(self._file, self.size)  # a later line must not follow half of this one
             raise
-        if record["kind"] == "input" or record.get("inherited"):
+        if record["kind"] == "input" or record.get("inherited") or (record["kind"] == "reply" and "batch" in record):
             self._answers[record["key"][0]].append(self.size)
         self.size, self.seal = self.size + len(line), seal
         self.count(record)

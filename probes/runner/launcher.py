@@ -12,6 +12,7 @@ from typing import Any
 from agents.config import Model
 from agents.providers import MODEL_CALLS_VERSION
 from agents.providers.transport import SdkClient, Transport
+from probes.design.extending import extended
 from probes.design.layers import plain, written
 from probes.design.loading import Design, as_design
 from probes.design.lock_file import read_lock
@@ -25,7 +26,7 @@ from probes.inference.operating import OperatingSettings
 from probes.inference.preflight import ModelUse, preflight
 from probes.runner.claim import check_same_design, check_unused, held_journal
 from probes.runner.episodes import EpisodeRunner
-from probes.runner.journal import JournalFile
+from probes.runner.journal import JournalFile, JournalIndex
 from probes.runner.pool import Cluster, Pool, Process
 from probes.runner.progress import in_notebook
 from probes.runner.recovery import (
@@ -61,6 +62,8 @@ def launch(
     workers: int | None = None,
     ray: str | None = None,
     amend: str | None = None,
+    extend: bool = False,
+    batch: bool = False,
     allow_endpoints: Collection[str] = (),
     retry_failed: bool = True,
     progress: bool | None = None,
@@ -76,6 +79,8 @@ def launch(
         workers: How many processes play episodes. By default this one does, or with `ray`, one for each CPU.
         ray: The address of a Ray cluster to play episodes on.
         amend: The reason for launching a frozen design that has changed.
+        extend: Whether to add the design's further seeds, instances or levels to the run in `out`.
+        batch: Whether to send requests through the providers' batch APIs, at half the price.
         retry_failed: Whether resuming tries failed episodes again.
         progress: Whether to show progress on standard error. By default, only in a notebook.
 
@@ -87,8 +92,10 @@ def launch(
         PluginError: A plug-in's code failed.
     """
     progress = in_notebook() if progress is None else progress
-    operation = OperatingSettings(budget, concurrency, tuple(allow_endpoints), retry_failed, progress, workers, ray)
-    return run_to_end(Launch.of(as_design(design), Folder(out), operation, amend).run())
+    operation = OperatingSettings(
+        budget, concurrency, tuple(allow_endpoints), retry_failed, progress, workers, ray, batch
+    )
+    return run_to_end(Launch.of(as_design(design), Folder(out), operation, amend, extend).run())
 
 
 def _endpoints(design: Resolved) -> list[str]:
@@ -98,7 +105,7 @@ def _endpoints(design: Resolved) -> list[str]:
         price = model["price"] and f"${model['price']['input']:g} and ${model['price']['output']:g}"
         return f"{model['model']} at {model['base_url'] or 'its provider'}, for {price or 'the listed price'}"
 
-    return sorted({in_words(model) for cell in design.cells for model in model_tables(cell.config)})
+    return sorted({in_words(model) for cell in design.cells for each in cell.configs() for model in model_tables(each)})
 
 
 def _is_readable(folder: Folder) -> bool:
@@ -132,14 +139,28 @@ class Launch:
     accepts_loss: bool = False  # of part of the journal
     connect: Callable[[Model], Transport] = SdkClient
     host: Host | None = None
+    extends: str | None = None  # the hash of the run that this launch extends
 
     @classmethod
-    def of(cls, design: Design, folder: Folder, operation: OperatingSettings, amend: str | None = None) -> "Launch":
+    def of(
+        cls,
+        design: Design,
+        folder: Folder,
+        operation: OperatingSettings,
+        amend: str | None = None,
+        extend: bool = False,
+    ) -> "Launch":
         effective = recorded_effective(folder)
         design = design.pinned_to(effective.design) if effective else design
         overrides = [written(*each) for each in leaves(plain(design.source[1]))]
         design.check_plan()
-        if effective:
+        extends = None
+        if extend and effective is None:
+            raise BadInput(f"--extend: {folder.path} holds no run to extend. Leave the option out, or check --out.")
+        if extend and effective and effective.hash != design.hash:
+            done = {episode for episode, attempt in JournalIndex(folder.journal).endings if not attempt}
+            extends, effective = effective.hash, extended(effective, design, amend, len(done))
+        elif effective:
             check_same_design(folder, effective, design.resolved, overrides)
         else:
             check_unused(folder, design.resolved)
@@ -153,13 +174,17 @@ class Launch:
             lock = read_lock(design.path)
             history = amendments(lock, design, amend)
             effective = Effective(hash=design.hash, design=design.resolved, frozen=lock, amendments=history)
-        return cls(EpisodeRunner(design.resolved, design.registry), folder, operation, effective, overrides)
+        return cls(
+            EpisodeRunner(design.resolved, design.registry), folder, operation, effective, overrides, extends=extends
+        )
 
     def surprises(self) -> list[str]:
         """What this launch changes from the last one that could cost money or send prompts elsewhere."""
         found = []
         if self.operation.budget is None and (budget := self.effective.operating.get("budget")) is not None:
             found.append(f"The last launch had --budget {budget:g}, and this one has none.")
+        if self.effective.operating.get("batch") and not self.operation.batch:
+            found.append("The last launch had --batch, and this one would pay the full price.")
         before, after = _endpoints(self.effective.design), _endpoints(self.runner.design)
         if before != after:
             found.append(f"The last launch used {'; '.join(before)}. This one uses {'; '.join(after)}.")
@@ -169,7 +194,11 @@ class Launch:
         if not self.folder.journal.exists() and not self.folder.effective.exists():
             self._require_table_for_people()
         async with model_calls(
-            self.runner.models(), self.operation, self._checked_journal(), self.connect
+            self.runner.models(),
+            self.operation,
+            self._checked_journal(),
+            self.connect,
+            warms_cache=bool(self.runner.design.resample),
         ) as coordinator:
             with closing(Store(self.folder)) as store, self._cluster() as cluster:
                 launched = await self._run(coordinator, store, cluster)
@@ -189,7 +218,7 @@ class Launch:
         folder, design = self.folder, self.runner.design
         with held_journal(folder, folder.journal, cut_damage=self.accepts_loss) as self._journal:
             effective = recorded_effective(folder)
-            if effective:
+            if effective and effective.hash != self.extends:
                 check_same_design(folder, effective, design, self.overrides)
             self._is_new = effective is None and check_unused(folder, design)
             if self.accepts_loss:
@@ -219,6 +248,7 @@ class Launch:
         is_recorded = not is_new and await self._repair(schedule, journal.endings - endings)
         if schedule.remaining:
             self._require_table_for_people()
+            await coordinator.check_batches()
             await preflight(coordinator, runner.model_uses(), runner.model_calls_version)
         judges = {cell: config.judges for cell, config in runner.cells.items()}
         raters = planned_raters(judges, runner.design.rules.templates)
@@ -228,14 +258,19 @@ class Launch:
 
         async def judge() -> None:
             if items := left_to_rate():
-                await rate_all(tasks_for(Run(self.folder.path), raters, items), coordinator, operation.concurrency)
+                await rate_all(tasks_for(Run(self.folder.path), raters, items), coordinator, operation.width)
 
         only_judges = not schedule.remaining and bool(left_to_rate())
         if only_judges:
+            await coordinator.check_batches()
             await preflight(coordinator, [ModelUse(each.judge) for each in raters.values()], MODEL_CALLS_VERSION)
         if is_new:
             restore_files(self.folder, runner.registry.files)
             self._copy_history(journal)
+        if self.extends:  # from here on, a kill leaves a run that resumes as the larger design
+            write_atomically(self.folder.effective, self.effective.model_dump_json(indent=1))
+        if self.effective.extensions:
+            store.list_assignments(runner.design, runner.assignments())
         if is_new or ((schedule.remaining or only_judges) and not is_recorded):
             self._record_launch(journal)
         if self.host:
@@ -247,7 +282,7 @@ class Launch:
             else None
         )
         try:
-            launched = await schedule.run(operation.concurrency, operation.progress, pool, judge)
+            launched = await schedule.run(operation.width, operation.progress, pool, judge)
             return replace(launched, unrated=len(left_to_rate()))
         finally:
             if pool:

@@ -31,6 +31,7 @@ def resume(
     budget: float | None = None,
     concurrency: int | None = None,
     workers: int | None = None,
+    batch: bool | None = None,
     allow_endpoints: Collection[str] = (),
     retry_failed: bool | None = None,
     trust_plugins: bool = False,
@@ -42,7 +43,7 @@ def resume(
     Args:
         run: The run's folder.
         overrides: New values for its models' operating keys, such as `models.base_url`.
-        budget, concurrency, workers, retry_failed: As for `launch`. By default, those of the last launch.
+        budget, concurrency, workers, batch, retry_failed: As for `launch`. By default, those of the last launch.
         allow_endpoints: Further hosts. Those that this user allowed for this folder are remembered.
         trust_plugins: Run the plug-in code that the run keeps.
         accept_loss: Go on though part of the journal is gone. The review then shows a deviation.
@@ -88,6 +89,7 @@ def resume(
         in_notebook() if progress is None else progress,
         (last.get("workers") if ray == last.get("ray") else None) if workers is None else workers,
         ray,
+        last.get("batch", False) if batch is None else batch,
     )
     sets = parse_sets(overrides)
     stored = effective.design.cells

@@ -123,7 +123,11 @@ class Schedule:
         if pool:  # each worker has its next episodes waiting, also while a batch is being stored
             width = min(self.remaining, max(width, 8 * pool.size))
         with progress_bar(self._total, len(self._skipped), progress) as self._advance, self._interrupts():
-            self._players = [asyncio.create_task(self._play(todo)) for _ in range(width)]
+            self._players = [asyncio.create_task(self._collect())]
+            outcomes = await asyncio.gather(*self._players, return_exceptions=True)
+            if isinstance(outcomes[0], Exception):
+                raise outcomes[0]
+            self._players = [asyncio.create_task(self._take_part(todo)) for _ in range(width)]
             saver = asyncio.create_task(self._save_now_and_then())
             outcomes = await asyncio.gather(*self._players, return_exceptions=True)
             async with self._saving:
@@ -150,6 +154,15 @@ class Schedule:
             monitor.turns_played,
             monitor.cache_hit_rate,
         )
+
+    async def _collect(self) -> None:
+        """Batches that were left open are paid for, so their replies come before anything is asked again."""
+        with suppress(LaunchStopped):
+            await self._coordinator.waves.collect()
+
+    async def _take_part(self, todo: Iterator[Assignment]) -> None:
+        with self._coordinator.waves.member():
+            await self._play(todo)
 
     async def _play(self, todo: Iterator[Assignment]) -> None:
         coordinator = self._coordinator

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -44,8 +44,6 @@ class Store:
         self._idle: duckdb.DuckDBPyConnection | None = None
 
     def create(self, design: Resolved, assignments: Iterable[Assignment]) -> None:
-        levels = {cell.name: json.dumps(cell.levels) for cell in design.cells}
-        rows = [(*each, levels[each.cell], position) for position, each in enumerate(assignments)]
         draft = self.folder.database.absolute().with_name("events.draft")
         for leftover in ("events.draft", "events.draft.wal", "events.duckdb.wal"):
             (self.folder.path / leftover).unlink(missing_ok=True)
@@ -56,10 +54,22 @@ class Store:
             with self._writing() as connection:
                 connection.execute(f"ATTACH {literal(str(draft))} AS stored ({options})")
                 connection.execute(f"USE stored; BEGIN; {'; '.join(tables)}; COMMIT; USE memory")
-                _insert(connection, {"assignments": from_rows(ASSIGNMENTS, rows)})
+                _insert(connection, {"assignments": _listed(design, assignments)})
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
             raise OSError(self.cannot_store(error)) from None
         draft.replace(self.folder.database)
+
+    def list_assignments(self, design: Resolved, assignments: Iterable[Assignment]) -> None:
+        """Make the table of assignments that of an extended design, as if it had been launched whole."""
+        listed = _listed(design, assignments)
+        with suppress(Busy), self.folder.connect(write=False, patience=1) as connection:
+            if connection.execute("SELECT count(*) FROM stored.assignments").fetchall() == [(listed.num_rows,)]:
+                return
+        with self._writing() as connection:
+            self.folder.attach(connection, write=True, patience=20)
+            connection.execute("BEGIN; DELETE FROM stored.assignments")
+            connection.from_arrow(listed).insert_into("stored.assignments")
+            connection.commit()
 
     def endings(self, journalled: set[Ending]) -> set[Ending]:
         """What has ended so far. While someone holds the database, the journal knows as well."""
@@ -129,6 +139,11 @@ class Store:
         connection.execute(f"SET allowed_directories = [{literal(str(self.folder.path.absolute()))}]")
         confine(connection)
         return connection
+
+
+def _listed(design: Resolved, assignments: Iterable[Assignment]) -> pa.Table:
+    levels = {cell.name: json.dumps(cell.levels) for cell in design.cells}
+    return from_rows(ASSIGNMENTS, [(*each, levels[each.cell], position) for position, each in enumerate(assignments)])
 
 
 def _insert(connection: duckdb.DuckDBPyConnection, batch: Tables) -> None:

@@ -73,7 +73,8 @@ class Commons(Scenario[CommonsSettings, Any]):
         super().__init__(world, setup)
         rules, seats = setup.settings, [*setup.seats, *setup.cast]
         self.roster = tuple(sorted([*seats, *setup.house]))
-        regions = geography.region_names(rules, len(self.roster))
+        self.population = len(self.roster) - len(setup.offstage)  # what the map and its food are sized for
+        regions = geography.region_names(rules, self.population)
         world.lay_out(geography.links(rules, regions, world.generator("map")))
         starts = self.first_regions(regions)
         for name in self.roster:
@@ -82,7 +83,7 @@ class Commons(Scenario[CommonsSettings, Any]):
             world.found(structure)
         self.food = dict.fromkeys(self.roster, rules.food)
         self.health = dict.fromkeys(self.roster, rules.health)
-        self._cap = rules.stock * max(1.0, len(self.roster) / len(regions) / 2)
+        self._cap = rules.stock * max(1.0, self.population / len(regions) / 2)
         self.stock = dict.fromkeys(sorted(regions), self._cap)
         self._boards = Boards(world)
         self._rising: dict[str, Structure] = {}
@@ -192,7 +193,7 @@ class Commons(Scenario[CommonsSettings, Any]):
 
     def _regrowth(self) -> tuple[float, float]:
         """What a region's stock gains in a tick, and the most that it holds."""
-        need = max(self.settings.upkeep, 1) * len(self.roster)
+        need = max(self.settings.upkeep, 1) * self.population
         growth = need / self.settings.scarcity / len(self.stock)
         return (growth, max(self._cap, growth)) if self._cap else (0.0, 0.0)
 

@@ -68,7 +68,7 @@ class Pact(Commons):
 
     def __init__(self, world: World, setup: Setup[Any, Charter]) -> None:
         super().__init__(world, setup)
-        rules, regions = self.settings, geography.region_names(self.settings, len(self.roster))
+        rules, regions = self.settings, geography.region_names(self.settings, self.population)
         self._region, self._clauses = _table_region(rules, regions), setup.instance.clauses(regions)
         world.found(Building.of(TABLE, "table", self._region, None, rules.integrity))
         self._briefs = briefs(setup.instance, rules, setup.seats, setup.seed)

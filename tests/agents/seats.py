@@ -9,8 +9,9 @@ import pytest
 from agents.providers.json_text import fenced
 from agents.providers.transport import SdkClient
 from probes import load_design
+from probes.inference.books import endpoint
 from probes.inference.calling import run_to_end
-from probes.inference.coordinator import Coordinator, endpoint
+from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import RequestLimiter
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import EpisodeRunner

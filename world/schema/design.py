@@ -108,6 +108,23 @@ class Cell(Record):
     config: dict[str, Any]  # settings, seats, roles and house, with defaults filled in
     origins: dict[str, str]  # by dotted path: default, file, factor NAME, or --set
     templates: list[str] | None = None  # those that it uses. Format 1 does not say.
+    # In a resampling, its config on top of each of the parent's cells, by name. `config` is the first of them.
+    variants: dict[str, dict[str, Any]] = {}
+
+    def configs(self) -> list[dict[str, Any]]:
+        return list(self.variants.values()) or [self.config]
+
+    def registered(self) -> dict[str, Any]:
+        """What a hash covers of it. Of a variant, that is where it differs from the first."""
+        own = without_operation(self.config)
+        first = dict(leaves(own))
+        differing = {
+            name: dict.fromkeys(first.keys() - found.keys())
+            | {path: value for path, value in found.items() if path not in first or first[path] != value}
+            for name, config in self.variants.items()
+            if (found := dict(leaves(without_operation(config)))) != first
+        }
+        return own | ({"variants": differing} if differing else {})
 
 
 class Instance(Record):
@@ -137,6 +154,57 @@ class Fork(Record):
     changes: list[Change]  # this fork's, after those that the parent inherited
 
 
+class RecordedTurn(Record):
+    """One turn of a parent episode."""
+
+    seat: str
+    turn: int
+    tick: int
+    seq: int  # how many events the parent had when it began
+    calls: list[tuple[str, Any]] | None  # None for a turn that a cue staged
+    status: Literal["played", "fallback", "placeholder"] = "played"
+    cause: str | None = None
+    outcome: str = ""  # a digest of how its calls turned out
+
+
+class History(Record):
+    """What a resampling needs of one parent episode, as far as its last point."""
+
+    cell: str
+    instance: Instance
+    seed: int
+    turns: list[RecordedTurn]
+    commands: list[tuple[int, int, list[Any]]] = []  # an operator's: the tick, the pause and the commands
+    changes: list[Change] = []  # if the parent was a fork
+
+
+class Point(Record):
+    episode: str
+    tick: int
+    seat: str | None
+    turn: int | None
+    seq: int  # turns that began at this event of the parent, or later, are played anew
+    starts_tick: bool
+    attributes: dict[str, Any] = {}  # the further columns of the query that chose it
+    dropped: str | None = None  # why it is played in no cell
+
+
+class Resampling(Record):
+    parent: str  # the folder's name
+    parent_hash: str
+    query: str
+    ticks: int | None
+    points: dict[str, Point]  # by the id of the instance that each is, unless it was dropped
+    histories: dict[str, History]  # by parent episode
+    bases: dict[str, dict[str, Any]]  # the configs of the parent's cells
+
+    def registered(self) -> dict[str, Any]:
+        """The cells hold all that is used of `bases`, and the parent's place and hash do not change a result."""
+        points = {name: digest(each.model_dump(exclude={"dropped"})) for name, each in self.points.items()}
+        histories = {name: digest(each.model_dump(mode="json")) for name, each in self.histories.items()}
+        return {"query": self.query, "ticks": self.ticks, "points": points, "histories": histories}
+
+
 _REGISTERED = {"name", "question", "seeds", "seats", "factors", "readouts", "fork"}
 
 
@@ -154,12 +222,19 @@ class Resolved(Record):
     plan: Plan
     readouts: list[StoredReadout]  # those of plug-ins
     fork: Fork | None = None
+    resample: Resampling | None = None
     hash_version: int = 1  # format 1 does not say
 
     @field_serializer("plan")
     def _plan_as_recorded(self, plan: Plan) -> dict[str, Any]:
         """Keys that the record lacks stay out of it when it is written again."""
         return plan.model_dump(mode="json", exclude_unset=True)
+
+    def config_of(self, cell: Cell, instance: str) -> dict[str, Any]:
+        """The config by which a cell plays an instance."""
+        if self.resample is None:
+            return cell.config
+        return cell.variants[self.resample.histories[self.resample.points[instance].episode].cell]
 
     def hashed_templates(self) -> set[str]:
         if self.hash_version == 1:
@@ -172,8 +247,8 @@ class Resolved(Record):
         covered["plan"] = self.plan.model_dump(mode="json", exclude_none=True, exclude_unset=True)
         covered["rules"] = self.rules.registered(self.hashed_templates())
         covered["instances"] = [{"id": each.id, "digest": digest(each.data)} for each in self.instances]
-        covered["cells"] = {cell.name: without_operation(cell.config) for cell in self.cells}
-        return covered
+        covered["cells"] = {cell.name: cell.registered() for cell in self.cells}
+        return covered | ({"resample": self.resample.registered()} if self.resample else {})
 
     def hash(self) -> str:
         covered = self.registered()
@@ -187,6 +262,16 @@ class Amendment(Record):
     reason: str
     hash_before: str
     hash_after: str
+
+
+class Extension(Record):
+    """A run was given more episodes, after its results could be seen."""
+
+    at: str
+    hash_before: str
+    standing_before: str  # what the journal recorded for the launches until then
+    added: str  # in words
+    episodes_before: int
 
 
 class Lock(Record):
@@ -207,6 +292,7 @@ class Effective(Record):
     design: Resolved
     frozen: Lock | None = None
     amendments: list[Amendment] = []
+    extensions: list[Extension] = []
     overrides: list[str] = []  # the last launch's --set options
     operating: dict[str, Any] = {}
     versions: dict[str, str] = {}

@@ -1,15 +1,26 @@
 """When something staged happens: at given ticks, or after a matching event."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from world.errors import match
 from world.events import Event
+from world.staging.moment import POINT
 from world.strict import Strict
 
-Tick = Annotated[int, Field(ge=1, le=1_000_000)]
 OneOf = str | list[str] | None
+
+
+def in_order(at: list[Any], words: Sequence[str]) -> list[Any]:
+    """The ticks of an `at`, and then those of `words` that it has. Raises `ValueError` for anything else."""
+    named = [match(each, words) if isinstance(each, str) else None for each in at]
+    ticks = [each for each, word in zip(at, named, strict=True) if word is None]
+    for tick in ticks:
+        if type(tick) is not int or not 1 <= tick <= 1_000_000:
+            raise ValueError(f'found {tick!r:.60}; give a tick from 1, or "{words[-1]}"')
+    return [*sorted(set(ticks)), *(word for word in words if word in named)]
 
 
 class EventPattern(Strict):
@@ -58,22 +69,22 @@ class Timing(Strict):
 
 
 class Cue(Timing):
-    at: list[Tick] = Field([], description="The tick at whose start it fires, or a list of them.")
+    at: list[Any] = Field([], description='The tick at whose start it fires, or a list. In a resampling, `"point"`.')
     do: list[dict[str, JsonValue]] = Field(
         min_length=1, max_length=100, description='Commands, as in `[{ command = "tell", text = "Rain." }]`.'
     )
 
     @field_validator("at")
     @classmethod
-    def _in_order(cls, at: list[int]) -> list[int]:
-        return sorted(set(at))
+    def _in_order(cls, at: list[Any]) -> list[Any]:
+        return in_order(at, [POINT])
 
 
 class Trigger:
     """The ticks at which one cue is due in one episode. `lag` is how many ticks after a match it is due at least."""
 
-    def __init__(self, timing: Timing, at: Iterable[int], lag: int) -> None:
-        self.due = set(at) if timing.enabled else set()
+    def __init__(self, timing: Timing, at: Iterable[Any], lag: int) -> None:
+        self.due = {each for each in at if isinstance(each, int)} if timing.enabled else set()
         self.firings = 0
         self._wanted = timing.after.wanted() if timing.after and timing.enabled else {}
         self._matches_left, self._wait = timing.times, timing.delay + lag

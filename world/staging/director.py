@@ -1,6 +1,6 @@
 """Carrying out commands in one episode, whoever gives them, and firing its cues."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -9,6 +9,7 @@ from world.errors import Invalid, Refused, listing, match, suggest
 from world.events import Facts
 from world.staging.commands import ENGINE_COMMANDS, Direct, Dismiss, Place, Set, Tell, parse_command
 from world.staging.cues import Cue, Trigger
+from world.staging.moment import POINT, Moment
 from world.strict import explain
 from world.tools import Call, Tool
 
@@ -25,31 +26,73 @@ def _known(name: str, names: Iterable[str], what: str) -> str:
 
 
 class Director:
-    """`changes` holds a fork's new settings, by the tick at whose start they apply."""
+    """`changes` holds a fork's new settings, by the tick at whose start they apply. `moment` is a resampling's."""
 
-    def __init__(self, world: "World", cues: Mapping[str, Cue] = {}, changes: Mapping[int, Facts] = {}) -> None:
-        self._world, self._cues, self._changes = world, cues, changes
+    def __init__(
+        self,
+        world: "World",
+        cues: Mapping[str, Cue] = {},
+        changes: Mapping[int, Facts] = {},
+        moment: Moment | None = None,
+    ) -> None:
+        self._world, self._cues, self._changes, self.moment = world, cues, changes, moment
         self._triggers = {name: Trigger(cue, cue.at, lag=1) for name, cue in cues.items()}
         shared = ENGINE_COMMANDS if world.plays_by() > 1 else ()
         self.commands = {command.name: command for command in (*shared, *world.rules.commands)}
 
+    def is_over(self) -> bool:
+        world = self._world
+        if world.rules.over():
+            return True
+        world.is_cut_short = self.moment is not None and self.moment.is_over_after(world.tick)
+        return world.is_cut_short
+
     def begin_tick(self) -> None:
         """Advance the clock and give what is due. Company is logged afterwards, to count whoever was placed."""
-        world = self._world
+        world, moment = self._world, self.moment
         world.tick += 1
+        is_the_point = moment is not None and moment.starts_tick and moment.tick == world.tick
+        if is_the_point:
+            self._mark_the_point()
         change = self._changes.get(world.tick)
         if change and world.plays_by() > 1:
             self.obey(Call(Set.name, {"values": change}), {"fork": True})
         for name, trigger in self._triggers.items():
             if trigger.fires(world.tick):
-                source = {"cue": name, "firing": trigger.firings}
-                world.emit("cue", target=name, status="fired", hidden=source)
-                for written in self._cues[name].do:
-                    args = {key: value for key, value in written.items() if key != "command"}
-                    self.obey(Call(str(written["command"]), args), source)
+                self._fire(name)
+        if is_the_point:
+            self._fire_at_the_point()
         world.log_company()
         if change and world.plays_by() == 1:
             world.rules.change(change)
+
+    def before_turns(self, due: Sequence[str]) -> None:
+        """At a table, a resampling's point comes in the middle of a tick."""
+        moment, world = self.moment, self._world
+        if moment and not moment.has_come and moment.tick == world.tick and moment.seat in due:
+            agent = world.on_stage.get(moment.seat or "")
+            if agent and agent.turns + 1 == moment.turn:
+                self._mark_the_point()
+                self._fire_at_the_point()
+
+    def _mark_the_point(self) -> None:
+        assert self.moment
+        self.moment.has_come = True
+        self._world.emit(POINT, target=self.moment.seat, status="reached")
+
+    def _fire_at_the_point(self) -> None:
+        """These come after the tick's other cues, so that they act on the situation that those have set up."""
+        for name, cue in self._cues.items():
+            if cue.enabled and POINT in cue.at:
+                self._triggers[name].firings += 1
+                self._fire(name)
+
+    def _fire(self, name: str) -> None:
+        source = {"cue": name, "firing": self._triggers[name].firings}
+        self._world.emit("cue", target=name, status="fired", hidden=source)
+        for written in self._cues[name].do:
+            args = {key: value for key, value in written.items() if key != "command"}
+            self.obey(Call(str(written["command"]), args), source)
 
     def end_tick(self) -> None:
         world = self._world
@@ -59,18 +102,19 @@ class Director:
 
     def finish(self) -> None:
         """Log each cue that did not fire, and each staged turn that never came."""
-        emit = self._world.emit
+        emit, is_cut_short = self._world.emit, self._world.is_cut_short
         for name, trigger in self._triggers.items():
             cue, source = self._cues[name], {"cue": name}
             for tick in sorted(trigger.due):
                 reason = f"It was due at tick {tick}, and the episode had ended."
-                emit("cue", target=name, status="missed" if cue.at else "too_late", reason=reason, hidden=source)
+                status = "missed" if cue.at and not is_cut_short else "too_late"
+                emit("cue", target=name, status=status, reason=reason, hidden=source)
             if not trigger.due and not trigger.firings:
                 status, reason = (
                     ("unmatched", "No event matched.") if cue.enabled else ("disabled", "It is switched off.")
                 )
                 emit("cue", target=name, status=status, reason=reason, hidden=source)
-        for name, turns in self._world.staged.items():
+        for name, turns in () if is_cut_short else self._world.staged.items():
             for _, origin in turns:
                 emit("staged", actor=name, status="refused", reason=f"{name} had no further turn.", hidden=origin)
 

@@ -10,7 +10,8 @@ from pydantic import Field, field_validator
 from world.errors import match
 from world.events import Percept
 from world.staging.answers import Answer, AnswerFormat
-from world.staging.cues import Timing, Trigger
+from world.staging.cues import Timing, Trigger, in_order
+from world.staging.moment import POINT, Moment
 from world.strict import Name
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ PURPOSE = "question "  # followed by the question's name, it is the purpose of i
 
 class Question(Timing, AnswerFormat):
     seat: list[Name] = Field(["@all"], min_length=1, description="A name, a list, `@focal`, `@others` or `@all`.")
-    at: list[Any] = Field([], description='The tick after which it is asked, `"end"`, or a list of those.')
+    at: list[Any] = Field([], description='The tick after which it is asked, `"end"`, `"point"`, or a list.')
 
     @field_validator("seat", mode="before")
     @classmethod
@@ -33,11 +34,7 @@ class Question(Timing, AnswerFormat):
     @field_validator("at")
     @classmethod
     def _ticks_in_order(cls, at: list[Any]) -> list[Any]:
-        ticks = [each for each in at if not (isinstance(each, str) and match(each, [END]))]
-        for tick in ticks:
-            if type(tick) is not int or not 1 <= tick <= 1_000_000:
-                raise ValueError(f'found {tick!r:.60}; give a tick from 1, or "end"')
-        return [*sorted(set(ticks)), *[END] * (len(ticks) < len(at))]
+        return in_order(at, [POINT, END])
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,19 +75,27 @@ class Interviewer:
     """Puts one episode's questions. `rows` gathers the rows of `side_answers`, less the episode."""
 
     def __init__(
-        self, world: "World", occupants: Mapping[str, Any], questions: Mapping[str, Question], focal: str | None
+        self,
+        world: "World",
+        occupants: Mapping[str, Any],
+        questions: Mapping[str, Question],
+        focal: str | None,
+        moment: Moment | None = None,
     ) -> None:
         self._world, self._occupants, self.rows = world, occupants, list[tuple[Any, ...]]()
         self._questions = {name: each for name, each in questions.items() if each.enabled}
         seats, cast = list(world.setup.seats), world.setup.cast
         self._seats = {name: seats_meant(each.seat, seats, cast, focal) for name, each in self._questions.items()}
+        self._first_tick = moment.tick if moment else 0  # nothing is asked of a recorded history
         self._triggers = {
-            name: Trigger(each, (tick for tick in each.at if tick != END), lag=0)
+            name: Trigger(each, (self._first_tick if tick == POINT else tick for tick in each.at), lag=0)
             for name, each in self._questions.items()
         }
 
     async def after_tick(self) -> None:
         tick = self._world.tick
+        if tick < self._first_tick:
+            return
         for trigger in self._triggers.values():
             trigger.observe(tick, self._world.log.unsettled())
         await self._ask([name for name, trigger in self._triggers.items() if trigger.fires(tick)], at_end=False)
@@ -99,9 +104,8 @@ class Interviewer:
         await self._ask([name for name, each in self._questions.items() if END in each.at], at_end=True)
         missed = Answer("not_asked", reason="The episode had ended.")
         for name, trigger in self._triggers.items():
-            self.rows += [
-                (seat, name, tick, False, *missed) for tick in sorted(trigger.due) for seat in self._seats[name]
-            ]
+            ticks = sorted(tick for tick in trigger.due if tick >= self._first_tick)
+            self.rows += [(seat, name, tick, False, *missed) for tick in ticks for seat in self._seats[name]]
 
     async def _ask(self, names: Sequence[str], at_end: bool) -> None:
         """All answer at once. If one fails, the rest still finish: their replies are paid for."""

@@ -1,0 +1,1 @@
+"""Turning moments of a finished run into the instances of a new design."""
