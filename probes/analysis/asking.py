@@ -13,8 +13,8 @@ from probes.analysis.judging import named_agents
 from probes.design.cells import with_operating_keys
 from probes.design.hashed_keys import recorded
 from probes.design.layers import parse_sets
-from probes.design.measures import QUESTION_TEMPLATES, check_measures, parse_questions, read_tables
 from probes.design.registry import Registry
+from probes.design.sections.measures import QUESTION_TEMPLATES, check_measures, parse_questions, read_tables
 from probes.inference.calling import run_to_end
 from probes.inference.coordinator import Coordinator
 from probes.inference.judging import for_each

@@ -14,7 +14,7 @@ from probes.analysis.afterwards import Judged, calls_afterwards, definition
 from probes.analysis.tactic_labels import label_tactics
 from probes.design.hashed_keys import recorded
 from probes.design.layers import FILE, SET, overlay, parse_sets, plain, sourced
-from probes.design.measures import TACTICS, check_measures, read_tables, shipped_rubrics, with_rubric
+from probes.design.sections.measures import TACTICS, check_measures, read_tables, shipped_rubrics, with_rubric
 from probes.inference.calling import run_to_end
 from probes.inference.judging import rate_all, tasks_for, unrated
 from probes.inference.operating import OperatingSettings

@@ -12,7 +12,7 @@ from agents.providers.json_text import Unusable
 from agents.providers.known_models import present_defaults
 from probes.analysis.afterwards import Judged, calls_afterwards
 from probes.design.layers import parse_sets, plain
-from probes.design.measures import shipped_rubrics
+from probes.design.sections.measures import shipped_rubrics
 from probes.inference import prices
 from probes.inference.calling import run_to_end
 from probes.inference.coordinator import Coordinator

@@ -14,11 +14,11 @@ from agents.providers.known_models import present_defaults
 from agents.seating import kinds_in, parse_seat
 from probes.design.hashed_keys import recorded
 from probes.design.layers import DEFAULT, FILE, PARENT, SET, Tree, origins, overlay, plain, sourced
-from probes.design.measures import parse_judges, parse_questions, with_rubric
 from probes.design.pins import is_recorded, with_recorded_defaults
 from probes.design.registry import Registry
-from probes.design.staging import parse_cast, parse_cues
-from probes.design.wording import WordingSettings, parse_wording, with_template_files
+from probes.design.sections.measures import parse_judges, parse_questions, with_rubric
+from probes.design.sections.staging import parse_cast, parse_cues
+from probes.design.sections.wording import WordingSettings, parse_wording, with_template_files
 from world import BadInput, Scenario, Strict, Tool
 from world.errors import choose, listing, match
 from world.schema.design import (

@@ -19,11 +19,11 @@ from probes.design.hashed_keys import recorded
 from probes.design.instances import planned_count, read_toml, resolve_instances
 from probes.design.layers import FILE, SET, Tree, origins, overlay, parse_sets, plain, sourced
 from probes.design.lock_file import read_lock
-from probes.design.measures import QUESTION_TEMPLATES, check_measures
 from probes.design.pins import pinned_rules
 from probes.design.registry import Registry
-from probes.design.staging import check_cues
-from probes.design.wording import WordingSettings, prompts_for, templates_used
+from probes.design.sections.measures import QUESTION_TEMPLATES, check_measures
+from probes.design.sections.staging import check_cues
+from probes.design.sections.wording import WordingSettings, prompts_for, templates_used
 from world import BadInput, Strict
 from world.errors import choose, listing, match
 from world.schema.design import (

@@ -17,8 +17,8 @@ from agents.recorded import Recorded
 from agents.seating import Seat, build_occupant, describe
 from probes.design.cells import FOCAL, CellConfig, models_in
 from probes.design.registry import Registry
-from probes.design.staging import CastMember
-from probes.design.wording import prompts_for
+from probes.design.sections.staging import CastMember
+from probes.design.sections.wording import prompts_for
 from probes.inference.preflight import ModelUse
 from world import Call, Setup, Strict
 from world.chance import generator

@@ -10,7 +10,7 @@ import pyarrow as pa
 from agents.bots.anywhere import Script
 from probes.design.cells import CellConfig, models_in
 from probes.design.registry import Registry
-from probes.design.staging import check_calls
+from probes.design.sections.staging import check_calls
 from probes.runner.episodes import PreparedEpisode
 from readouts.catalogue import SQL
 from world import BadInput, Strict

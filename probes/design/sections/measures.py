@@ -7,8 +7,8 @@ from typing import Any
 from agents.judges import Judge
 from probes.design.instances import read_toml
 from probes.design.layers import DEFAULT, Tree, plain, sourced
+from probes.design.sections.staging import check_timing
 from probes.design.shipped import FOLDER
-from probes.design.staging import check_timing
 from world import BadInput
 from world.errors import choose, match
 from world.staging import bystanders
