@@ -14,9 +14,10 @@ import scenarios
 from agents import Bot
 from agents.seating import TEMPLATES
 from probes import fork, freeze, launch, load_design, replay, review
-from probes.design import cells, registry, staging
+from probes.design import cells, registry
 from probes.design.hashed_keys import ALWAYS_RECORDED
 from probes.design.lock_file import read_lock
+from probes.design.sections import staging
 from readouts import Run
 from tests.probes.launching import DESIGN, asked_again, command, events, policy, records
 from tests.standin import Request, StandIn
