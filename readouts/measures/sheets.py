@@ -69,13 +69,18 @@ def _column_name(written: str) -> str:
     return re.sub(r"[\s-]+", "_", written.strip().casefold())
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the line on which it starts."""
-    reader, line = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 1
-    for cells in reader:
-        if any(map(str.strip, cells)):
-            yield line, [each.strip() for each in cells]
-        line = reader.line_num + 1
+def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the line on which it starts. Unless `strict`, a stray quote can join rows."""
+    reader, line = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict), 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield line, [each.strip() for each in cells]
+            line = reader.line_num + 1
+    except csv.Error:
+        raise BadInput(
+            f'{path}, line {line}: a double quote is not closed, or text follows it. Inside quotes, write it as "".'
+        ) from None
 
 
 def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
@@ -85,10 +90,11 @@ def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
     """
     text = read_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), LARGEST_FILE))  # a cell may hold a whole episode
+    top = "\n".join(text.split("\n", 100)[:100])
     headers = [
         (line, separator, names)
         for separator in _SEPARATORS
-        for line, cells in _rows("\n".join(text.split("\n", 100)[:100]), separator)
+        for line, cells in _rows(path, top, separator, strict=False)
         if len(names := list(map(_column_name, cells))) > 1 and set(names).intersection(keys)
     ]
     if not headers:
@@ -98,7 +104,7 @@ def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
         if name and columns.count(name) > 1:
             raise BadInput(f"{path}, line {start}: there are two columns {name}. Keep one.")
     rows = []
-    for line, cells in _rows(text, separator):
+    for line, cells in _rows(path, text, separator, strict=True):
         if line <= start or list(map(_column_name, cells)) == columns:
             continue
         if any(cells[len(columns) :]):

@@ -97,6 +97,7 @@ def test_a_users_own_labels_are_keyed_by_episode_seat_and_tick(judged, tmp_path)
     [
         ("item,label\n{item},yes\n\n{item},no", r"line 4: item '{item}' is on line 2 too"),
         ('item,note,label\n{item},"two\nlines",yes\nstatement-0,,no', "line 4: the run has no item with item 'state"),
+        ('item,label,note\n{item},yes,"so\nstatement-0,no,', "line 2: a double quote is not closed"),
         ("item,label\n{item},perhaps", "line 2: found 'perhaps' under label"),
         ("item,label\n{item},2,5", "line 2: has 3 cells"),
         ("item,label\n{item},", "no row has a label"),
@@ -159,5 +160,5 @@ def test_a_rubric_is_tried_on_texts_within_a_budget_and_resumes(tmp_path):
     figures = {(row["rater"], row["figure"]): row["estimate"] for row in found.figures.to_pylist()}
     assert (figures["threat", "accuracy"], figures["always no", "accuracy"]) == (0.6, 0.6)
     assert figures["threat", "kappa"] == pytest.approx(1 / 6)
-    assert json.loads(printed[printed.index("[") : printed.rindex("]") + 1]) == found.figures.to_pylist()
+    assert json.loads(printed) == found.figures.to_pylist()
     assert [row["answer"] for row in read(keys["out"] / "ratings.csv")] == ["true", "true", *["false"] * 3, ""]
