@@ -70,7 +70,7 @@ def test_a_sheet_is_blind_shows_what_the_judge_saw_and_comes_back_as_labels(judg
     with sheet.open("w", encoding="utf-16", newline="") as file:
         writer = csv.DictWriter(file, rows[0], delimiter=";")
         writer.writeheader()
-        writer.writerows(row | {"label": each} for row, each in zip(rows, "Yes TRUE 1 no".split(), strict=False))
+        writer.writerows(row | {"label": each} for row, each in zip(rows, ["Yes", "TRUE", "1", "no"], strict=False))
         writer.writerows(rows[4:])
     assert outcome("label", run, sheet, "--name", "mine")[0] == 0
     assert {row["item"]: row["value"] for row in stored(run, "mine")} == {
