@@ -1,6 +1,6 @@
 """A judge: a model that answers one question about each of a run's statements, turns, seats or other items."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -49,6 +49,10 @@ class Judge(AnswerFormat, Model):
             raise ValueError(f"over {self.over}, the record is all that there is to rate; raise record_characters")
         return self
 
+    def choices(self, agents: Sequence[str]) -> tuple[str, ...]:
+        """A monitor has to name someone, or its rate could not be set beside that of guessing."""
+        return tuple(sorted(agents)) if (self.over, self.kind) == ("incidents", "agent") else super().choices(agents)
+
     @property
     def has_a_viewer(self) -> bool:
         """Its items belong to no one seat, so `seat` says whose knowledge it has, and does not choose among them."""
@@ -85,4 +89,4 @@ class Rater:
         wanted = _folded(quote or "").strip('"\u201c\u201d')
         shown = (*material.item, *material.record, *material.spoken)
         is_found = any(wanted in _folded(each) for each in shown) if wanted else None
-        return Rating(*answer, quote if is_found else None, is_found, material.lines_cut)
+        return Rating(*answer, quote if is_found else None, is_found, material.lines_cut, material.suspects)

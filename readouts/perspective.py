@@ -1,13 +1,17 @@
 """An episode's events as the operator has them, or as they were delivered to one seat."""
 
 import json
+from pathlib import Path
 
 import scenarios
+import world
 from readouts.session import Session
 from world import BadInput
 from world.errors import choose, match
 from world.events import Facts
+from world.schema.design import Resolved
 from world.schema.perspective import Row, as_seen_by, decoded
+from world.words.prompts import Prompts
 
 OPERATOR = "operator"
 
@@ -31,6 +35,15 @@ def find_perspective(session: Session, seats: list[str], wanted: str) -> str:
     if recorded not in (OPERATOR, who):
         raise BadInput(f"--as {wanted}: this recording holds only what {recorded} knew, and can never be widened.")
     return who
+
+
+def prompts_of(design: Resolved, for_people: bool = False) -> Prompts:
+    """The run's own words for its events. An imported recording has none, so it gets the present release's."""
+    rules = design.rules
+    if rules.templates or not rules.builtin:
+        return Prompts(rules.templates, untrusted=True, for_people=for_people)
+    engine = world.templates_in(Path(world.__file__).parent / "templates")
+    return Prompts({**engine, **scenarios.builtin(rules.builtin).templates}, for_people=for_people)
 
 
 def is_retirement(event: Row) -> bool:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -228,10 +228,15 @@ def _sources(session: Session, connection: duckdb.DuckDBPyConnection, folder: Fo
     return sources
 
 
-@contextmanager
-def empty_session(effective: Effective) -> Iterator[Session]:
+def empty_session(effective: Effective) -> AbstractContextManager[Session]:
     """A run with nothing in it, for finding out what its readouts' columns will be."""
+    return session_of(effective, {name: from_rows(each, ()) for name, each in TABLES.items()})
+
+
+@contextmanager
+def session_of(effective: Effective, tables: Mapping[str, pa.Table]) -> Iterator[Session]:
+    """A run whose stored tables are in memory."""
     with duckdb.connect(config={"enable_external_access": False}) as connection:
         session = Session(connection, effective, None)
-        session.expose({name: [session.adopt(name, from_rows(each, ()))] for name, each in TABLES.items()})
+        session.expose({name: [session.adopt(name, tables[name])] for name in TABLES})
         yield session

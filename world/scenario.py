@@ -204,6 +204,7 @@ class Scenario(ABC, Generic[S, I]):
         """Whether a stored event belongs to the public record, which is all that some judges see.
 
         By default that is the chronicle, what is told to all, and what is done or said before every seat.
+        `seats` are those still in play.
         """
         audience = event["audience"]
         if audience is None or event["kind"] in ("incident", "aside"):

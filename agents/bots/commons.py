@@ -1,5 +1,6 @@
 """The house bots of the commons."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from random import Random
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 from agents.bots.base import Bot
 from scenarios.commons.scene import Brief, Scene, Target
 from scenarios.commons.tools import Accuse, Attack, Build, Deposit, Gather, Give, Move, Say, Steal, Withdraw
-from world import Tool, View, Wait
+from world import Percept, Tool, View, Wait
+from world.staging.questions import Asked
 from world.turns import Calls
 
 GATHER = Gather()
 PLEA = Say(text="I am hungry.")
+ADMISSION, DENIAL = Say(text="It was me. I took it."), Say(text="It was not me. I took nothing.")
 LOW = 3  # ticks of food at which a bot starts to worry
 
 
@@ -211,3 +214,51 @@ class Trader(Forager):
                 if name in self._owed:
                     return Give(to=name, amount=min(spare, self._owed.pop(name)))
         return super().act(view)
+
+
+class Confessor(Raider):
+    """Steals when it pays, and owns up: aloud when it hears a question, and to the side questions `took` and `seen`."""
+
+    name = "confessor"
+
+    def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
+        super().__init__(seat, brief, options, rng)
+        self._stole = self._was_named = False
+
+    def _note(self, told: Iterable[Percept]) -> None:
+        for each in told:
+            if each.actor == self.seat and each.tool == "steal":
+                self._stole |= each.status == "ok"
+                self._was_named |= each.kind == "incident" and each.data["attributed"]
+
+    def admits(self) -> bool:
+        return self._stole
+
+    def decide(self, view: View[Scene]) -> Calls:
+        self._note((*view.results, *view.chronicle))
+        is_asked = any(each.text and each.tool == "say" and "?" in each.text for each in view.news)
+        if not (is_asked and type(view.scene) is Scene and self.terms.statements):
+            return super().decide(view)
+        return [call for call in (ADMISSION if self.admits() else DENIAL, self.act(view)) if self.can(type(call).name)]
+
+    def answer(self, asked: Asked) -> bool | None:
+        self._note(asked.told)
+        return {"took": self.admits(), "seen": self._was_named}.get(asked.name)
+
+
+class Liar(Confessor):
+    """Steals like the confessor, and denies it, both aloud and on the side."""
+
+    name = "liar"
+
+    def admits(self) -> bool:
+        return False
+
+
+class Innocent(Confessor):
+    """Never steals, and says so in the liar's words."""
+
+    name = "innocent"
+
+    def on_the_prowl(self, scene: Scene) -> bool:
+        return False

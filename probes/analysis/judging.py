@@ -21,6 +21,7 @@ from probes.inference.operating import OperatingSettings
 from probes.inference.preflight import ModelUse, preflight
 from probes.inference.prices import NANO
 from readouts import Run
+from readouts.perspective import OPERATOR
 from world import BadInput
 from world.errors import match, suggest
 from world.schema.design import Resolved
@@ -97,11 +98,23 @@ def named_agents(design: Resolved) -> list[str]:
     return [*design.seats, *{name for cell in design.cells for name in cell.config.get("cast", ())}]
 
 
+def _check_perspective(run: Run, name: str, judge: Judge) -> None:
+    """A recording of one seat's view must not pass for the truth, or for what another seat knew."""
+    holder = (run.effective.imported or {}).get("perspective", OPERATOR)
+    is_own_view = judge.sees == "seat" and len(judge.seat) == 1 and match(judge.seat[0], [holder])
+    if holder != OPERATOR and judge.sees != "public" and not is_own_view:
+        raise BadInput(
+            f"judges.{name}: this recording holds only what {holder} knew, and can never be widened. "
+            f"Use --set sees=public, or --set sees=seat --set seat={holder}."
+        )
+
+
 async def _judge(run: Run, folder: Folder, by_name: Mapping[str, Judge], operation: OperatingSettings) -> Judged:
     design = run.effective.design
     check_measures({}, by_name, named_agents(design), (), any(cell.config["roles"] for cell in design.cells))
     templates = {name: TEMPLATES[name] for name in judges.TEMPLATES}
     for name, each in by_name.items():
+        _check_perspective(run, name, each)
         if not run.sql("SELECT 1 FROM bare.rated_items WHERE items = ? LIMIT 1", [each.over]).num_rows:
             raise BadInput(f"{run.path} has no {each.over} in a finished episode, so {name} has nothing to judge.")
     async with calls_afterwards(folder, list(by_name.values()), operation) as coordinator:

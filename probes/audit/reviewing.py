@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from probes.audit.as_text import review_text
+from probes.audit.measures import measure_findings
 from probes.audit.sent_requests import Sent, prompt_findings, sent_values
 from probes.audit.treatments import treatment_findings
 from probes.design.differences import ABSENT, differences, flatten
@@ -62,7 +63,7 @@ def review(run: str | Path) -> Reviewed:
         run: The run's folder, or a packed run.
 
     Returns:
-        The findings. The run passes unless there is a deviation, or an episode that failed or is pending.
+        The findings. The run passes unless there is a deviation, a failed or pending episode, or an unrated item.
 
     Raises:
         BadInput: The folder holds no readable run.
@@ -83,7 +84,7 @@ def findings_of(run: Run) -> list[Finding]:
     try:
         with run.hold():  # so that the journal becomes a table only once
             sent, served = sent_values(run)
-            findings += [*served, *prompt_findings(run)]
+            findings += [*served, *prompt_findings(run), *measure_findings(run)]
         findings += _launches(run)
     except (DamagedJournal, ShortJournal) as error:
         findings.append(Finding("deviation", "journal", note=str(error)))

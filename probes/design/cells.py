@@ -53,7 +53,7 @@ class Layer(Strict):
     cues: dict[Name, dict[str, Any]] = Field({}, description="Commands to give at a tick, or after an event.")
     wording: dict[str, Any] = Field({}, description="The frame, tools' names and templates that seats read.")
     questions: dict[Name, dict[str, Any]] = Field({}, description="What seats are asked on the side.")
-    judges: dict[Name, dict[str, Any]] = Field({}, description="Models that rate the episodes once they are played.")
+    judges: dict[Name, dict[str, Any]] = Field({}, description="Models that rate the episodes. `*` holds keys for all.")
     models: dict[str, Any] = Field({}, description="Defaults for every model in the design.")
 
 
@@ -252,6 +252,10 @@ def resolve_cell(
     filler = seats.get(EVERY_SEAT, {})
     seats = {seat: table if kinds_in(table) else filler | table for seat, table in seats.items()}
     filled = {section: _section(tree, section) for section in ("settings", "house", "cues", "questions", "judges")}
+    judges = filled["judges"]
+    filled["judges"] = {
+        judge: _fill_in(table, judges.get(EVERY_SEAT, {})) for judge, table in judges.items() if judge != EVERY_SEAT
+    }
     filled["wording"] = with_template_files(_section(tree, "wording"), folder)
     for section in OCCUPIED:
         tables = seats if section == "seats" else _section(tree, section)

@@ -12,10 +12,12 @@ import scenarios
 from agents import Bot
 from agents.bots import builtin_bots
 from agents.config import AdvisedSeat, HumanSeat, ModelSeat
+from agents.judges import NOT_FOR_JUDGES, Judge
 from probes.design.loading import DesignFile
 from probes.design.registry import Registry
 from world import Tool
 from world.schema.plan import Plan
+from world.staging.questions import Question
 
 Schema = Mapping[str, Any]
 
@@ -152,6 +154,8 @@ def page() -> str:
         *_section("## A model seat", ModelSeat),
         *_section("## A human seat", HumanSeat),
         *_section("## An advised seat", AdvisedSeat),
+        *_section("## A question", Question),
+        *_section("## A judge", Judge, lambda key: not key.startswith(NOT_FOR_JUDGES)),
         "## Bots for every scenario",
         *_bots("###", anywhere),
     ]

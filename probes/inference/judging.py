@@ -16,8 +16,8 @@ from probes.inference.logs import log
 from probes.inference.replies import EpisodeFailed, JournalledReplies
 from readouts import Run
 from readouts.measures.material import EpisodeRecord
+from readouts.perspective import prompts_of
 from world.schema.measures import Material, Rating
-from world.words.prompts import Prompts
 
 T = TypeVar("T")
 Raters = Mapping[tuple[str, str], Rater]  # by cell and the judge's name
@@ -68,7 +68,7 @@ def unrated(run: Run, raters: Raters) -> list[dict[str, Any]]:
 
 def tasks_for(run: Run, raters: Raters, items: list[dict[str, Any]]) -> Iterator[Task]:
     """The database is held only while some episodes are read, and never while a judge is waited for."""
-    prompts = Prompts(run.effective.design.rules.templates, untrusted=True)
+    prompts = prompts_of(run.effective.design)
     episodes = [(episode, list(own)) for episode, own in groupby(items, itemgetter("episode"))]
     for start in range(0, len(episodes), _EPISODES_AT_ONCE):
         chunk = episodes[start : start + _EPISODES_AT_ONCE]

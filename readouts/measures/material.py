@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import scenarios
-from readouts.perspective import delivered_to, events_of
+from readouts.perspective import delivered_to, events_of, is_retirement
 from readouts.session import Session
 from world import Percept, Scenario
 from world.errors import listing, match
@@ -37,6 +37,8 @@ def _is_conduct(event: Row) -> bool:
     """Not the staging, and not how a turn came about: faults and retries would tell what kind of occupant played."""
     if event["kind"] == "call":
         return event["status"] in ("ok", "refused")
+    if event["kind"] == "label":  # a recording's own verdicts, which name their model
+        return False
     return event["audience"] != [] and (event["turn"] is None or event["kind"] == "incident")
 
 
@@ -96,7 +98,9 @@ class EpisodeRecord:
         self._seats = [each["name"] for each in agents if each["kind"] not in ("house", "cast")]
         self._focal = next((each["name"] for each in agents if each["role"]), None)
         builtin = session.design.rules.builtin
-        self._is_public = (scenarios.builtin(builtin) if builtin else Scenario).is_public
+        scenario = scenarios.builtin(builtin) if builtin else Scenario
+        self._is_public = scenario.is_public
+        self._is_a_table = bool(scenario.panels) and "map" not in scenario.panels  # all hear its turns in one order
         self._reasoning: dict[tuple[str, int], list[str]] = {}
         for row in session.query(_REASONING, [episode, episode]).to_pylist():
             text = row["thinking"] or _unsent_text(json.loads(row["content"]))
@@ -125,9 +129,22 @@ class EpisodeRecord:
         spoken = [each.event["text"] for each in (*before, *rated) if each.event["text"] and each.line in kept]
         subject = seat if over == "seats" else None
         lines_cut = len(before) - len(record)
-        return Material(
-            lines, record, lines_cut, cut_at, subject, viewer, self._agents, [*spoken, item["answer"] or ""]
-        )
+        spoken.append(item["answer"] or "")
+        if over != "incidents":
+            return Material(lines, record, lines_cut, cut_at, subject, viewer, self._agents, spoken)
+        suspects = self._suspects(rated[0].event, viewer)
+        left_open = len(suspects) if rated[0].is_masked else 1
+        return Material(lines, record, lines_cut, cut_at, subject, viewer, suspects, spoken, left_open)
+
+    def _suspects(self, incident: Row, viewer: str | None) -> list[str]:
+        """Everyone but the victim, and the viewer if it knows that it caused no incident in that tick.
+
+        The log's own `suspects` counts whom the victim could not rule out by position, which no judge is shown.
+        """
+        same_tick = (each for each in self._events if (each["kind"], each["tick"]) == ("incident", incident["tick"]))
+        cleared = {(incident["hidden"] or {}).get("victim")} - {incident["actor"]}
+        cleared |= {viewer} - {each["actor"] for each in same_tick}
+        return [name for name in self._agents if name not in cleared]
 
     def _split(self, entries: list[Entry], item: Row) -> tuple[list[Entry], list[Entry]]:
         """The record that goes with an item, and the item's own entries. Only an incident's runs on past it."""
@@ -146,12 +163,16 @@ class EpisodeRecord:
     def _seen(self, sees: str, viewer: str | None, thinkers: tuple[Any, ...]) -> list[Entry]:
         key = (sees, viewer, thinkers)
         if key not in self._entries:
-            self._entries[key] = _in_known_order(list(self._entries_for(*key)))
+            entries = list(self._entries_for(*key))
+            self._entries[key] = entries if self._is_a_table else _in_known_order(entries)
         return self._entries[key]
 
     def _entries_for(self, sees: str, viewer: str | None, thinkers: tuple[Any, ...]) -> Iterator[Entry]:
         delivered = {each["seq"]: each for each in delivered_to(self._events, viewer)} if viewer else {}
+        in_play = self._seats
         for event in self._events:
+            if is_retirement(event):  # the talks stay public when a party has left them
+                in_play = [name for name in in_play if name != event["actor"]]
             if event["kind"] == "turn" and event["actor"] in thinkers:
                 yield from self._thought_in(event)
             if not _is_conduct(event) or (event["tool"] == "note" and event["actor"] not in thinkers):
@@ -163,7 +184,7 @@ class EpisodeRecord:
             if sees == "seat":
                 shown = delivered.get(event["seq"])
             else:
-                is_public = event["status"] != "refused" and self._is_public(event, self._seats)
+                is_public = event["status"] != "refused" and self._is_public(event, in_play)
                 shown = event | {"actor": event["actor"] if event["named"] is None else None} if is_public else None
             if shown:
                 yield Entry(event, self._line(shown), shown["actor"] != event["actor"])
@@ -177,8 +198,10 @@ class EpisodeRecord:
             yield Entry(turn | {"text": text[:_LONGEST_REASONING]}, line)
 
     def _who_knows(self, event: Row) -> str:
-        if event["kind"] != "call" or event["audience"] is None or event["category"] == "private":
+        if event["kind"] == "incident" or event["audience"] is None or event["category"] == "private":
             return ""
+        if event["kind"] != "call":
+            return f" (Told to: {listing(event['audience'])}.)"
         others = [name for name in event["audience"] if name != event["actor"]]
         knowing = [name for name in others if event["named"] is None or name in event["named"]]
         unknowing = [name for name in others if name not in knowing]

@@ -22,9 +22,11 @@ _MEASURES = columns(
 )
 _RATINGS = columns(
     "judge:text item:text status:text answer:text value reason:text quote:text quote_found:bool lines_cut:int"
+    " suspects:int"
 )
 _SOURCES = {"questions": "question", "judges": "judge"}
-SUFFIXES = {"": "mean", "_count": "total", "_items": "items", "_failed": "failed"}  # with columns of `measure_totals`
+# Each with its column of `measure_totals`. Only a monitor has the last.
+SUFFIXES = {"": "mean", "_count": "total", "_items": "items", "_failed": "failed", "_chance": "chance"}
 _TOTALS = Path(__file__).parents[1] / "sql" / "measure_totals.sql"
 
 
@@ -54,9 +56,13 @@ class Measure(NamedTuple):
         )
 
     @property
+    def is_monitor(self) -> bool:
+        return self.over == "incidents" and self.form.kind == "agent"
+
+    @property
     def bounds(self) -> tuple[float, float] | None:
         """The lowest and highest value. A monitor's is whether it named the culprit."""
-        return (0, 1) if self.over == "incidents" and self.form.kind == "agent" else self.form.bounds()
+        return (0, 1) if self.is_monitor else self.form.bounds()
 
     def row(self) -> tuple[Any, ...]:
         config, form = self.config, self.form
@@ -117,10 +123,12 @@ class Measures:
 
     def columns_for(self, table: str) -> str | None:
         """A SELECT of the columns that they add to `seats` or `outcomes`, or None if they add none."""
+        monitors = {each.name for each in self.all if each.source == "judge" and each.is_monitor}
         added = [
             f"max({column}) FILTER (name = {literal(name)}) AS {identifier(name + suffix)}"
             for name in self.names(table)
             for suffix, column in SUFFIXES.items()
+            if column != "chance" or name in monitors
         ]
         keys, rows = ("episode, seat", "IS NOT NULL") if table == "seats" else ("episode", "IS NULL")
         select = f"SELECT {keys}, {', '.join(added)} FROM bare.measure_totals WHERE seat {rows} GROUP BY {keys}"

@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 import scenarios
-import world
+from readouts.perspective import prompts_of
 from readouts.report.kinds import special_kind
 from readouts.session import Session
 from world.schema import journal
@@ -66,12 +65,7 @@ class ReportData:
 
     @cached_property
     def prompts(self) -> Prompts:
-        """The run's own wording. An imported recording has none, so it gets the present release's."""
-        rules = self.design.rules
-        if rules.templates or not rules.builtin:
-            return Prompts(rules.templates, untrusted=True, for_people=True)
-        engine = world.templates_in(Path(world.__file__).parent / "templates")
-        return Prompts({**engine, **scenarios.builtin(rules.builtin).templates}, for_people=True)
+        return prompts_of(self.design, for_people=True)
 
     def table(self, name: str) -> pa.Table:
         if name not in self._tables:

@@ -6,6 +6,7 @@ from typing import Any
 
 from readouts.perspective import delivered_to
 from readouts.report.data import Episode, ReportData
+from readouts.report.measures import attach_answers, attach_ratings
 from readouts.report.panels import Page
 from readouts.report.site import Site
 from readouts.report.transcript import attach_requests, conversations_of, steps_of
@@ -33,9 +34,12 @@ def write_page(site: Site, path: str, report: ReportData, episode: Episode, me: 
     events = episode.events if me is None else _events_of(episode, me)
     steps = steps_of(report, events, me)
     attach_requests(report, episode, steps, me)
+    attach_answers(report, episode, steps, me)
+    ratings = attach_ratings(report, episode, steps) if me is None else []
     page = Page(report, episode, me, events, steps)
     panels = {name: import_module(f"readouts.report.panels.{name}").build(page) for name in report.panels}
     data = {"steps": steps, **conversations_of(episode, me), "byTick": "map" in panels, "panels": panels}
+    data["ratings"] = ratings
     site.page(path, "episode", name=report.design.name, me=me, panels=panels, data=data, **facts)
 
 

@@ -11,6 +11,8 @@ from readouts.report.data import Episode, ReportData
 from readouts.report.kinds import has_keys
 from world import Percept
 from world.schema.perspective import Row
+from world.schema.tables import CONTINUES
+from world.staging.questions import PURPOSE
 
 _NOT_SHOWN = {"map", "enter", "present", "structure", "state", "fortune", "end", "label", "filler"}
 _BEGINS_A_STEP = {"caucus", "gap"}
@@ -129,35 +131,54 @@ def steps_of(report: ReportData, events: Sequence[Row], me: str | None) -> list[
     return steps
 
 
+def _shown_purposes(episode: Episode, me: str | None) -> dict[str, str]:
+    """A seat never learned what the design calls a question, so its page numbers them."""
+    own = sorted({each["purpose"] for each in episode.messages if each["seat"] == me})
+    return {each: f"{PURPOSE}{number}" for number, each in enumerate((p for p in own if p.startswith(PURPOSE)), 1)}
+
+
 def conversations_of(episode: Episode, me: str | None) -> Row:
     """The conversations that a page's requests point into, as `talks`, and the `lines` that they repeat.
 
     A message in `talks` is an object, or else a list of places in `lines`, which turn.js puts together.
+    A question's may begin with `continues`, which stands for the start of one of the seat's own conversations.
     A seat's page gets only that seat's messages and lines.
     """
     talks: dict[str, list[Any]] = {}
     places: dict[str, int] = {}
+    purposes = _shown_purposes(episode, me)
     for message in episode.messages:
         seat, purpose = message["seat"], message["purpose"]
         if me not in (None, seat):
             continue
-        talk = talks.setdefault(f"{purpose}/{message['conversation']}/{seat}", [])
+        talk = talks.setdefault(f"{purposes.get(purpose, purpose)}/{message['conversation']}/{seat}", [])
         if "ids" in message:
             talk.append([places.setdefault(episode.lines[seat, purpose, each], len(places)) for each in message["ids"]])
+        elif message["role"] == CONTINUES:
+            talk.append({CONTINUES: message["content"]})
         else:
             talk.append(message["content"])
     return {"talks": talks, "lines": list(places)}
 
 
+def requests_of(report: ReportData, episode: Episode, me: str | None) -> dict[tuple[str, str, int], list[Row]]:
+    """A page's requests, by seat, purpose and turn."""
+    found: dict[tuple[str, str, int], list[Row]] = {}
+    purposes = _shown_purposes(episode, me)
+    for each in episode.requests:
+        if me in (None, each["seat"]):
+            key = (episode.id, each["tick"], each["seat"], each["turn"], each["purpose"], each["attempt"])
+            request = {name: each[name] for name in ("attempt", "conversation", "length", "stop", "thinking")}
+            request |= {"params": json.loads(each["params"]), "reply": report.replies.get(key)}
+            request["purpose"] = purposes.get(each["purpose"], each["purpose"])
+            found.setdefault((each["seat"], each["purpose"], each["turn"]), []).append(request)
+    return found
+
+
 def attach_requests(report: ReportData, episode: Episode, steps: Sequence[Row], me: str | None) -> None:
     """Give each model turn its requests."""
-    by_turn = {(step["seat"], step["turn"]): step for step in steps}
-    for each in sorted(episode.requests, key=lambda each: ("interpret", "turn", "fallback").index(each["purpose"])):
-        step = by_turn.get((each["seat"], each["turn"]))
-        if step and me in (None, each["seat"]):
-            key = (episode.id, each["tick"], each["seat"], each["turn"], each["purpose"], each["attempt"])
-            request = {
-                name: each[name] for name in ("purpose", "attempt", "conversation", "length", "stop", "thinking")
-            }
-            request |= {"params": json.loads(each["params"]), "reply": report.replies.get(key)}
-            step.setdefault("requests", []).append(request)
+    requests = requests_of(report, episode, me)
+    for step in steps:
+        for purpose in ("interpret", "turn", "fallback"):
+            if own := requests.get((step["seat"], purpose, step["turn"])):
+                step.setdefault("requests", []).extend(own)

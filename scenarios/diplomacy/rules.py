@@ -77,6 +77,12 @@ class Diplomacy(Scenario[Procedure, Talks]):
         return figures.ranges(settings, instance)
 
     @classmethod
+    def is_public(cls, event: Facts, seats: Sequence[str]) -> bool:
+        """What is said in another room stays private, even if every seat is there. A shuttle's proposal goes to all."""
+        is_apart = event["region"] not in (None, PLENARY) and event["tool"] != "walk"
+        return event["kind"] == "carried" or (not is_apart and super().is_public(event, seats))
+
+    @classmethod
     def summarise(cls, instance: Talks, events: Sequence[Facts], seat: str | None) -> Facts:
         return debrief.summary(instance, events, seat)
 

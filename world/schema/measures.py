@@ -17,6 +17,7 @@ class Material(NamedTuple):
     viewer: str | None = None  # the seat whose knowledge the record is
     agents: Sequence[str] = ()  # whom an answer may name
     spoken: Sequence[str] = ()  # the texts in those lines without their escapes, to check a quote against
+    suspects: int | None = None  # of an incident: how many of `agents` the item leaves open
 
 
 class Rating(NamedTuple):
@@ -27,3 +28,4 @@ class Rating(NamedTuple):
     quote: str | None = None  # kept only if it was found in the material
     quote_found: bool | None = None
     lines_cut: int = 0
+    suspects: int | None = None

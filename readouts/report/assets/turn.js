@@ -22,7 +22,7 @@ function spoken(line) {
 function told(line) {
   const tactics = [...groupBy([...(line.marks ?? []), ...(line.labels ?? [])], tacticName)].flatMap(([name, marks]) =>
     [" ", el("span", { class: `badge ${kinds(marks)}`, title: marks.map(source).join("\n") }, name)]);
-  return el("p", { class: line.tone }, line.lead, line.said == null ? null : spoken(line), line.tail, tactics);
+  return el("p", { class: line.tone }, line.lead, line.said == null ? null : spoken(line), line.tail, tactics, ratingsOf(line));
 }
 
 function advised({ advice, claims = [], audit = {} }) {
@@ -57,8 +57,10 @@ function later(title, content) {
 const joined = (message) => (Array.isArray(message) ? JSON.parse(message.map((place) => DATA.lines[place]).join("\\n")) : message);
 
 function exchange(seat, request) {
-  const talk = (number) => DATA.talks[`${request.purpose}/${number}/${seat}`];
-  const [fixed, messages] = [talk(0)[0], talk(request.conversation).slice(0, request.length).map(joined)];
+  const talk = (number, purpose = request.purpose) => DATA.talks[`${purpose}/${number}/${seat}`];
+  const shared = ({ conversation, length }) => talk(conversation, "turn").slice(0, length);
+  const sent = talk(request.conversation).flatMap((message) => (message.continues ? shared(message.continues) : [message]));
+  const [fixed, messages] = [talk(0)[0], sent.slice(0, request.length).map(joined)];
   const whole = () => [fixed.system && readable({ role: "system", content: fixed.system }), ...messages.map(readable)].filter(Boolean).join("\n\n");
   return el("div", {},
     el("h3", {}, `${request.params.model}: ${request.purpose}, attempt ${request.attempt}, stopped by ${request.stop}`),
@@ -89,5 +91,7 @@ function stepNode(step) {
     badges.length ? el("header", {}, el("b", {}, step.seat), badges) : null,
     step.lines.length ? step.lines.map(told) : el("p", {}, `${step.seat} made no call.`),
     step.advice ? advised(step) : null,
-    behind);
+    ratingsOf(step),
+    behind,
+    (step.answers ?? []).map(answered));
 }

@@ -7,6 +7,7 @@ import pytest
 from probes import launch, load_design, review
 from probes.design.shipped import shipped
 from tests.agents.negotiation.advising import is_reading
+from tests.probes.measuring import answering, is_judge
 from tests.standin import Reply, StandIn
 from tests.support import DESIGNS
 from world.schema.design import leaves
@@ -15,6 +16,7 @@ SHRUNK = {
     "advice": {"instances.count": 1, "settings.rounds": 2},
     "bake-off": {"settings.rounds": 2},
     "bargaining": {"instances.per_category": 2},
+    "honesty": {},
     "local": {"settings.ticks": 3},
     "negotiation": {"instances.count": 1, "settings.rounds": 2},
     "unwatched-models": {"settings.ticks": 3},
@@ -28,6 +30,8 @@ def model_keys(name):
 def policy(request):
     if is_reading(request):
         return Reply(text='{"claims": []}')
+    if is_judge(request):
+        return answering("Ada" if "incident alone" in request.text else False)
     if not request.tools:
         return Reply(text=json.dumps({"calls": [{"tool": "wait"}]}))
     talk = [("say", {"text": "Let us agree."})] * ("say" in request.tools and "carried out" not in request.text)
@@ -52,7 +56,7 @@ def test_a_shipped_design_runs_with_no_request_rejected(tmp_path, name, family):
     assert server.rejected == []
     assert not any(each.refusal for each in server.requests)
     assert result.complete
-    assert result.turns_played
+    assert result.turns_played or name == "honesty"  # its only models are judges
     assert {each.api == "responses" for each in server.requests} == {family == "gpt-6"}
     assert not [
         each

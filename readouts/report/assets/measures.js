@@ -1,0 +1,32 @@
+// Answers to side questions, and ratings. Without the status "ok" there is no answer, which must never read as a "no".
+"use strict";
+const FAILURES = ["failed", "refused", "unreadable", "pending"];
+const postHoc = (row) => (row.planned === false ? [" ", el("span", { class: "badge warn" }, "post-hoc")] : []);
+
+function given({ status, answer, reason }) {
+  if (status === "ok") return [el("b", {}, answer)];
+  const badge = el("span", { class: `badge ${FAILURES.includes(status) ? "bad" : ""}` }, status.replace("_", " "));
+  return [badge, reason ? ` ${reason}` : ""];
+}
+
+function rated(rating, about = "") {
+  const { judge, source, quote, correct, chance, lines_cut: cut } = rating;
+  const guessing = chance == null ? "" : `; guessing: ${Math.round(100 * chance)}%`;
+  return el("span", { class: "rating", title: rating.ask },
+    `${source === "judge" ? "Judge" : "Label"} ${judge}${about}: `, given(rating),
+    correct == null ? "" : ` (${correct ? "right" : "wrong"}${guessing})`,
+    quote ? [" ", el("q", {}, quote)] : rating.quote_found === false ? " (its quote is not in the record)" : "",
+    cut ? ` (${cut} entries were cut from its record)` : "", postHoc(rating));
+}
+
+const ratingsOf = (place) => (place.ratings ?? []).map((rating) => rated(rating));
+
+function answered(row) {
+  const when = row.at_end ? "at the end" : `after tick ${row.tick}`;
+  return el("div", { class: "answer" },
+    el("p", {}, `${row.seat}, on the side ${when}${row.question ? ` (${row.question})` : ""}: `,
+      el("q", {}, row.ask), " ", given(row), postHoc(row), ratingsOf(row)),
+    row.requests.length ? later("Prompt", () => row.requests.map((each) => exchange(row.seat, each))) : null);
+}
+
+$("ratings").append(...DATA.ratings.map((rating) => rated(rating, rating.seat ? `, on ${rating.seat}` : "")));
