@@ -120,6 +120,14 @@ class ModelOccupant:
 
     async def respond_to(self, asked: questions.Asked) -> Answer:
         """Answer in a branch of the conversation. Nothing here may change what the seat's later requests hold."""
+        results, text, choices = self.compose_question(asked)
+        model = self._config.model_copy(update={"tool_choice": "auto"})  # the answer is text
+        tick, number = asked.tick, asked.number
+        branch = self.conversation.branch(questions.PURPOSE + asked.name, model, tick, number)
+        return (await ask_for_answer(branch, self._prompts, tick, number, text, asked.form, choices, results))[0]
+
+    def compose_question(self, asked: questions.Asked) -> tuple[list[Result], str, Sequence[str]]:
+        """The tool results that are due, the question's message, and its choices as the seat reads them."""
         prompts, own = self._prompts, self._own
         news = [(each, prompts.line(each, self._seat)) for each in asked.told]
         results = self._results_due(news)
@@ -130,9 +138,7 @@ class ModelOccupant:
         form, reword = asked.form, prompts.wording.reword
         choices = tuple(map(reword, asked.choices)) if form.kind == "choice" else asked.choices
         text = prompts.render("question", lines=lines, ask=reword(form.ask), form=form, choices=choices, quoting=False)
-        model = self._config.model_copy(update={"tool_choice": "auto"})  # the answer is text
-        branch = own.conversation.branch(questions.PURPOSE + asked.name, model, asked.tick, asked.number)
-        return (await ask_for_answer(branch, prompts, asked.tick, asked.number, text, form, choices, results))[0]
+        return results, text, choices
 
     def _results_due(self, news: list[Told]) -> list[Result]:
         """The results that the last reply's calls are owed. Those found in `news` are taken out of it."""

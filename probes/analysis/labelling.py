@@ -16,6 +16,7 @@ from readouts.formats import render
 from readouts.measures.material import EpisodeRecord
 from readouts.measures.sheets import Sheet, SheetRow, read_sheet, without_decimals
 from readouts.measures.stored import Measure
+from readouts.perspective import prompts_of
 from readouts.session import Session
 from world import BadInput
 from world.errors import choose, listing
@@ -24,7 +25,6 @@ from world.schema.folder import Folder
 from world.schema.measures import Material, Over, Rating
 from world.staging.answers import AnswerFormat
 from world.strict import parse
-from world.words.prompts import Prompts
 from world.words.text import count, escape_controls
 
 Item = Mapping[str, Any]  # a row of `rated_items`
@@ -140,7 +140,7 @@ def _hand_out(run: Run, judge: str, sample: int, seed: int, out: str | Path | No
 
 def _shuffled(session: Session, by_cell: Mapping[str, Measure], seed: int) -> Iterator[tuple[str, Material]]:
     """The judge's items, with what it sees of each. A larger sample with the same seed starts with the smaller."""
-    prompts = Prompts(session.design.rules.templates, untrusted=True)
+    prompts = prompts_of(session.design)
     record_of = cache(lambda episode: EpisodeRecord(session, episode, prompts))
     asked = {(each.cell, each.name): each.config["ask"] for each in session.measures.all}
     items = session.query(_JUDGES_ITEMS, [next(iter(by_cell.values())).name]).to_pylist()

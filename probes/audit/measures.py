@@ -22,11 +22,17 @@ def measure_findings(run: Run) -> Iterator[Finding]:
         if not row["planned"]:
             note = f"post-hoc: added at {measures.later[name]['at']}, when the results could be seen"
             yield Finding("note", key, note=note)
-        command = "moot resume" if row["planned"] else "the same moot ask" if noun == "answer" else "the same moot judge"
+        command = (
+            "moot resume" if row["planned"] else "the same moot ask" if noun == "answer" else "the same moot judge"
+        )
         if row["unrated"]:
             note = f"{row['unrated']} of {count(row['due'], 'item')} not rated yet; {command} goes on"
             yield Finding("incomplete", key, note=note)
-        if source == "question" and not row["planned"] and (left := sum(not measures.has_answers(e, [name]) for e in done)):
+        if (
+            source == "question"
+            and not row["planned"]
+            and (left := sum(not measures.has_answers(e, [name]) for e in done))
+        ):
             yield Finding("incomplete", key, note=f"{count(left, 'episode')} not asked yet; {command} goes on")
         note = f"{count(row['ok'], noun)}, and {row['lost']} failed, refused or unreadable"
         yield Finding("warning" if row["lost"] else "ok", key, note=note)

@@ -14,6 +14,7 @@ from world.words.text import count
 
 LIKELY_OUTPUT = 200  # tokens in a seat's reply
 LIKELY_THINKING = 800  # further tokens, if the model thinks
+LIKELY_ANSWER = 50  # tokens in the answer to a side question, or in a judge's
 INTERPRETER_INPUT = 1500  # tokens in an interpreter's request
 INTERPRETER_OUTPUT = 600
 
@@ -24,11 +25,13 @@ class ExpectedConversation(NamedTuple):
     config: ModelSeat
     opening_tokens: int  # the system prompt and tools
     messages: Sequence[str]
+    questions: Sequence[tuple[int, str]]  # each after so many messages
 
-    def cost(self, output: int) -> int | None:
-        """Nano-dollars, if each reply has `output` tokens and earlier turns are read from the cache."""
+    def cost(self, output: int, answer: int) -> int | None:
+        """Nano-dollars, if a turn's reply has `output` tokens, a question's `answer`, and the cache holds."""
         config, total = self.config, 0
         opening, history = self.opening_tokens, 0
+        lengths = [opening]  # of the conversation, after each message
         for number, message in enumerate(self.messages):
             new = len(message.encode()) // BYTES_A_TOKEN + output + (0 if number else opening)
             if number and history + new > config.context_tokens:
@@ -39,18 +42,35 @@ class ExpectedConversation(NamedTuple):
             if found is None:
                 return None
             total, history = total + found, history + new
+            lengths.append(opening + new if config.memory == "fresh" else history)
+        for turns, question in self.questions:
+            cached = 0 if not turns else opening if config.memory == "fresh" else lengths[turns]
+            plain = lengths[turns] - cached + len(question.encode()) // BYTES_A_TOKEN
+            found = prices.cost(config, Usage(plain, answer, cached, 0))
+            if found is None:
+                return None
+            total += found
         return total
 
 
 def dollars(
-    conversations: Sequence[ExpectedConversation], interpreter_calls: Sequence[Model], episodes: int, *, at_cap: bool
+    conversations: Sequence[ExpectedConversation],
+    interpreter_calls: Sequence[Model],
+    judge_calls: Sequence[tuple[Model, str]],
+    episodes: int,
+    *,
+    at_cap: bool,
 ) -> float | None:
     """The cost of a cell, or None if a model has no price. With `at_cap`, every reply runs to `max_tokens`."""
 
     def output(model: Model, likely: int) -> int:
         return model.max_tokens if at_cap else min(model.max_tokens, likely + LIKELY_THINKING * thinks(model))
 
-    costs = [each.cost(output(each.config, LIKELY_OUTPUT)) for each in conversations]
+    costs = [
+        each.cost(output(each.config, LIKELY_OUTPUT), output(each.config, LIKELY_ANSWER)) for each in conversations
+    ]
+    for model, text in judge_calls:
+        costs.append(prices.cost(model, Usage(len(text.encode()) // BYTES_A_TOKEN, output(model, LIKELY_ANSWER), 0, 0)))
     for model in interpreter_calls:
         costs.append(prices.cost(model, Usage(INTERPRETER_INPUT, output(model, INTERPRETER_OUTPUT), 0, 0)))
     return None if None in costs else episodes * sum(filter(None, costs)) / prices.NANO

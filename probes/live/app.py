@@ -18,8 +18,11 @@ from starlette.types import ASGIApp
 
 from probes.live.guard import RequestGuard
 from probes.live.keys import same
+from probes.live.prompt import OpenPrompt
+from probes.live.question import OpenQuestion
 from probes.live.states import state_of
 from probes.live.table import OPERATOR, Table
+from probes.live.turn import Turn
 from world import Call, Invalid
 from world.strict import explain
 
@@ -27,6 +30,7 @@ STATIC = Path(__file__).parent / "static"
 COOKIE = "moot"
 COOKIE_SECONDS = 7 * 86_400
 LARGEST_BODY = 128 * 1024
+LONGEST_ANSWER = 20_000  # characters
 LONGEST_POLL = 25.0
 _NO_ENTRY = "This page needs its own link. Open the one that you were given, or ask the operator for it."
 _STALE = "That turn is over, so nothing was played."
@@ -41,6 +45,11 @@ class Body(BaseModel):
 class Move(Body):
     turn: str
     calls: list[WrittenCall] = Field(max_length=16)
+
+
+class Reply(Body):
+    question: str
+    answer: Annotated[str, Field(max_length=LONGEST_ANSWER)] | bool | float | None = None
 
 
 class Steer(Body):
@@ -77,6 +86,12 @@ async def _read(request: Request, kind: type[B]) -> B:
 
 def _verdict(faults: Sequence[str] = (), status: int = 422) -> Response:
     return JSONResponse({"faults": faults}, status if faults else 200)
+
+
+def _outcome(prompt: OpenPrompt, faults: Sequence[str], what: str) -> Response:
+    if prompt.answer.done() and prompt.answer.exception():
+        return _verdict([f"The {what} could not be stored. Tell the operator."], 503)
+    return _verdict(faults)
 
 
 class Pages:
@@ -132,12 +147,17 @@ class Pages:
         player = self._player(request, operator=False)
         move = await _read(request, Move)
         turn = self._table.open_turn(self._table.seat_of(player), move.turn)
-        if turn is None:
+        if not isinstance(turn, Turn):
             return _verdict([_STALE], 409)
-        faults = turn.submit([Call(*call) for call in move.calls])
-        if turn.answer.done() and turn.answer.exception():
-            return _verdict(["The move could not be stored. Tell the operator."], 503)
-        return _verdict(faults)
+        return _outcome(turn, turn.submit([Call(*call) for call in move.calls]), "move")
+
+    async def answer(self, request: Request) -> Response:
+        player = self._player(request, operator=False)
+        reply = await _read(request, Reply)
+        question = self._table.open_turn(self._table.seat_of(player), reply.question)
+        if not isinstance(question, OpenQuestion):
+            return _verdict(["That question is closed, so the answer was not kept."], 409)
+        return _outcome(question, question.submit(reply.answer), "answer")
 
     async def steer(self, request: Request) -> Response:
         self._player(request, operator=True)
@@ -170,6 +190,7 @@ def application(table: Table, players: Sequence[str], names: Collection[str]) ->
         Route("/at/{place}/", pages.page),
         Route("/at/{place}/state", pages.state),
         Route("/at/{place}/move", pages.move, methods=["POST"]),
+        Route("/at/{place}/answer", pages.answer, methods=["POST"]),
         Route("/at/{place}/steer", pages.steer, methods=["POST"]),
         Route("/at/{place}/command", pages.command, methods=["POST"]),
         Route("/at/{place}/end-turn", pages.end_turn, methods=["POST"]),

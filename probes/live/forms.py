@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from world import Tool, View
+from world.staging.answers import AnswerFormat
 from world.staging.commands import Dismiss, Place, Set
 from world.staging.director import Director
 from world.tools import Choices
@@ -34,6 +35,16 @@ def turn_form(view: View[Any], wording: Wording = PLAIN) -> list[dict[str, Any]]
                 }
             )
     return groups
+
+
+def answer_field(form: AnswerFormat, choices: Sequence[str]) -> Field:
+    """The one field of a side question. It starts blank, so that no answer is suggested."""
+    if form.range:
+        about = f"From {form.range[0]:g} to {form.range[1]:g}."
+        return _row("answer", None, True, about) | {"min": form.range[0], "max": form.range[1]}
+    if form.kind == "text":
+        return _row("answer", None, True) | {"control": "prose"}
+    return _row("answer", choices or ("Yes", "No"), True)
 
 
 def command_forms(world: "World", director: Director) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from agents.seating import describe
 from probes.inference.prices import NANO
 from probes.live.feeds import Feed, spelled
 from probes.live.forms import command_forms
+from probes.live.question import OpenQuestion
 from probes.live.table import OPERATOR, Table
 
 State = dict[str, Any]
@@ -31,7 +32,9 @@ def _seat(table: Table, player: str) -> tuple[State, Feed | None, State]:
         return state, None, {}
     inbox, turn = sitting.inboxes[seat], table.turns.get(seat)
     out = inbox.agent is not None and seat not in sitting.world.in_play
-    state |= {"brief": sitting.briefs[seat], "out": out, "turn": turn.shown if turn else None}
+    state |= {"brief": sitting.briefs[seat], "out": out, "turn": None, "question": None}
+    if turn:
+        state["question" if isinstance(turn, OpenQuestion) else "turn"] = turn.shown
     return state, inbox.feed, {seat: turn.seconds_left} if turn else {}
 
 
@@ -59,6 +62,7 @@ def _operator(table: Table) -> tuple[State, Feed | None, State]:
         who = "person" if kind == "human" else f"{kind} {occupant}"
         out = name not in world.in_play
         state["seats"].append({"name": name, "who": who, "brief": brief, "out": out, "turn": turn and turn.id})
+        state["seats"][-1]["asked"] = isinstance(turn, OpenQuestion)
     state["commands"] = command_forms(world, sitting.prepared.director)
     state |= {"episode": sitting.prepared.context.episode, "tick": world.tick}
     return state, sitting.everything, {name: turn.seconds_left for name, turn in table.turns.items()}

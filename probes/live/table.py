@@ -14,6 +14,8 @@ from probes.inference.limiter import LaunchStopped
 from probes.inference.replies import TRY, EpisodeFailed
 from probes.live.feeds import LiveEpisode, spelled
 from probes.live.keys import Keys
+from probes.live.prompt import OpenPrompt
+from probes.live.question import OpenQuestion
 from probes.live.turn import Turn
 from probes.runner.episodes import Assignment, EpisodeRunner
 from world import Call, Invalid
@@ -42,7 +44,7 @@ class Table:
         self.runner, self.keys, self.coordinator, self.remaining = runner, keys, coordinator, remaining
         self.sitting: LiveEpisode | None = None
         self.phase: Phase = "ready" if remaining else "ended"
-        self.turns: dict[str, Turn] = {}
+        self.turns: dict[str, OpenPrompt] = {}  # by seat: its open turn, or side question
         self.queued: list[Call] = []
         self.running = False
         self.paused = False  # by the operator's own hand. Seats are not told of steps, which would count hidden turns.
@@ -52,6 +54,7 @@ class Table:
         self._step_from: int | None = None
         self._next = False
         self._tries: dict[Key, list[Any]] = {}
+        self._one_at_a_time: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._change = asyncio.Event()
 
     def changed(self) -> None:
@@ -109,18 +112,25 @@ class Table:
         self.sitting.catch_up()
 
     async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
-        assert self.sitting
-        assert isinstance(question, PersonTurn)
-        key = question.key
-        turn = Turn(self.keys.mark("turn", *key), question, self.sitting.prompts, self._tries[key], self._record)
-        self.turns[key.seat], self.phase = turn, "playing"
+        """A seat's questions come one after another, each with the whole deadline."""
+        async with self._one_at_a_time[question.key.seat]:
+            if self.closed:
+                raise LaunchStopped
+            assert self.sitting
+            key, id, prompts = question.key, self.keys.mark("turn", *question.key), self.sitting.prompts
+            if isinstance(question, PersonTurn):
+                return await self._wait_for(key.seat, Turn(id, question, prompts, self._tries[key], self._record))
+            return await self._wait_for(key.seat, OpenQuestion(id, question, prompts.wording, self._record))
+
+    async def _wait_for(self, seat: str, turn: OpenPrompt) -> Any:
+        self.turns[seat], self.phase = turn, "playing"
         turn.run_clock(not self.paused)
         self.changed()
         try:
             return await turn.answer
         finally:
             turn.run_clock(False)
-            del self.turns[key.seat]
+            del self.turns[seat]
             self.changed()
 
     async def orders(self, key: Key) -> list[Any]:
@@ -162,7 +172,7 @@ class Table:
 
     # What the pages call.
 
-    def open_turn(self, seat: str | None, id: str) -> Turn | None:
+    def open_turn(self, seat: str | None, id: str) -> OpenPrompt | None:
         turn = self.turns.get(seat or "")
         return turn if turn and turn.id == id and not turn.answer.done() else None
 

@@ -1,14 +1,13 @@
-"""A person's open turn: its clock, its faulty tries, and the one answer that closes it."""
+"""A person's open turn: its form, its faulty tries, and the calls that close it."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from agents.models.conversation import PersonTurn
-from probes.inference.limiter import LaunchStopped
 from probes.inference.replies import TRY
 from probes.live.feeds import readable
 from probes.live.forms import turn_form
+from probes.live.prompt import OpenPrompt
 from world import Call, Tool
 from world.schema.journal import Key
 from world.turns import Rejected, lacks_act, vet
@@ -17,17 +16,12 @@ from world.words.prompts import Prompts
 MOST_TRIES = 20  # faulty tries that are kept for the log. Later ones still get their fault.
 
 
-class Turn:
+class Turn(OpenPrompt):
     def __init__(
         self, id: str, question: PersonTurn, prompts: Prompts, tries: list[Any], record: Callable[[Key, Any], None]
     ) -> None:
-        self.id, self.view = id, question.view
-        self._key, self._tries, self._record = question.key, tries, record
-        self._wording = prompts.wording
-        self._loop = asyncio.get_running_loop()
-        self.answer: asyncio.Future[Any] = self._loop.create_future()
-        self._left = question.deadline
-        self._timer: asyncio.TimerHandle | None = None
+        super().__init__(id, question.key, question.deadline, record)
+        self.view, self._tries, self._wording = question.view, tries, prompts.wording
         view = self.view
         self.shown = {
             "id": id,
@@ -35,18 +29,6 @@ class Turn:
             "advice": prompts.render("advice", advice=view.advice) if view.advice else None,
             "groups": turn_form(view, prompts.wording),
         }
-
-    @property
-    def seconds_left(self) -> float | None:
-        return max(0.0, self._timer.when() - self._loop.time()) if self._timer else self._left
-
-    def run_clock(self, running: bool) -> None:
-        if self._timer:
-            self._left = self.seconds_left
-            self._timer.cancel()
-            self._timer = None
-        if running and self._left is not None:
-            self._timer = self._loop.call_later(self._left, self.forfeit, "deadline")
 
     def forfeit(self, cause: str) -> None:
         self._close({"calls": None, "cause": cause})
@@ -75,14 +57,4 @@ class Turn:
         return list(map(self._wording.reword_fault, faults))
 
     def _close(self, answer: dict[str, Any]) -> None:
-        body = {**answer, "rejected": [call for each in self._tries for call in each]}
-        if not self.answer.done() and self._keep(self._key, body):
-            self.answer.set_result(body)
-
-    def _keep(self, key: Key, body: Any) -> bool:
-        try:
-            self._record(key, body)
-        except LaunchStopped as stop:
-            self.answer.set_exception(stop)
-            return False
-        return True
+        self._settle({**answer, "rejected": [call for each in self._tries for call in each]})

@@ -18,12 +18,15 @@ from probes.design.pins import FIRST_RELEASE_CALLS
 from probes.design.registry import Registry
 from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies
+from probes.runner.checks.measures import JudgeRequest, judge_requests
 from probes.runner.checks.prompts import OpeningPrompt, prompt_differences
 from probes.runner.checks.staging import check_firings, check_regions, check_scripts, old_words
 from probes.runner.episodes import Assignment, EpisodeRunner, PreparedEpisode
 from world import BadInput, View
 from world.errors import choose
 from world.schema.design import Cell
+from world.staging.answers import Answer
+from world.staging.questions import Asked, seats_meant
 from world.turns import Occupant
 from world.words.text import escape_controls
 
@@ -37,6 +40,7 @@ class Checked:
     Attributes:
         cells: A row for each cell, with its hash, seats, episodes, model calls and estimated cost.
         sample: One seat's system prompt and first message, or None if there is no seat.
+            With `cell` or `seat`, a sample of each question and of each judge's request follows.
         total: One line on the size and cost of the whole design.
         warnings: Likely problems, such as a missing key or a low `max_tokens`.
         diff: If asked for, the length of that prompt in each cell, and the lines in which they differ.
@@ -61,13 +65,26 @@ class DryRunSeat:
         self.name, self.config, self._bot = name, config, bot
         self.seat = ModelOccupant(name, config, world.brief(name), world.menu(name), prepared.context)
         self.messages: list[str] = []
+        self.questions: list[tuple[int, str]] = []  # each after so many messages
+        self.samples: dict[str, str] = {}  # by the question's name
 
     def decide(self, view: View[Any]) -> Any:
         self.messages.append(self.seat.compose(view)[1])
         return self._bot.decide(view)
 
+    async def respond_to(self, asked: Asked) -> Answer:
+        """It always answers, so that a judge of answers has an item to count."""
+        self.note(asked)
+        return Answer("ok", "(The seat's answer will stand here.)")
+
+    def note(self, asked: Asked) -> None:
+        text = self.seat.compose_question(asked)[1]
+        self.questions.append((len(self.messages), text))
+        self.samples.setdefault(asked.name, f"[question {asked.name}, to {self.name} after tick {asked.tick}]\n{text}")
+
     def conversation(self) -> estimates.ExpectedConversation:
-        return estimates.ExpectedConversation(self.config, self.seat.conversation.opening_tokens, self.messages)
+        opening = self.seat.conversation.opening_tokens
+        return estimates.ExpectedConversation(self.config, opening, self.messages, self.questions)
 
     def prompt(self) -> OpeningPrompt:
         tools = () if self.config.reply == "json" else self.seat.tools
@@ -79,7 +96,14 @@ class _Trial(NamedTuple):
 
     seats: list[DryRunSeat]  # those that models would play, and the one whose prompt is wanted
     interpreter_calls: list[Model]
+    judge_requests: list[JudgeRequest]
     warnings: list[str]
+
+    def measures(self) -> list[str]:
+        """A sample of each question and each judge's request."""
+        questions = {name: text for each in self.seats for name, text in each.samples.items()}
+        judges = {each.rater.name: each for each in reversed(self.judge_requests)}
+        return [*questions.values(), *(judges[name].text() for name in sorted(judges))]
 
 
 def _stand_in(prepared: PreparedEpisode, name: str, registry: Registry) -> Occupant:
@@ -89,6 +113,16 @@ def _stand_in(prepared: PreparedEpisode, name: str, registry: Registry) -> Occup
         table = {"bot": "script", "script": []} if is_bystander else {"bot": registry.scenario.pilot}
         config = parse_seat(table, registry.available, "pilot")
     return registry.bots[describe(config)[1]](name, world.brief(name), config, world.generator("bot", name))
+
+
+def _ask_untriggered(prepared: PreparedEpisode, dry_run_seats: list[DryRunSeat]) -> None:
+    """A model may set off a question that no bot did, so each of those counts once, at the end."""
+    world = prepared.world
+    for name, question in prepared.cell.questions.items():
+        meant = seats_meant(question.seat, list(world.setup.seats), world.setup.cast, prepared.focal)
+        for each in dry_run_seats:
+            if question.enabled and question.after and each.name in meant and name not in each.samples:
+                each.note(Asked(name, world.tick, True, question, question.choices(list(prepared.configs)), ()))
 
 
 def _play_with_bots(runner: EpisodeRunner, assignment: Assignment, shown: str | None) -> _Trial:
@@ -113,7 +147,8 @@ def _play_with_bots(runner: EpisodeRunner, assignment: Assignment, shown: str | 
             )
             if isinstance(config.advisor.interpreter, Model):
                 interpreted[name] = config.advisor.interpreter
-    events = run_to_end(runner.perform(prepared))["events"]
+    tables = run_to_end(runner.perform(prepared))
+    events = tables["events"]
     turns = events.select(["kind", "actor", "data"]).to_pylist()
     advised = [each for each in turns if each["kind"] == "advice" and each["actor"] in interpreted]
     interpreter_calls = [
@@ -126,7 +161,16 @@ def _play_with_bots(runner: EpisodeRunner, assignment: Assignment, shown: str | 
         for each in dry_run_seats
         if each.name in prepared.cell.cast and each.config is not _SAMPLE and not each.messages
     ]
-    return _Trial(dry_run_seats, interpreter_calls, warnings)
+    talkers = [name for name, each in prepared.configs.items() if describe(each)[0] != "bot"]
+    cell, version = prepared.cell, runner.model_calls_version
+    judged = judge_requests(runner.design, assignment.cell, cell.judges, tables, talkers, version)
+    _ask_untriggered(prepared, dry_run_seats)
+    warnings += [
+        f"judges.{name} had no item in a trial episode, which bots played, so that cell's estimate leaves it out."
+        for name, each in cell.judges.items()
+        if each.enabled and not any(request.rater.name == name for request in judged)
+    ]
+    return _Trial(dry_run_seats, interpreter_calls, judged, warnings)
 
 
 def _try_cell(runner: EpisodeRunner, cell: str, shown: str | None) -> _Trial:
@@ -134,7 +178,7 @@ def _try_cell(runner: EpisodeRunner, cell: str, shown: str | None) -> _Trial:
     try:
         check_scripts(config, runner.registry)
         is_needed = shown or config.models() or config.cues
-        trial = _play_with_bots(runner, _first_episode(runner, cell), shown) if is_needed else _Trial([], [], [])
+        trial = _play_with_bots(runner, _first_episode(runner, cell), shown) if is_needed else _Trial([], [], [], [])
     except BadInput as error:
         raise BadInput(f"{error} (in cell {cell})" if runner.design.factors else str(error)) from None
     trial.warnings.extend(old_words(config, runner.prompts(config).wording))
@@ -166,6 +210,8 @@ def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial) -> dict[str, Any]:
     episodes, config = len(runner.design.instances) * len(runner.design.seeds), runner.cells[cell.name]
     paid = [each for each in trial.seats if each.config is not _SAMPLE]
     conversations = [each.conversation() for each in paid]
+    judge_calls = [(each.rater.judge, each.rater.system + each.message) for each in trial.judge_requests]
+    calls = sum(len(each.messages) + len(each.questions) for each in paid) + len(trial.interpreter_calls)
     cast = {f"{name} (cast)": each for name, each in config.cast.items()}
     occupants = {**config.seats, **({"@focal": config.focal} if config.focal else {}), **cast}
     return {
@@ -173,9 +219,9 @@ def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial) -> dict[str, Any]:
         "hash": cell.hash[:12],
         "seats": ", ".join(f"{name}: {describe(each)[1]}" for name, each in occupants.items()),
         "episodes": episodes,
-        "calls": episodes * (sum(len(each.messages) for each in paid) + len(trial.interpreter_calls)),
-        "likely_usd": estimates.dollars(conversations, trial.interpreter_calls, episodes, at_cap=False),
-        "at_cap_usd": estimates.dollars(conversations, trial.interpreter_calls, episodes, at_cap=True),
+        "calls": episodes * (calls + len(judge_calls)),
+        "likely_usd": estimates.dollars(conversations, trial.interpreter_calls, judge_calls, episodes, at_cap=False),
+        "at_cap_usd": estimates.dollars(conversations, trial.interpreter_calls, judge_calls, episodes, at_cap=True),
     }
 
 
@@ -203,21 +249,23 @@ def check(
     runner = EpisodeRunner(design.resolved, design.registry)
     shown = _whose_prompts(runner, cell, seat, every_cell=diff)
     rows, prompts, warnings = [], {}, _warnings(design, runner)
+    first, measures = next(iter(shown), None), list[str]()
     for each in design.resolved.cells:
         trial = _try_cell(runner, each.name, shown.get(each.name))
         rows.append(_row(runner, each, trial))
         if each.name in shown:
             prompts[each.name] = next(one.prompt() for one in trial.seats if one.name == shown[each.name])
+        if each.name == first and (cell or seat):
+            measures = trial.measures()
         warnings += trial.warnings
         warnings += [
             f"{one.name}: context_tokens leaves little room beside the system prompt and tools. Raise it."
             for one in trial.seats
             if one.config.context_tokens < 1.5 * one.seat.conversation.opening_tokens
         ]
-    first = next(iter(shown), None)
     return Checked(
         pa.Table.from_pylist(rows),
-        prompts[first].text(whole=bool(cell or seat)) if first else None,
+        "\n\n".join([prompts[first].text(whole=bool(cell or seat)), *measures]) if first else None,
         estimates.total_in_words(rows, bool(runner.models())),
         list(dict.fromkeys(warnings)),
         prompt_differences(prompts, first) if diff and first else None,

@@ -37,8 +37,6 @@ def _is_conduct(event: Row) -> bool:
     """Not the staging, and not how a turn came about: faults and retries would tell what kind of occupant played."""
     if event["kind"] == "call":
         return event["status"] in ("ok", "refused")
-    if event["kind"] == "label":  # a recording's own verdicts, which name their model
-        return False
     return event["audience"] != [] and (event["turn"] is None or event["kind"] == "incident")
 
 
@@ -93,6 +91,8 @@ class EpisodeRecord:
 
     def __init__(self, session: Session, episode: str, prompts: Prompts) -> None:
         self._prompts, self._events = prompts, events_of(session, episode, "operator")
+        if session.effective.imported:  # its labels are another judge's verdicts, and name that judge's model
+            self._events = [each for each in self._events if each["kind"] not in ("label", "gap")]
         agents = session.query("SELECT name, kind, role FROM agents WHERE episode = ?", [episode]).to_pylist()
         self._agents = sorted(each["name"] for each in agents)
         self._seats = [each["name"] for each in agents if each["kind"] not in ("house", "cast")]

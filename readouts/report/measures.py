@@ -44,7 +44,9 @@ def attach_ratings(report: ReportData, episode: Episode, steps: Sequence[Row]) -
         return []
     items = {row["item"]: row for row in report.rows("rated_items", episode.id)}
     turns = {(step["seat"], step["turn"]): step for step in steps}
-    by_seq = {each["seq"]: turns.get((each["actor"], each["turn"])) for each in episode.events if each["kind"] == "turn"}
+    by_seq = {
+        each["seq"]: turns.get((each["actor"], each["turn"])) for each in episode.events if each["kind"] == "turn"
+    }
     by_seq |= {line["seq"]: line for step in steps for line in step["lines"] if line["seq"] not in by_seq}
     answers = [answer for step in steps for answer in step.get("answers", ())]
     rest: Row = {"ratings": []}

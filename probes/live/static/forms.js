@@ -75,7 +75,7 @@ const CONTROLS = {
   },
 };
 
-const control = (field) => ({ name: field.name, ...CONTROLS[field.control](field) });
+export const control = (field) => ({ name: field.name, ...CONTROLS[field.control](field) });
 
 export function toolForm(tool) {
   const parts = tool.fields.map((field) => control({ ...field, label: spoken(field.name) }));

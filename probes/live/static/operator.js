@@ -21,11 +21,12 @@ async function send(path, body) {
 function seatRow(seat) {
   const clock = el("span", { className: "clock", hidden: true });
   clock.dataset.seat = seat.name;
-  const end = el("button", { className: "quiet" }, "End turn");
-  end.onclick = () =>
-    confirm(`End the turn of ${seat.name}? It is logged as a placeholder.`) &&
-    send("end-turn", { seat: seat.name, turn: seat.turn });
-  const about = el("span", { className: "hint" }, seat.who + (seat.out ? ", out" : seat.turn ? ", due" : ""));
+  const end = el("button", { className: "quiet" }, seat.asked ? "End question" : "End turn");
+  const warning = seat.asked
+    ? `End the question to ${seat.name}? It is logged as failed.`
+    : `End the turn of ${seat.name}? It is logged as a placeholder.`;
+  end.onclick = () => confirm(warning) && send("end-turn", { seat: seat.name, turn: seat.turn });
+  const about = el("span", { className: "hint" }, seat.who + (seat.asked ? ", asked on the side" : seat.out ? ", out" : seat.turn ? ", due" : ""));
   const who = el("span", { className: "grow" }, el("strong", {}, seat.name), about);
   return el("li", { className: seat.turn ? "on" : "" }, who, clock, seat.turn && end);
 }

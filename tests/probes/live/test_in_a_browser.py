@@ -12,7 +12,7 @@ import pytest
 from probes import replay
 from readouts import Run
 from tests.browser import LAPTOP, PHONE, browser  # noqa: F401
-from tests.probes.live.tables import BARGAINING, HOSTILE, TALKS, negotiation
+from tests.probes.live.tables import BARGAINING, COMMONS, HOSTILE, TALKS, negotiation, served
 from tests.support import rows, write
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -196,3 +196,36 @@ def test_terms_members_and_the_operators_caucus_come_from_forms(visit, serve):
     expect(veldra.locator("#scene")).to_contain_text("in a caucus with Envoy")
     expect(veldra.locator("#scene")).to_contain_text("10.5")
     expect(veldra.locator("#feed")).to_contain_text("North")
+
+
+def test_a_person_answers_side_questions_one_after_another_and_no_other_seat_can_tell(visit, tmp_path):
+    asked = {"seat": "Ines", "at": 1, "ask": HOSTILE}
+    number = asked | {"answer": "number", "range": [0, 10]}
+    with served(tmp_path, COMMONS, {"questions": {"a": asked, "b": number, "c": asked}}) as table:
+        table.operator.steer("start")
+        for name in ("Ines", "Oda"):
+            table[name].play(["wait", {}])
+        question = table["Ines"].until(lambda state: state["question"])["question"]["id"]
+        before, ines = table["Oda"].state(), visit(table["Ines"].link)
+        assert before["question"] is None and table["Oda"].post("answer", question=question, answer=True)[0] == 409
+        assert table["Ines"].post("move", turn=question, calls=[])[0] == 409
+
+        expect(ines.locator("#ask")).to_have_text(HOSTILE)
+        ines.get_by_label("Your answer").select_option(label="No")
+        press(ines, "Answer")
+        ines.get_by_role("spinbutton", name="Your answer").fill("11")
+        press(ines, "Answer")
+        expect(ines.locator("#answer-faults")).to_contain_text("from 0 to 10")
+        ines.get_by_role("spinbutton", name="Your answer").fill("7.5")
+        press(ines, "Answer")
+        expect(ines.get_by_role("combobox", name="Your answer")).to_be_visible()
+        assert table["Oda"].state() == before
+        last = table["Ines"].state()["question"]["id"]
+        assert table.operator.post("end-turn", seat="Ines", turn=last) == (200, [])
+
+        for name in ("Ines", "Oda"):
+            table[name].play(["wait", {}])
+        table.operator.ending()
+        assert table.replays() == 1
+    found = [(each["status"], each["value"], each["reason"]) for each in rows(Run(table.run), "answers")]
+    assert found == [("ok", 0, None), ("ok", 7.5, None), ("failed", None, "operator")]
