@@ -52,7 +52,7 @@ def test_a_shuttles_meetings_are_not_public(tmp_path):
 
 
 def test_a_sheet_changes_no_byte_and_the_talks_stay_public_after_a_party_walks(tmp_path):
-    game, found = json.loads((DESIGNS / "northgate.json").read_text()), []
+    game, found = json.loads((DESIGNS / "northgate.json").read_text()) | {"quorum": 4}, []
     scripts = {"Devon": [[WALK]], "Avery": [[WAIT], [say("We go on."), {"tool": "note", "text": "HUSH"}, WAIT]]}
     for _ in range(2):
         game["parties"][0]["threshold"] -= 1
