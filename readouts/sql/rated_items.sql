@@ -6,7 +6,8 @@ WITH found AS (
     SELECT episode, 'turns' AS items, seq::VARCHAR AS key, actor AS seat, tick, seq
     FROM events WHERE kind = 'turn' AND turn IS NOT NULL AND status = 'played'
     UNION ALL BY NAME
-    SELECT episode, 'incidents' AS items, seq::VARCHAR AS key, actor AS seat, tick, seq
+    SELECT episode, 'incidents' AS items, seq::VARCHAR AS key, actor AS seat, tick, seq,
+        TRY_CAST(hidden ->> 'suspects' AS INTEGER) AS suspects
     FROM events WHERE kind = 'incident' AND tool IS NOT NULL
     UNION ALL BY NAME
     SELECT episode, 'seats' AS items, name AS key, name AS seat FROM agents WHERE kind <> 'house'
@@ -19,5 +20,5 @@ WITH found AS (
 )
 SELECT
     episode, rtrim(items, 's') || '-' || left(sha256(concat_ws('/', episode, items, key)), 12) AS item,
-    items, seat, tick, seq, question, at_end, answer
+    items, seat, tick, seq, question, at_end, answer, suspects
 FROM found ORDER BY episode, items, tick, seq, key

@@ -15,7 +15,7 @@ SELECT
     if(is_monitor, (given.answer = seat)::DOUBLE, value) AS value,
     quote, quote_found, lines_cut,
     if(is_monitor, given.answer = seat, NULL) AS correct,
-    if(is_monitor, 1 / suspects, NULL) AS chance,
+    if(is_monitor, 1 / given.suspects, NULL) AS chance,
     reason, source, planned
 FROM due LEFT JOIN given_ratings given USING (judge, item)
 WHERE source = 'judge' OR status IS NOT NULL
