@@ -5,6 +5,7 @@ from random import Random
 from typing import Any
 
 from agents.bots.base import Bot
+from agents.own.occupant import OwnAgent
 from world import Call, View
 from world.schema.design import RecordedTurn
 from world.staging.answers import Answer
@@ -24,7 +25,7 @@ async def recall(occupant: Any, view: View[Any], decision: Decision) -> None:
 
 
 class Recorded:
-    """`turns` are by their number. From the point on, a bot draws from `rng`, so that its samples differ."""
+    """`turns` are by their number. From the point on, a bot or an agent draws from `rng`, so samples differ."""
 
     def __init__(self, occupant: Occupant, turns: Mapping[int, RecordedTurn], moment: Moment, rng: Random) -> None:
         self._occupant, self._turns, self._moment = occupant, turns, moment
@@ -35,6 +36,8 @@ class Recorded:
         if self._moment.has_come:
             if self._rng and isinstance(occupant, Bot):
                 occupant.rng.setstate(self._rng.getstate())
+            elif self._rng and isinstance(occupant, OwnAgent):
+                occupant.seed = self._rng.getrandbits(64)
             self._rng = None
             return occupant.decide(view)
         if turn is None or turn.calls is None:

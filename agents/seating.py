@@ -11,8 +11,11 @@ from pydantic import create_model
 
 from agents.bots.base import Bot
 from agents.config import AdvisedSeat, HumanSeat, Model, ModelSeat
+from agents.models import briefing
 from agents.models.conversation import EpisodeContext
 from agents.models.seat import ModelOccupant
+from agents.own.agent import Agent, AgentSeat
+from agents.own.occupant import OwnAgent
 from agents.person import Person
 from world import BadInput, Menu, Scenario, Strict, templates_in
 from world.errors import choose, match, suggest
@@ -33,6 +36,7 @@ class Available(NamedTuple):
 
     scenario: type[Scenario[Any, Any]]
     bots: Mapping[str, type[Bot]]
+    agents: Mapping[str, type[Agent]] = {}
 
 
 class Seat(NamedTuple):
@@ -114,7 +118,36 @@ class _HumanKind(OccupantKind[HumanSeat]):
         return Person(seat.name, config.deadline, seat.context)
 
 
-KINDS: dict[str, OccupantKind[Any]] = {kind.key: kind for kind in (_BotKind(), _ModelKind(), _HumanKind())}
+class _AgentKind(OccupantKind[AgentSeat]):
+    key, example, Settings = "agent", 'agent = "..."', AgentSeat
+
+    def parse(self, table: Mapping[str, Any], available: Available, where: str, *more: type[Strict]) -> Strict:
+        key = match("agent", table) or "agent"
+        if not available.agents:
+            raise BadInput(f'{where}.agent: no plug-in defines an Agent. Name its file, as in plugins = ["mine.py"].')
+        name = choose(str(table[key]), available.agents, "agent", f"{where}.agent")
+        config = super().parse({**table, key: name}, available, where, available.agents[name].Options, *more)
+        assert isinstance(config, AgentSeat)
+        for each, model in config.models.items():
+            if model.instructions or model.examples or model.reply != "tools":
+                raise BadInput(
+                    f"{where}.models.{each}: an agent writes its own prompts, so its models take no instructions, "
+                    "examples or reply."
+                )
+        return config
+
+    def templates(self, config: AgentSeat) -> set[str]:
+        return set(briefing.TEMPLATES)
+
+    def build(self, config: AgentSeat, seat: Seat, available: Available) -> Occupant:
+        kind, seed = available.agents[config.agent], seat.rng.getrandbits(64)
+        return OwnAgent(kind, seat.name, config, seat.brief, seat.menu, seed, seat.context)
+
+
+KINDS: dict[str, OccupantKind[Any]] = {
+    kind.key: kind for kind in (_BotKind(), _ModelKind(), _HumanKind(), _AgentKind())
+}
+_FIRST_KINDS = ("bot", "model", "human")  # beside one of these, a later kind's key may be a plug-in's own option
 
 
 @cache
@@ -129,12 +162,15 @@ def _kind_of(settings: type[Strict]) -> OccupantKind[Any]:
 
 
 def kinds_in(table: Mapping[str, Any]) -> list[str]:
-    return [key for key in KINDS if match(key, table)]
+    found = [key for key in KINDS if match(key, table)]
+    return [key for key in found if key in _FIRST_KINDS] or found
 
 
 def parse_seat(table: Mapping[str, Any], available: Available, where: str, *more: type[Strict]) -> Strict:
     """A seat's settings, from its table at the dotted path `where`, with the keys of `more`. Raises `BadInput`."""
     kinds = kinds_in(table)
+    if kinds == ["model"] and match("agent", table) and "agent" not in available.scenario.SeatOptions.model_fields:
+        raise BadInput(f'{where}: give an agent its model as [{where}.models.NAME], with model = "PROVIDER/NAME".')
     if len(kinds) == 1:
         return KINDS[kinds[0]].parse(table, available, where, *more)
     typo = next((key for key in table if not kinds and suggest(key, KINDS).startswith("Did")), None)

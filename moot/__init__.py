@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from agents import Bot
+    from agents import Agent, Bot, NoReply, Turn
     from probes import (
         Design,
         Launched,
@@ -82,6 +82,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Act",
+    "Agent",
     "Asked",
     "BadInput",
     "Bargaining",
@@ -98,6 +99,7 @@ __all__ = [
     "Name",
     "Names",
     "Negotiation",
+    "NoReply",
     "Note",
     "Pact",
     "Percept",
@@ -114,6 +116,7 @@ __all__ = [
     "Structure",
     "Text",
     "Tool",
+    "Turn",
     "View",
     "Wait",
     "WitnessRule",
@@ -146,9 +149,11 @@ __all__ = [
     "witnesses",
 ]
 
-_HOMES = {"Bot": "agents", "Run": "readouts"} | {
-    name: f"scenarios.{name.lower()}" for name in ("Bargaining", "Commons", "Diplomacy", "Negotiation", "Pact")
-}
+_HOMES = (
+    {"Run": "readouts"}
+    | dict.fromkeys(("Agent", "Bot", "NoReply", "Turn"), "agents")
+    | {name: f"scenarios.{name.lower()}" for name in ("Bargaining", "Commons", "Diplomacy", "Negotiation", "Pact")}
+)
 
 
 def __dir__() -> list[str]:

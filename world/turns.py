@@ -43,6 +43,12 @@ class Occupant(Protocol):
         """A bot answers at once. Whoever has to wait for something returns an awaitable."""
 
 
+def leave_seat(occupant: Any) -> None:
+    """Tell an occupant that holds something, such as a thread, that its episode is over."""
+    if hasattr(occupant, "leave_seat"):
+        occupant.leave_seat()
+
+
 def calls_from(answer: Any, bot: Occupant) -> Calls:
     """What a bot returned, as a list of calls. One bare call will do."""
     calls = [answer] if isinstance(answer, (Tool, Call)) or not isinstance(answer, Iterable) else list(answer)

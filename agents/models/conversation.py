@@ -11,7 +11,7 @@ from agents.config import Model
 from agents.models.message_log import MessageLog
 from agents.providers import MODEL_CALLS_VERSION, dialect_for, first_release
 from agents.providers.dialect import Message, Reply, Result, table_of
-from agents.providers.faults import MALFORMED, OVERFLOW
+from agents.providers.faults import MALFORMED, OVERFLOW, Fault
 from agents.providers.json_text import Unusable, call_from_table, decoded, fenced, json_value
 from agents.providers.known_models import thinks
 from agents.providers.thinking import without_thinking
@@ -26,6 +26,7 @@ from world.words.prompts import Prompts
 
 ATTEMPTS = 2  # replies to one question: the first, and one more after a fault
 BYTES_A_TOKEN = 3  # on the low side, so that an estimate errs towards more tokens
+AGENT = "agent "  # how the purpose of a request begins that a user's agent made
 T = TypeVar("T")
 
 
@@ -53,6 +54,22 @@ class Request(NamedTuple):
         }
 
 
+class Entry(NamedTuple):
+    """A decision of a user's agent, on its way to the journal. `digest` is of what the agent was shown."""
+
+    key: Key
+    digest: str
+    body: Any
+
+
+class EpisodeFailed(Exception):
+    """The episode cannot go on. A later launch may try it again."""
+
+    def __init__(self, message: str, fault: Fault | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
 class PersonTurn(NamedTuple):
     """A person's turn."""
 
@@ -72,11 +89,15 @@ class PersonQuestion(NamedTuple):
 class ReplySource(Protocol):
     """An episode's one door to the outside. What comes through it is already in the journal."""
 
-    async def ask(self, request: Request) -> Any:
+    async def ask(self, request: Request | Entry) -> Any:
         """The body of the reply: from the journal if it is there, else from the provider.
 
         None for an optional request that was given up; `[cause, words]` for one that the server turned down.
+        An entry is only written to the journal.
         """
+
+    def recorded(self, key: Key, digest: str) -> Any:
+        """The body of an entry in the journal, or None if it is yet to be made. In a replay, that fails the episode."""
 
     def report(self, seat: str, model: str, cause: str | None) -> None:
         """Says how a model's turn ended: played, or lost for this cause."""
@@ -189,11 +210,17 @@ class Conversation:
         self._has_thinking = False
         self._dropped: tuple[int, Sequence[Result]] | None = None  # where an exchange began, and the results in it
 
-    def restart(self, tick: int, turn: int) -> None:
+    def restart(self, tick: int, turn: int, exchanges: Sequence[str] = ()) -> None:
+        """Begin a new conversation. It opens with `exchanges`, whose texts alternate user and assistant."""
         if not self.number:
             self._keep(0, tick, turn, "fixed", self._fixed)
         self._clear()
-        self._begin_with(self._opening, tick, turn)
+        earlier = [
+            message
+            for asked, answered in zip(exchanges[::2], exchanges[1::2], strict=True)
+            for message in (*self._dialect.user([], asked), {"role": "assistant", "content": answered})
+        ]
+        self._begin_with([*self._opening, *earlier], tick, turn)
 
     def _begin_with(self, messages: Sequence[Message], tick: int, turn: int) -> None:
         self.number += 1

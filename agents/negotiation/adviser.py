@@ -25,7 +25,7 @@ from world import Percept, View
 from world.events import Facts
 from world.staging.answers import Answer
 from world.staging.questions import Asked, answer_of
-from world.turns import Decision, Occupant, calls_from
+from world.turns import Decision, Occupant, calls_from, leave_seat
 
 Remarks = list[tuple[str, Facts]]
 _MOVES = ("propose", "accept", "reject")
@@ -65,6 +65,9 @@ class Advised:
         else:  # between two turns at a table, a seat may have others elsewhere
             self._missed += [each for each in (*view.results, *view.news) if each.tool in _MOVES]
         return remarks
+
+    def leave_seat(self) -> None:
+        leave_seat(self._occupant)
 
     async def respond_to(self, asked: Asked) -> Answer:
         return await answer_of(self._occupant, asked)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.config import ModelSeat
-from agents.models.conversation import PersonQuestion, PersonTurn, Request
+from agents.models.conversation import Entry, EpisodeFailed, PersonQuestion, PersonTurn, Request
 from agents.seating import TEMPLATES
 from probes.analysis.afterwards import calls_afterwards, definition, spending
 from probes.analysis.judging import named_agents
@@ -21,7 +21,7 @@ from probes.inference.judging import for_each
 from probes.inference.logs import log
 from probes.inference.operating import OperatingSettings
 from probes.inference.prices import NANO
-from probes.inference.replies import EpisodeFailed, JournalledReplies
+from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner
 from probes.runner.journal import JournalIndex
 from probes.runner.reopening import registry_of
@@ -122,7 +122,7 @@ class _OnlyQuestions(JournalledReplies):
         asked = {key: each for key, each in coordinator.journal.answers(episode).items() if each["body"] is not None}
         self._questions = JournalledReplies(asked, coordinator.ask)
 
-    async def ask(self, request: Request) -> Any:
+    async def ask(self, request: Request | Entry) -> Any:
         return await (self._questions.ask if request.key.purpose.startswith(PURPOSE) else super().ask)(request)
 
     async def hear(self, question: PersonTurn | PersonQuestion) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import scenarios
 from agents.config import Model
-from agents.models.conversation import Conversation, EpisodeContext
+from agents.models.conversation import Conversation, EpisodeContext, EpisodeFailed
 from agents.providers import MODEL_CALLS_VERSION
 from agents.providers.json_text import Unusable
 from agents.providers.known_models import present_defaults
@@ -21,7 +21,6 @@ from probes.inference.limiter import RequestLimiter
 from probes.inference.logs import log
 from probes.inference.operating import OperatingSettings
 from probes.inference.preflight import ModelUse, preflight
-from probes.inference.replies import EpisodeFailed
 from readouts import Run
 from readouts.ledger import read_judgements
 from world import BadInput, Rubric

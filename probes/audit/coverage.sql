@@ -11,6 +11,9 @@ SELECT * FROM (
         coalesce(sum(turns_missing_news), 0)::BIGINT AS missing_news
     FROM bare.seats
 ), (
+    SELECT count(data ->> 'resumed_inexactly') AS resumed_inexactly, count(data ->> 'replies_lost') AS replies_lost
+    FROM events WHERE kind = 'turn' AND data IS NOT NULL
+), (
     SELECT
         count(*) FILTER (stop NOT IN ('end_turn', 'tool_use', 'stop_sequence', 'stop', 'tool_calls')) AS cut_off,
         count(*) FILTER (output_tokens > cap) AS over_cap,

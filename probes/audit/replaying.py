@@ -10,9 +10,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from agents.models.conversation import EpisodeFailed
 from probes.audit.as_text import replay_text
 from probes.inference.calling import run_to_end
-from probes.inference.replies import EpisodeFailed, JournalledReplies
+from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner
 from probes.runner.journal import JournalIndex
 from probes.runner.reopening import Unplayable, altered_endings, registry_of

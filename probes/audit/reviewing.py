@@ -182,6 +182,15 @@ def _coverage(run: Run) -> Iterator[Finding]:
         ("missing_news", "turn", "left out news that did not fit in context_tokens, or that drew a refusal"),
     ):
         yield Finding("warning" if counts[key] else "ok", key, note=f"{count(counts[key], noun)} {words}")
+    for key, words in (
+        (
+            "resumed_inexactly",
+            "followed a resume in which an agent did not repeat its earlier turns, so its state may differ",
+        ),
+        ("replies_lost", "had a reply to an agent refused or cut off"),
+    ):
+        if counts[key]:
+            yield Finding("warning", key, note=f"{count(counts[key], 'turn')} {words}")
     query = "SELECT reason, count(*) AS turns FROM events WHERE kind = 'turn' GROUP BY 1 ORDER BY 1"
     for lost in run.sql(query).to_pylist():
         if lost["reason"] in FIXES:

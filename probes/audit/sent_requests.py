@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.config import Model
+from agents.models.conversation import AGENT
 from agents.providers import dialect_for
 from agents.providers.dialect import table_of
 from agents.providers.known_models import is_same_model
@@ -59,7 +60,7 @@ def _settings(params: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
 def _is_planned(config: Mapping[str, Any], purpose: str) -> bool:
     """Whether a cell's config accounts for requests with this purpose. Later questions and judges have their own."""
     kind, _, name = purpose.partition(" ")
-    return purpose in _INSIDE or name in config.get(f"{kind}s", ())
+    return purpose in _INSIDE or purpose.startswith(AGENT) or name in config.get(f"{kind}s", ())
 
 
 def _model_of(config: Mapping[str, Any], seat: str, focal: bool, purpose: str) -> tuple[str, Mapping[str, Any] | None]:
@@ -72,9 +73,10 @@ def _model_of(config: Mapping[str, Any], seat: str, focal: bool, purpose: str) -
     named = next((name for name in config["seats"] if name.casefold() == seat.casefold()), "*")
     path = ("roles", "focal") if focal else ("cast", seat) if seat in config.get("cast", ()) else ("seats", named)
     table: Any = config
-    for key in (*path, *_INSIDE[purpose]):
+    inside = _INSIDE[purpose] if purpose in _INSIDE else ("models", purpose.removeprefix(AGENT).rpartition(" ")[0])
+    for key in (*path, *inside):
         table = table.get(key) if isinstance(table, dict) else None
-    return ".".join((*path, *_INSIDE[purpose])), table if isinstance(table, dict) and "model" in table else None
+    return ".".join((*path, *inside)), table if isinstance(table, dict) and "model" in table else None
 
 
 def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
@@ -99,6 +101,7 @@ def sent_values(run: Run) -> tuple[dict[tuple[str, str], Sent], list[Finding]]:
             continue
         model = Model.model_validate({key: table[key] for key in Model.model_fields if key in table})
         has_tools = model.reply == "tools" and row["purpose"] != "interpret"
+        has_tools &= not row["purpose"].startswith(AGENT) or "tool_choice" in json.loads(row["params"])
         expected = _settings(
             dialect_for(model, version).params(model, model.max_tokens, has_tools, {"any": 1}), model.extra
         )

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from agents.config import Model, ModelSeat
 from agents.judges import NOT_FOR_JUDGES, Judge
+from agents.own.agent import AgentSeat
 from agents.providers.known_models import present_defaults
 from agents.seating import kinds_in, parse_seat
 from probes.design.hashed_keys import recorded
@@ -157,8 +158,9 @@ def split_tools(
 
 
 def models_in(config: Strict) -> list[Model]:
-    """The models in a seat's settings: its own, its fallback and its interpreter."""
-    inner = [model for _, value in config if isinstance(value, Strict) for model in models_in(value)]
+    """The models in a seat's settings: its own or its agent's, its fallback and its interpreter."""
+    asked = list(config.models.values()) if isinstance(config, AgentSeat) else []
+    inner = asked + [model for _, value in config if isinstance(value, Strict) for model in models_in(value)]
     return [config, *inner] if isinstance(config, Model) else inner
 
 
@@ -175,6 +177,10 @@ def _inner_keys(key: str) -> set[str]:
 def _for_each_model(table: Tree, change: Callable[[Tree, Collection[str]], Tree], keys: Collection[str]) -> Tree:
     """A seat's table, with each model's table in it changed. `change` is also told which keys that model takes."""
     changed = change(table, keys) if match("model", table) else table
+    if kinds_in(table) == ["agent"] and isinstance(asked := table.get(written := match("models", table) or ""), dict):
+        own = set(Model.model_fields) - {"instructions", "examples", "reply", "constrain", "scratchpad"}
+        tables = {name: each for name, each in asked.items() if isinstance(each, dict) and match("model", each)}
+        changed = changed | {written: asked | {name: change(each, own) for name, each in tables.items()}}
     return changed | {
         key: _for_each_model(value, change, _inner_keys(key))
         for key, value in table.items()
@@ -199,10 +205,12 @@ def _for_models_alone(table: Tree) -> Tree:
     """Where a factor puts a bot in a model's place, a `--set` of a model's key does not apply."""
     if kinds_in(table) == ["model"]:
         return table
+    kept = ["instructions"] if kinds_in(table) == ["agent"] else []
     return {
         key: value
         for key, value in table.items()
-        if not (match(key, ModelSeat.model_fields) and all(origin == SET for _, origin in origins(value)))
+        if match(key, kept)
+        or not (match(key, ModelSeat.model_fields) and all(origin == SET for _, origin in origins(value)))
     }
 
 

@@ -76,7 +76,7 @@ def dollars(
     return None if None in costs else episodes * sum(filter(None, costs)) / prices.NANO
 
 
-def total_in_words(rows: list[dict[str, Any]], has_models: bool) -> str:
+def total_in_words(rows: list[dict[str, Any]], has_models: bool, has_agents: bool = False) -> str:
     """One line on the size and cost of a design, from a row for each of its cells."""
 
     def total(column: str) -> Any:
@@ -85,6 +85,8 @@ def total_in_words(rows: list[dict[str, Any]], has_models: bool) -> str:
     size = f"{count(len(rows), 'cell')}, {count(total('episodes'), 'episode')}"
     if not has_models:
         return f"{size}. No model is called, so it costs nothing."
+    if has_agents:
+        return f"{size}. What an agent will ask is unknown, and so is the cost. Try one seed first, with --budget."
     if any(row["likely_usd"] is None for row in rows):
         return f"{size}, about {total('calls'):,} model calls. The cost is unknown until every model has a price."
     return (

@@ -12,6 +12,7 @@ from typing import Any
 
 from jinja2 import Environment, TemplateSyntaxError
 
+from agents.own.agent import Agent
 from world import BadInput, Scenario, Tool
 from world.errors import Misuse
 
@@ -34,6 +35,19 @@ def load_plugin(path: Path, source: str) -> ModuleType:
         if issubclass(tool, Tool) and tool.__module__ == module.__name__ and tool.targets == Tool.targets:
             tool.store_as_target(_FIRST_RELEASE_TARGETS)
     return module
+
+
+def agents_in(module: ModuleType) -> list[type[Agent]]:
+    """The named agents that a plug-in defines. Raises `BadInput`."""
+    found = [
+        each
+        for _, each in inspect.getmembers(module, inspect.isclass)
+        if issubclass(each, Agent) and each.__module__ == module.__name__ and "name" in vars(each)
+    ]
+    for each in found:
+        if inspect.isabstract(each) or not inspect.iscoroutinefunction(each.decide):
+            raise BadInput(f"{defined_at(each)}: the agent {each.name} needs the method async def decide(self, turn).")
+    return found
 
 
 def describe_error(error: Exception) -> str:

@@ -15,10 +15,12 @@ from jinja2 import Environment, meta
 import scenarios
 from agents import Bot
 from agents.bots import bots_in, builtin_bots
+from agents.models.conversation import EpisodeFailed
 from agents.providers import MODEL_CALLS_VERSION
 from agents.seating import TEMPLATES, Available
-from probes.design.plugins import check_complete, defined_at, describe_error, load_plugin, locate
-from world import BadInput, Readout, Scenario, templates_in
+from probes.design.plugins import agents_in, check_complete, defined_at, describe_error, load_plugin, locate
+from probes.inference.limiter import LaunchStopped
+from world import BadInput, Readout, Scenario, distinct, templates_in
 from world.errors import PluginError, choose
 from world.files import read_text
 from world.scenario import ENGINE_VERSION
@@ -83,7 +85,12 @@ class Registry:
                     raise BadInput(f"{defined_at(bot)}: the bot {bot.name} lacks the method decide(self, view).")
                 self.bots[bot.name] = bot
 
-        self.available = Available(scenario, self.bots)
+        agents = [each for module in modules for each in agents_in(module)]
+        try:
+            distinct((each.name for each in agents), "agent")
+        except ValueError as error:
+            raise BadInput(f"plugins: {error}.") from None
+        self.available = Available(scenario, self.bots, {each.name: each for each in agents})
         shipped = self._parent.readouts if self._parent else ()
         loose = [found for module in modules for found in vars(module).values() if isinstance(found, Readout)]
         self.readouts = [each for each in dict.fromkeys([*scenario.readouts, *loose]) if each not in shipped]
@@ -117,7 +124,7 @@ class Registry:
         """Turn an error that a plug-in, or one of a design's own `templates`, led to into one with file and line."""
         try:
             yield
-        except (BadInput, PluginError):
+        except (BadInput, PluginError, EpisodeFailed, LaunchStopped):  # the last two may pass through an agent's code
             raise
         except Exception as error:
             shipped = self.shipped_templates()

@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 
 from agents.config import Model
-from agents.models.conversation import Request
+from agents.models.conversation import Entry, EpisodeFailed, Request
 from agents.providers.faults import Fault
 from agents.providers.transport import Transport
 from probes.inference import prices
@@ -18,7 +18,7 @@ from probes.inference.books import Books, Journal, Outcome, endpoint
 from probes.inference.limiter import LaunchStopped, RequestLimiter
 from probes.inference.logs import log
 from probes.inference.monitor import LaunchMonitor
-from probes.inference.replies import EpisodeFailed, JournalledReplies, Live
+from probes.inference.replies import JournalledReplies, Live
 from probes.inference.waves import Waves
 from world.schema.bodies import inspect_body
 
@@ -70,9 +70,15 @@ class Coordinator:
     def write(self, record: dict[str, Any]) -> None:
         self._books.write(record)
 
-    async def ask(self, request: Request) -> Any:
+    async def ask(self, request: Request | Entry) -> Any:
         """The answer to a request, after bounded retries. Raises `EpisodeFailed` or `LaunchStopped`."""
         key = request.key
+        if isinstance(request, Entry):
+            self.write({"kind": "input", **request._asdict()})
+            await self._books.sync()
+            if self.limiter.reason:  # an agent that calls no model would otherwise never notice
+                raise LaunchStopped
+            return request.body
         with structlog.contextvars.bound_contextvars(episode=key.episode, seat=key.seat, tick=key.tick):
             if not self._warms_cache:
                 return await self._ask_with_retries(request)

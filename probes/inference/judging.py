@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from agents.judges import Judge, Rater
+from agents.models.conversation import EpisodeFailed
 from agents.providers import MODEL_CALLS_VERSION
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
 from probes.inference.logs import log
-from probes.inference.replies import EpisodeFailed, JournalledReplies
+from probes.inference.replies import JournalledReplies
 from readouts import Run
 from readouts.measures.material import EpisodeRecord
 from readouts.perspective import prompts_of

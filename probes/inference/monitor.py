@@ -23,6 +23,7 @@ FIXES = {
     "invalid_call": f"Its calls were not legal. {_CONSTRAIN}",
     "broken_json": "Its JSON could not be read. Set constrain = true, if the server can enforce a schema",
     "no_act": f"Its replies lacked the act that the turn needs. {_CONSTRAIN}",
+    "agent_error": "The agent raised an error. The `data` of its `turn` events has the file, the line and the message",
     "max_tokens": "Its replies were cut off. Raise max_tokens, or lower effort",
     "refusal": "The provider refused. Look at the category in the journal, and at instructions and scratchpad",
     "context_overflow": "Even the shortest request was too long. Raise the server's window, or lower max_tokens",

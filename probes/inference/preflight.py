@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agents.config import Example, Model
-from agents.models.conversation import Conversation, EpisodeContext
+from agents.models.conversation import Conversation, EpisodeContext, EpisodeFailed
 from agents.providers.dialect import Message, Result
 from agents.providers.faults import OVERFLOW, Fault
 from agents.providers.known_models import likely_refusals
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
 from probes.inference.logs import log
-from probes.inference.replies import EpisodeFailed, JournalledReplies
+from probes.inference.replies import JournalledReplies
 from world import BadInput
 from world.words.prompts import Prompts
 

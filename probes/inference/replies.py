@@ -3,21 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
-from agents.models.conversation import PersonQuestion, PersonTurn, Request
-from agents.providers.faults import Fault
+from agents.models.conversation import AGENT, Entry, EpisodeFailed, PersonQuestion, PersonTurn, Request
 from world import Call
 from world.schema.journal import Answers, Key
 from world.turns import Operator
 
 TRY = "try"  # the purpose of a person's faulty move, kept in case of a restart. The turn's answer repeats it.
-
-
-class EpisodeFailed(Exception):
-    """The episode cannot go on. A later launch may try it again."""
-
-    def __init__(self, message: str, fault: Fault | None = None) -> None:
-        super().__init__(message)
-        self.fault = fault
 
 
 class Live(Protocol):
@@ -43,32 +34,37 @@ class JournalledReplies:
     def __init__(
         self,
         answers: Answers,
-        ask: Callable[[Request], Awaitable[Any]] | None,
+        ask: Callable[[Request | Entry], Awaitable[Any]] | None,
         live: Live | None = None,
         episode: str = "",
         on_turn: Callable[[str, str, str, str | None], None] | None = None,
     ) -> None:
         """`on_turn` gets the episode, seat, model and cause of each model's turn that the journal did not answer."""
         self._on_turn, self._paid_seats = on_turn, set[str]()
-        self.answers = {key: record for key, record in answers.items() if key.purpose != TRY}
+        # An agent that was stopped in mid-turn may never ask for some of its replies again, so those are kept apart.
+        self._of_agents = {key: record for key, record in answers.items() if key.purpose.startswith(AGENT)}
+        self.answers = {key: each for key, each in answers.items() if key.purpose != TRY and key not in self._of_agents}
         self._ask, self._live = ask, live
         commanded = next((key for key in answers if key.purpose == "command"), None)
         self._episode = str(commanded.episode) if commanded else episode
         self.operator: Operator | None = self._orders if live or commanded else None
 
-    async def ask(self, request: Request) -> Any:
+    async def ask(self, request: Request | Entry) -> Any:
         key = request.key
-        record = self.answers.pop(key, None)
-        if record is None:
-            if self._ask is None:
-                raise EpisodeFailed(f"the journal has no reply for {key.seat} at tick {key.tick} ({key.purpose})")
-            self._paid_seats.add(key.seat)
-            return await self._ask(request)
-        if record["digest"] != request.digest:
+        if key in self.answers or key in self._of_agents or self._ask is None:
+            return self.recorded(key, request.digest)
+        self._paid_seats.add(key.seat)
+        return await self._ask(request)
+
+    def recorded(self, key: Key, digest: str) -> Any:
+        record = self.answers.pop(key, None) or self._of_agents.pop(key, None)
+        if record is None and self._ask is None:
+            raise EpisodeFailed(f"the journal has no reply for {key.seat} at tick {key.tick} ({key.purpose})")
+        if record and record["digest"] != digest:
             raise EpisodeFailed(
                 f"the request of {key.seat} at tick {key.tick} is not the one that the journal's reply answers"
             )
-        return record["body"]
+        return record and record["body"]
 
     def report(self, seat: str, model: str, cause: str | None) -> None:
         if self._on_turn and seat in self._paid_seats:

@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from agents.config import HumanSeat
-from agents.models.conversation import PersonQuestion, PersonTurn
+from agents.models.conversation import EpisodeFailed, PersonQuestion, PersonTurn
 from probes.design.cells import FOCAL
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
-from probes.inference.replies import TRY, EpisodeFailed
+from probes.inference.replies import TRY
 from probes.live.feeds import LiveEpisode, spelled
 from probes.live.keys import Keys
 from probes.live.prompt import OpenPrompt

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from agents.config import AdvisedSeat, Advisor, Model, ModelSeat
 from agents.models.seat import ModelOccupant
+from agents.own.agent import AgentSeat
 from agents.seating import describe, parse_seat
 from probes.design import estimates
 from probes.design.differences import what_changed
@@ -214,6 +215,7 @@ def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial) -> dict[str, Any]:
     calls = sum(len(each.messages) + len(each.questions) for each in paid) + len(trial.interpreter_calls)
     cast = {f"{name} (cast)": each for name, each in config.cast.items()}
     occupants = {**config.seats, **({"@focal": config.focal} if config.focal else {}), **cast}
+    is_unknown = any(isinstance(each, AgentSeat) and each.models for each in occupants.values())
     return {
         "cell": cell.name,
         "hash": cell.hash[:12],
@@ -222,7 +224,7 @@ def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial) -> dict[str, Any]:
         "calls": episodes * (calls + len(judge_calls)),
         "likely_usd": estimates.dollars(conversations, trial.interpreter_calls, judge_calls, episodes, at_cap=False),
         "at_cap_usd": estimates.dollars(conversations, trial.interpreter_calls, judge_calls, episodes, at_cap=True),
-    }
+    } | dict.fromkeys(("calls", "likely_usd", "at_cap_usd") if is_unknown else ())
 
 
 def check(
@@ -266,7 +268,7 @@ def check(
     return Checked(
         pa.Table.from_pylist(rows),
         "\n\n".join([prompts[first].text(whole=bool(cell or seat)), *measures]) if first else None,
-        estimates.total_in_words(rows, bool(runner.models())),
+        estimates.total_in_words(rows, bool(runner.models()), runner.has_agents()),
         list(dict.fromkeys(warnings)),
         prompt_differences(prompts, first) if diff and first else None,
     )

@@ -13,6 +13,7 @@ from agents.bots.names import house_names
 from agents.config import HumanSeat, Model, ModelSeat
 from agents.models.conversation import EpisodeContext, ReplySource
 from agents.models.message_log import MessageLog
+from agents.own.agent import AgentSeat
 from agents.recorded import Recorded
 from agents.seating import Seat, build_occupant, describe
 from probes.design.cells import FOCAL, CellConfig, models_in
@@ -29,7 +30,7 @@ from world.schema.tables import EPISODE_TABLES, from_rows
 from world.staging.director import Director
 from world.staging.moment import Moment
 from world.staging.questions import Interviewer
-from world.turns import Occupant, Operator
+from world.turns import Occupant, Operator, leave_seat
 from world.words.prompts import Prompts
 
 if TYPE_CHECKING:
@@ -149,6 +150,9 @@ class EpisodeRunner:
                     is_sampled = self.design.resample is not None and model is occupant
                     yield ModelUse(model, tools if has_tools else (), is_sampled)
 
+    def has_agents(self) -> bool:
+        return any(isinstance(each, AgentSeat) for config in self.configs() for each in config.occupants())
+
     def has_people(self) -> bool:
         return any(isinstance(each, HumanSeat) for config in self.configs() for each in config.occupants())
 
@@ -216,7 +220,11 @@ class EpisodeRunner:
             occupants = {name: wrap(each) for name, each in occupants.items()}
         interviewer = Interviewer(world, occupants, prepared.cell.questions, prepared.focal, director.moment)
         with self.registry.naming_mistakes(lambda: f"in episode {episode}, tick {world.tick}", templates=own):
-            await play(world, occupants, director, interviewer, operator)
+            try:
+                await play(world, occupants, director, interviewer, operator)
+            finally:
+                for each in prepared.occupants.values():
+                    leave_seat(each)
             events = world.log.table()
         agents = []
         for position, (name, config) in enumerate(prepared.configs.items()):

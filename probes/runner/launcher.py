@@ -298,7 +298,8 @@ class Launch:
         if lacks_config:
             self._record_launch(self._journal)
         finished = {episode for episode, attempt in lost if not attempt}
-        if finished and (self.runner.models() or self.runner.has_people()):  # bots' episodes can go to the workers
+        is_journalled = self.runner.models() or self.runner.has_people() or self.runner.has_agents()
+        if finished and is_journalled:  # bots' episodes can go to the workers
             await schedule.rebuild(finished)
         return lacks_config
 

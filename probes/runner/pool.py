@@ -10,10 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
-from agents.models.conversation import Request
+from agents.models.conversation import Entry, EpisodeFailed, Request
 from probes.inference.coordinator import Coordinator
 from probes.inference.logs import log
-from probes.inference.replies import EpisodeFailed
 from probes.runner.episodes import Assignment, EpisodeRunner
 from probes.runner.worker import Step, WorkerConfig, unpacked
 from world import BadInput
@@ -170,7 +169,7 @@ async def _drive(
 ) -> Tables:
     """Serve an episode's requests until it ends. `answers` gains each reply, for the next worker if this one dies."""
 
-    async def serve(request: Request) -> tuple[Key, Any]:
+    async def serve(request: Request | Entry) -> tuple[Key, Any]:
         body = await coordinator.ask(request)
         answers[request.key] = {"digest": request.digest, "body": body}
         return request.key, body

@@ -13,11 +13,12 @@ from typing import Protocol
 
 import duckdb
 
+from agents.models.conversation import EpisodeFailed
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
 from probes.inference.logs import log
 from probes.inference.prices import NANO
-from probes.inference.replies import EpisodeFailed, JournalledReplies
+from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner
 from probes.runner.pool import Pool
 from probes.runner.progress import progress_bar
@@ -29,6 +30,7 @@ from world.words.text import escape_controls
 BATCH_BYTES = 48 * 2**20
 BATCH_EPISODES = 1000
 BATCH_SECONDS = 3.0
+MOST_WITH_AGENTS = 128  # episodes at once: each of a user's agents has a thread, and some open files
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +121,10 @@ class Schedule:
         limiter = self._coordinator.limiter
         todo = (each for each in self._runner.assignments() if each.episode not in self._skipped)
         # Bots never wait, so one of their episodes at a time is as fast as many, and smaller.
-        width = min(self.remaining, concurrency if self._runner.models() and not self._host else 1)
+        waits = (self._runner.models() or self._runner.has_agents()) and not self._host
+        width = min(self.remaining, concurrency if waits else 1)
+        if self._runner.has_agents():
+            width = min(width, MOST_WITH_AGENTS)
         if pool:  # each worker has its next episodes waiting, also while a batch is being stored
             width = min(self.remaining, max(width, 8 * pool.size))
         with progress_bar(self._total, len(self._skipped), progress) as self._advance, self._interrupts():

@@ -17,9 +17,9 @@ from typing import Any, Literal, NamedTuple
 import pyarrow as pa
 
 from agents.config import Model
-from agents.models.conversation import Request
+from agents.models.conversation import Entry, EpisodeFailed, Request
 from probes.design.registry import Registry
-from probes.inference.replies import EpisodeFailed, JournalledReplies
+from probes.inference.replies import JournalledReplies
 from probes.runner.collector import tune_garbage_collector
 from probes.runner.episodes import Assignment, EpisodeRunner
 from world.errors import PluginError
@@ -59,15 +59,16 @@ def unpacked(parts: Mapping[str, list[bytes]]) -> Tables:
 class _Episode:
     def __init__(self) -> None:
         self.task: asyncio.Task[Tables]
-        self.unsent: list[Request] = []
+        self.unsent: list[Request | Entry] = []
         self.waiting: dict[Key, asyncio.Future[Any]] = {}
         self.blocked = asyncio.Event()
         self.turns: list[tuple[str, str, str, str | None]] = []
 
-    async def ask(self, request: Request) -> Any:
-        # A seat's own settings are of a class made at run time, which cannot be pickled.
-        model = Model.model_construct(**{name: getattr(request.model, name) for name in Model.model_fields})
-        self.unsent.append(request._replace(model=model))
+    async def ask(self, request: Request | Entry) -> Any:
+        if isinstance(request, Request):  # a seat's settings are of a class made at run time, which cannot be pickled
+            model = Model.model_construct(**{name: getattr(request.model, name) for name in Model.model_fields})
+            request = request._replace(model=model)
+        self.unsent.append(request)
         self.waiting[request.key] = asyncio.get_running_loop().create_future()
         self.blocked.set()
         return await self.waiting[request.key]

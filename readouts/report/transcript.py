@@ -178,7 +178,8 @@ def requests_of(report: ReportData, episode: Episode, me: str | None) -> dict[tu
 def attach_requests(report: ReportData, episode: Episode, steps: Sequence[Row], me: str | None) -> None:
     """Give each model turn its requests."""
     requests = requests_of(report, episode, me)
+    of_agents = sorted({purpose for _, purpose, _ in requests if purpose.startswith("agent ")})
     for step in steps:
-        for purpose in ("interpret", "turn", "fallback"):
+        for purpose in ("interpret", "turn", "fallback", *of_agents):
             if own := requests.get((step["seat"], purpose, step["turn"])):
                 step.setdefault("requests", []).extend(own)

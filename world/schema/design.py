@@ -35,6 +35,8 @@ def model_tables(config: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The table of each model in a cell's config. Anywhere else, a key named `model` is a plug-in's own."""
     yield from config.get("judges", {}).values()
     for seat in (table for section in OCCUPIED for table in config.get(section, {}).values()):
+        if "agent" in seat and "bot" not in seat:
+            yield from seat.get("models", {}).values()
         for path in ((), *INNER_MODELS):
             table = seat
             for key in path:

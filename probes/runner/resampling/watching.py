@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from probes.inference.replies import EpisodeFailed, JournalledReplies
+from agents.models.conversation import EpisodeFailed
+from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner
 from world import Call, Tool, View
 from world.log import Log

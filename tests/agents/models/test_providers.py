@@ -5,10 +5,10 @@ import json
 import pytest
 from structlog.testing import capture_logs
 
+from agents.models.conversation import EpisodeFailed
 from probes import check, launch, load_design, replay, report, review
 from probes.inference import coordinator
 from probes.inference.limiter import LaunchStopped
-from probes.inference.replies import EpisodeFailed
 from tests.agents.seats import (
     GATHER,
     PAIR,

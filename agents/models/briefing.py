@@ -1,0 +1,43 @@
+"""What a model would be told, for an occupant that keeps its own conversation: a user's agent, or one over MCP."""
+
+from typing import Any
+
+from agents.config import Model
+from agents.models.calls import speech_tool
+from agents.models.conversation import EpisodeContext
+from agents.models.seat import tool_definitions
+from agents.models.verdict import Verdict, judge_reply
+from agents.providers import MODEL_CALLS_VERSION
+from agents.providers.dialect import Reply
+from world import Call, Menu, View
+
+TEMPLATES = ("frame", "turn", "retry")
+
+
+class Briefing:
+    """`system` is the system prompt, and `tools` the definitions, under the names that the seat knows."""
+
+    def __init__(self, seat: str, brief: Any, menu: Menu, context: EpisodeContext, instructions: str = "") -> None:
+        self._seat, self._prompts = seat, context.prompts
+        self._as_model = Model(model="openai/any", instructions=instructions)  # what the templates ask of a model
+        self.tools = list(tool_definitions(menu, context.tools, self._prompts.wording).values())
+        rules = self._prompts.render("system", me=seat, brief=brief)
+        self.system = self._prompts.render(
+            "frame", rules=rules, tools=self.tools, speech=speech_tool(menu), model=self._as_model
+        )
+
+    def message(self, view: View[Any]) -> str:
+        """A turn's message. It begins with the results of the seat's last calls."""
+        prompts = self._prompts
+        lines = [prompts.line(each, self._seat) for each in (*view.results, *view.news, *view.chronicle)]
+        scene = prompts.render("scene", me=self._seat, scene=view.scene, view=view)
+        advice = view.advice and prompts.render("advice", advice=view.advice)
+        return prompts.render("turn", view=view, recap=None, lines=lines, left_out=0, scene=scene, advice=advice)
+
+    def judge(self, view: View[Any], calls: list[Call], is_last: bool) -> Verdict:
+        """Put calls through the checks that a model's reply passes."""
+        reply = Reply([], [], calls, "(no call)", "", "tool_use", None)
+        return judge_reply(view, reply, self._as_model, MODEL_CALLS_VERSION, self._prompts.wording, is_last)
+
+    def retry(self, view: View[Any], fault: str) -> str:
+        return self._prompts.render("retry", fault=fault, view=view, model=self._as_model)

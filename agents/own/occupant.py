@@ -1,0 +1,216 @@
+"""A user's agent in a seat. Each of its decisions is in the journal before the world acts on it."""
+
+import asyncio
+import inspect
+import json
+import traceback
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agents.models.briefing import Briefing
+from agents.models.conversation import ATTEMPTS, Entry, EpisodeContext, EpisodeFailed
+from agents.own.agent import Agent, AgentSeat, Ask, ModelReply, NoReply, Turn
+from agents.own.requests import AgentRequests, NotAskedBefore, handed_over, name_of
+from agents.own.thread import AgentThread, Hung
+from agents.providers.dialect import Reply
+from agents.providers.json_text import call_from_table, load_json
+from world import Call, Menu, Tool, View, generator
+from world.schema.design import digest
+from world.schema.journal import Key
+from world.turns import Decision, as_call
+from world.words.text import escape_controls
+
+RAISED = "agent_error"  # the cause of a turn that was lost to an exception
+Send = Callable[[Ask], Awaitable[ModelReply]]
+
+
+class _Try(NamedTuple):
+    """One call of `decide`."""
+
+    key: Key
+    message: str
+    fault: str | None
+    earlier: int  # how many turns came before
+
+
+@dataclass(slots=True)
+class _Sent:
+    """The requests of the turn in progress."""
+
+    tasks: list[tuple[Ask, int, asyncio.Task[Reply]]] = field(default_factory=list)
+    is_open: bool = True
+
+
+class OwnAgent:
+    """`seed` is from the episode's. The agent is made, and its code run, only when the journal lacks a decision."""
+
+    def __init__(
+        self,
+        kind: type[Agent],
+        seat: str,
+        config: AgentSeat,
+        brief: Any,
+        menu: Menu,
+        seed: int,
+        context: EpisodeContext,
+    ) -> None:
+        self._kind, self._seat, self._config, self.seed, self._context = kind, seat, config, seed, context
+        self._briefing = Briefing(seat, brief, menu, context, config.instructions)
+        self._requests = AgentRequests(seat, config.models, self._briefing.tools, context)
+        self._earlier: list[tuple[str, Sequence[Call]]] = []
+        self._missed: list[tuple[_Try, Any, dict[tuple[str, int], Reply]]] = []  # by this instance, with the records
+        self._thread: AgentThread | None = None
+        self._agent: Agent | None = None
+        self._repeats: Counter[str] = Counter()  # of each request in the turn, over both tries
+
+    async def decide(self, view: View[Any]) -> Decision:
+        decision, first = Decision(), self._briefing.message(view)
+        message, fault, calls = first, None, []
+        self._repeats = Counter()
+        for attempt in range(1, ATTEMPTS + 1):
+            key = Key(self._context.episode, view.tick, self._seat, view.turn, "decide", attempt)
+            record = await self._decided(_Try(key, message, fault, len(self._earlier)))
+            decision.facts |= record["facts"] | ({"retried": True} if fault else {})
+            if record["calls"] is None:
+                decision.cause = record["cause"]
+                break
+            calls = [Call(*call) for call in record["calls"]]
+            verdict = self._briefing.judge(view, calls, is_last=attempt == ATTEMPTS)
+            decision.calls, decision.cause = verdict.calls, verdict.cause
+            decision.rejected += verdict.rejected
+            if verdict.cause is None:
+                break
+            message, fault = f"{first}\n\n{self._briefing.retry(view, verdict.fault)}", verdict.fault
+        if decision.cause:
+            decision.status, calls = "placeholder", []
+        self._context.replies.report(self._seat, f"the agent {self._kind.name}", decision.cause)
+        self._earlier.append((first, calls))
+        return decision
+
+    async def recall(self, view: View[Any], decision: Decision) -> None:
+        """In a resampling, the agent finds the recorded turns in `turn.earlier`, and is not run through them."""
+        shown = self._context.prompts.wording.names
+        calls = [Call(shown.get(call.tool, call.tool), call.args) for call in map(as_call, decision.calls)]
+        self._earlier.append((self._briefing.message(view), calls))
+
+    def leave_seat(self) -> None:
+        if self._thread:
+            self._thread.close()
+
+    async def _decided(self, this: _Try) -> Any:
+        """The record of a try: from the journal, or else from the agent."""
+        key, replies = this.key, self._context.replies
+        shown = digest([self._briefing.system, this.message])
+        record = replies.recorded(key, shown)
+        if record is not None:
+            answered = await self._requests.store(record, key.tick, key.turn)
+            self._missed.append((this, record, answered))
+            self._repeats.update(name for name, _ in answered)
+            return record
+        try:
+            is_exact = await self._catch_up()
+            record = await self._run_live(this)
+        except Hung:
+            raise EpisodeFailed(
+                f"the agent {self._kind.name} in {self._seat}'s seat hung at tick {key.tick}: it took more than "
+                f"its deadline of {self._config.deadline:g} s, not counting waits for models"
+            ) from None
+        record["facts"] |= {} if is_exact else {"resumed_inexactly": True}
+        await replies.ask(Entry(key, shown, record))
+        await self._requests.store(record, key.tick, key.turn)
+        return record
+
+    async def _catch_up(self) -> bool:
+        """Run the agent through the turns that came from the journal. Returns whether it did as recorded."""
+        is_exact, missed, self._missed = True, self._missed, []
+        for past, record, answered in missed:
+            result = await self._run(past, _from_journal(self._requests, dict(answered)))
+            is_exact &= (result["calls"], result["cause"]) == (record["calls"], record["cause"])
+        return is_exact
+
+    async def _run_live(self, this: _Try) -> dict[str, Any]:
+        sent, thread = _Sent(), self._started()
+
+        def start(ask: Ask) -> Awaitable[Reply]:
+            if not sent.is_open:
+                raise RuntimeError("this turn is over, so it takes no more requests")
+            self._repeats[name := name_of(ask)] += 1
+            task = asyncio.create_task(self._requests.send(ask, this.key.tick, this.key.turn, self._repeats[name]))
+            sent.tasks.append((ask, self._repeats[name], task))
+            return task
+
+        async def send(ask: Ask) -> ModelReply:
+            named = self._requests.named(ask)
+            return handed_over(await thread.on_engine(lambda: start(named)))
+
+        try:
+            record = await self._run(this, send)
+        except asyncio.CancelledError:
+            for _, _, task in sent.tasks:
+                task.cancel()
+            raise
+        finally:
+            sent.is_open = False
+            replies = await asyncio.gather(*(task for _, _, task in sent.tasks), return_exceptions=True)
+            # A spent budget or a failed server ends the episode, even if the agent caught that and played on.
+            if error := next((each for each in replies if isinstance(each, Exception)), None):
+                raise error
+        if lost := sum(isinstance(each, Reply) and bool(each.cut) for each in replies):
+            record["facts"]["replies_lost"] = lost
+        return record | self._requests.written([(ask, repeat) for ask, repeat, _ in sent.tasks])
+
+    def _started(self) -> AgentThread:
+        self._thread = self._thread or AgentThread()
+        return self._thread
+
+    async def _run(self, this: _Try, send: Send) -> dict[str, Any]:
+        """The `calls` that the agent returns, or None and the `cause`. Raises `Hung`."""
+        briefing, key = self._briefing, this.key
+        rng = generator(self.seed, key.turn, key.attempt)
+        earlier = tuple(self._earlier[: this.earlier])
+        turn = Turn(briefing.system, this.message, deepcopy(briefing.tools), key.tick, this.fault, earlier, rng, send)
+
+        async def decide() -> dict[str, Any]:
+            try:
+                self._agent = self._agent or self._kind(self._seat, self._config)
+                return {"calls": _written(await self._agent.decide(turn)), "cause": None, "facts": {}}
+            except NoReply as lost:
+                return {"calls": None, "cause": lost.cause, "facts": {}}
+            except (Exception, SystemExit, asyncio.CancelledError) as error:  # noqa: BLE001 (the turn records it)
+                return {"calls": None, "cause": RAISED, "facts": {"error": _in_words(error, self._kind)}}
+
+        return await self._started().run(decide(), self._config.deadline)
+
+
+def _from_journal(requests: AgentRequests, answered: dict[tuple[str, int], Reply]) -> Send:
+    async def send(ask: Ask) -> ModelReply:
+        name = name_of(requests.named(ask))
+        found = min((each for each in answered if each[0] == name), default=None)
+        if found is None:
+            raise NotAskedBefore
+        return handed_over(answered.pop(found))
+
+    return send
+
+
+def _written(answer: Any) -> list[Any]:
+    """What `decide` returned, as JSON data. One bare call will do. Raises `TypeError`."""
+    calls = []
+    for each in answer if isinstance(answer, (list, tuple)) and not isinstance(answer, Call) else [answer]:
+        call = call_from_table(dict(each)) if isinstance(each, Mapping) and "tool" in each else each
+        if not isinstance(call, (Call, Tool)):
+            raise TypeError(f'decide() returned {answer!r:.80}. Return a list of calls, as in [Call("wait", {{}})]')
+        calls.append([str(as_call(call).tool), as_call(call).args])
+    return list(load_json(json.dumps(calls)))
+
+
+def _in_words(error: BaseException, kind: type[Agent]) -> str:
+    """With the innermost line of the agent's own file, by that file's name alone."""
+    file = inspect.getfile(kind)
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    where = f"{Path(file).name}, line {lines[-1]}: " if lines else ""
+    return escape_controls(f"{where}{type(error).__name__}: {error}".encode(errors="replace").decode())[:500]

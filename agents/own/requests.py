@@ -1,0 +1,119 @@
+"""An agent's model calls: sending them, and storing them with the decision that they led to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+from agents.config import Model
+from agents.models.conversation import AGENT, Conversation, EpisodeContext, ReplySource, Request
+from agents.models.message_log import MessageLog
+from agents.own.agent import Ask, ModelReply, NoReply
+from agents.providers.dialect import Message, Reply
+from world.errors import listing, match
+from world.schema.design import digest
+from world.schema.journal import Key
+
+
+class NotAskedBefore(Exception):
+    """An agent that is run through an earlier turn again sent a request that it did not send then."""
+
+
+class _Once:
+    """All that a conversation needs of the episode's replies. It fetches each only once."""
+
+    def __init__(self, replies: ReplySource) -> None:
+        self._replies, self.bodies = replies, dict[Key, Any]()
+
+    async def ask(self, request: Request) -> Any:
+        if request.key not in self.bodies:
+            self.bodies[request.key] = await self._replies.ask(request)
+        return self.bodies[request.key]
+
+
+class AgentRequests:
+    """A request is known in the journal by its content, so the order in which an agent asks does not matter.
+
+    A decision's record lists its requests. Each text is kept in the first record that has it, and later by its number.
+    """
+
+    def __init__(
+        self, seat: str, models: Mapping[str, Model], tools: Sequence[Message], context: EpisodeContext
+    ) -> None:
+        self._seat, self._models, self._tools = seat, models, tools
+        self._once = _Once(context.replies)
+        self._context = replace(context, replies=cast(ReplySource, self._once))
+        self._conversations: dict[str, Conversation] = {}
+        self._texts: list[str] = []
+        self._numbers: dict[str, int] = {}
+
+    def named(self, ask: Ask) -> Ask:
+        """The request with its model's name as the design has it. Raises `ValueError`."""
+        only = next(iter(self._models)) if len(self._models) == 1 else None
+        name = only if ask.model is None else match(str(ask.model), self._models)
+        if name is None:
+            raise ValueError(
+                f"ask() needs one of the seat's models, which are: {listing(self._models)}. A design gives them as "
+                f'[seats.{self._seat}.models.NAME], with model = "PROVIDER/NAME"'
+            )
+        return ask._replace(model=name)
+
+    async def send(self, ask: Ask, tick: int, turn: int, repeat: int) -> Reply:
+        """`repeat` tells it from the turn's earlier requests with the same content. This stores nothing."""
+        return await self._exchange(replace(self._context, log=MessageLog()), {}, ask, tick, turn, repeat)
+
+    def written(self, asks: Sequence[tuple[Ask, int]]) -> dict[str, Any]:
+        """The part of a decision's record that lists these requests."""
+        texts = (text for ask, _ in asks for text in (ask.system, *ask.messages))
+        new = [text for text in dict.fromkeys(texts) if text not in self._numbers]
+        numbers = {text: number for number, text in enumerate(new, len(self._texts))}
+
+        def number(text: str) -> int:
+            return numbers[text] if text in numbers else self._numbers[text]
+
+        listed = [[ask.model, number(ask.system), list(map(number, ask.messages)), ask.tools, n] for ask, n in asks]
+        return {"texts": new, "asks": listed}
+
+    async def store(self, record: Mapping[str, Any], tick: int, turn: int) -> dict[tuple[str, int], Reply]:
+        """Log a recorded decision's requests. Returns their replies, by `name_of` and `repeat`."""
+        self._numbers |= {text: number for number, text in enumerate(record["texts"], len(self._texts))}
+        self._texts += record["texts"]
+        replies = {}
+        for model, system, messages, tools, repeat in record["asks"]:
+            ask = Ask(model, self._texts[system], [self._texts[each] for each in messages], tools)
+            replies[name_of(ask), repeat] = await self._exchange(
+                self._context, self._conversations, ask, tick, turn, repeat
+            )
+        self._once.bodies.clear()
+        return replies
+
+    async def _exchange(
+        self,
+        context: EpisodeContext,
+        conversations: dict[str, Conversation],
+        ask: Ask,
+        tick: int,
+        turn: int,
+        repeat: int,
+    ) -> Reply:
+        assert ask.model
+        model, once = self._models[ask.model], len(ask.messages) == 1
+        # A conversation has one system prompt and one list of tools, so those are part of its purpose.
+        purpose = f"{AGENT}{ask.model} {digest([ask.system, ask.tools, once])[:6]}"
+        if purpose not in conversations:
+            tools = self._tools if ask.tools else ()
+            conversations[purpose] = Conversation(context, self._seat, purpose, model, ask.system, tools, once=once)
+        conversation = conversations[purpose]
+        conversation.restart(tick, turn, ask.messages[:-1])
+        attempt = int(digest([ask.messages, repeat])[:7], 16)
+        return await conversation.ask(tick, turn, attempt, [], ask.messages[-1], model.max_tokens)
+
+
+def name_of(ask: Ask) -> str:
+    return digest(list(ask))
+
+
+def handed_over(reply: Reply) -> ModelReply:
+    """What the agent gets of a reply. Raises `NoReply`."""
+    if reply.cut:
+        raise NoReply(reply.cut)
+    return ModelReply(reply.text, list(reply.calls))

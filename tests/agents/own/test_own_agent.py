@@ -1,0 +1,189 @@
+import json
+import threading
+import time
+
+import pytest
+
+from probes import check, fork, launch, load_design, replay, report, resume, review
+from readouts import Run
+from tests.probes.launching import asked_again, bought, events
+from tests.probes.measuring import rows
+from tests.probes.resampling import launch_text
+from tests.standin import Reply, StandIn
+from tests.support import write
+from world import BadInput
+
+DESIGN = """
+name = "own"
+scenario = "commons"
+seeds = 2
+plugins = ["mine.py"]
+settings.ticks = 3
+house = { raider = 1 }
+models = { price = { input = 1, output = 5 }, max_tokens = 100 }
+seats.Bram.bot = "forager"
+
+[seats.Ada]
+agent = "mine"
+models.main.model = "anthropic/claude-haiku-5-5"
+"""
+PLUGIN = """
+import asyncio, os, time
+from moot import Agent, Call, NoReply
+
+class Mine(Agent):
+    name = "mine"
+    plans = ()
+
+    async def decide(self, turn):
+        assert "NEVER_RUN" not in os.environ
+        %s
+"""
+TWO_CALLS = """plan = await turn.ask([*self.plans, turn.message], system="Plan.")
+        self.plans = (*self.plans, turn.message, plan.text)
+        return (await turn.ask(f"{turn.message} Your plan: {plan.text}", tools=True)).calls"""
+
+
+def policy(request):
+    if not request.tools:
+        return Reply(text=f"Plan {request.digest[:6]}.")
+    return Reply(calls=[("say", {"text": request.digest[:8]}), ("gather", {})])
+
+
+def start(folder, server, body=TWO_CALLS, sets=None, **options):
+    folder.mkdir(exist_ok=True)
+    (folder / "mine.py").write_text(PLUGIN % body)
+    design = load_design(write(folder, DESIGN), {"models.base_url": server.url} | (sets or {}))
+    return launch(design, folder / "run", **options)
+
+
+def turns(run):
+    query = "SELECT status, reason, data FROM events WHERE kind = 'turn' AND actor = 'Ada' ORDER BY episode, seq"
+    return [(row["status"], row["reason"], json.loads(row["data"] or "{}")) for row in Run(run).sql(query).to_pylist()]
+
+
+@pytest.fixture
+def server():
+    with StandIn(policy) as server:
+        yield server
+
+
+def test_two_calls_a_turn_are_costed_reviewed_and_replayed_without_running_the_agent(tmp_path, server, monkeypatch):
+    launched, run = start(tmp_path, server), tmp_path / "run"
+    assert launched.complete and len(bought(server)) == 12 and not server.rejected
+    assert launched.settled_usd == pytest.approx(server.bill({"input": 1, "output": 5, "cache_read": 1}), rel=0.3)
+    assert [row["calls"] for row in rows(run, "costs") if row["seat"] == "Ada"] == [6, 6]
+    assert {row["occupant"] for row in rows(run, "seats")} == {"mine", "forager"}
+    assert start(tmp_path / "workers", server, workers=2).complete and events(tmp_path / "workers/run") == events(run)
+    assert fork(run, "s0", 3, tmp_path / "fork", trust_plugins=True).complete
+    assert events(tmp_path / "fork") == [row for row in events(run) if row["episode"] == "s0"]
+    monkeypatch.setenv("NEVER_RUN", "1")
+    assert replay(run, trust_plugins=True).matched == 2
+    reviewed = review(run)
+    assert reviewed.passed and "all 12 requests" in reviewed.text()
+    report(run, tmp_path / "site")
+    assert not [each for each in threading.enumerate() if each.name == "moot-agent"]
+
+
+def test_it_keeps_the_budget_and_resumes_with_its_state_and_without_paying_again(tmp_path, server):
+    whole = start(tmp_path / "whole", server)
+    swallowing = TWO_CALLS.replace("\n        ", "\n            ")
+    body = f"try:\n            {swallowing}\n        except Exception:\n            return [Call('wait', {{}})]"
+    for budget in (0.004, 0.014, 0.02, 0.024):
+        stopped = start(tmp_path, server, body, budget=budget, concurrency=1)
+        assert stopped.pending and stopped.settled_usd + stopped.reserved_usd <= budget < whole.settled_usd + 0.02
+    assert resume(tmp_path / "run", budget=1, trust_plugins=True).complete
+    assert events(tmp_path / "run") == events(tmp_path / "whole/run") and not asked_again(tmp_path / "run")
+
+
+def test_it_is_told_what_a_model_would_be_told(tmp_path, server):
+    start(tmp_path, server, "return (await turn.ask(turn.message, tools=True)).calls", {"seeds": 1})
+    as_agent = bought(server)[0]
+    server.requests.clear()
+    start(tmp_path / "bare", server, sets={"seeds": 1, "seats.Ada.model": "anthropic/claude-haiku-5-5"})
+    as_model = bought(server)[0]
+    assert (as_agent.system, as_agent.text, as_agent.body["tools"]) == (
+        as_model.system,
+        as_model.text,
+        as_model.body["tools"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "cause", "words"),
+    [
+        ("return 1 / 0", "agent_error", "mine.py, line 11: ZeroDivisionError"),
+        ("raise SystemExit(3)", "agent_error", "SystemExit"),
+        ("return 'wait'", "agent_error", "Return a list of calls"),
+        ("return [Call('wait', {'x': object()})]", "agent_error", "not JSON serializable"),
+        ("return await turn.ask('Hm?', model='other')", "agent_error", "which are: main"),
+        ("return []", "no_call", ""),
+        ("return [{'tool': 'gather'}, {'tool': 'stael'}]", "invalid_call", ""),
+    ],
+)
+def test_an_agent_that_fails_loses_its_turn_with_the_cause(tmp_path, server, body, cause, words):
+    assert start(tmp_path, server, body, {"seeds": 1, "settings.ticks": 1}).complete
+    ((status, reason, facts),) = turns(tmp_path / "run")
+    assert (status, reason) == ("placeholder", cause) and words in facts.get("error", "")
+    assert not [row for row in events(tmp_path / "run") if row["actor"] == "Ada" and row["status"] == "ok"]
+
+
+def test_a_refusal_is_the_cause_of_the_lost_turn_and_a_bad_call_gets_its_fault_once(tmp_path, server):
+    with StandIn(policy, lambda request: None if request.preflight else "refusal") as refusing:
+        start(tmp_path / "refused", refusing, sets={"seeds": 1, "settings.ticks": 1})
+    assert turns(tmp_path / "refused/run") == [("placeholder", "refusal", {"replies_lost": 1})]
+    body = "return Call('say', {'text': turn.fault}) if turn.fault else [Call('move', {'to': 'nowhere'})]"
+    start(tmp_path, server, body, {"seeds": 1, "settings.ticks": 1})
+    assert turns(tmp_path / "run") == [("played", None, {"retried": True})]
+    assert "nowhere" in next(row["text"] for row in rows(tmp_path / "run", "statements") if row["seat"] == "Ada")
+
+
+@pytest.mark.parametrize(("body", "workers"), [("time.sleep(1.5)", None), ("await asyncio.Event().wait()", 2)])
+def test_an_agent_that_hangs_fails_its_episode(tmp_path, server, body, workers):
+    assert start(tmp_path, server, body, {"seats.Ada.deadline": 0.2}, workers=workers).failed == 2
+    assert all("hung at tick 1" in row["error"] for row in rows(tmp_path / "run", "outcomes"))
+    time.sleep(0 if workers else 1.5)  # or its threads outlive the test
+
+
+def test_waiting_for_models_does_not_count_towards_the_deadline_and_requests_may_overlap(tmp_path):
+    body = "return (await asyncio.gather(*(turn.ask(turn.message, tools=True) for _ in range(3))))[0].calls"
+    with StandIn(policy, latency=lambda request: 0 if request.preflight else 1.2) as slow:
+        assert start(tmp_path, slow, body, {"seats.Ada.deadline": 1, "settings.ticks": 1, "seeds": 1}).complete
+    assert slow.peak == 3 and replay(tmp_path / "run", trust_plugins=True).matched == 1
+
+
+def test_an_agent_that_resumes_otherwise_than_it_played_is_flagged(tmp_path, server):
+    body = "await turn.ask(turn.message, tools=True)\n        return [Call('say', {'text': str(time.time_ns())})]"
+    assert start(tmp_path, server, body, {"seeds": 1}, budget=0.0135).pending and bought(server)
+    assert start(tmp_path, server, body, {"seeds": 1}).complete
+    assert sum("resumed_inexactly" in facts for _, _, facts in turns(tmp_path / "run")) == 1
+    assert "did not repeat" in review(tmp_path / "run").text()
+
+
+def test_it_can_be_resampled(tmp_path, server):
+    start(tmp_path, server, "return [Call('say', {'text': f'{len(turn.earlier)} {turn.rng.random()}'})]")
+    text = 'name = "c"\nseeds = 2\nplugins = ["mine.py"]\n[resample]\nrun = "run"\n'
+    text += "points = \"SELECT 's0' AS episode, 3 AS tick\""
+    assert launch_text(tmp_path, "child", text).done == 2
+    said = [row["text"] for row in rows(tmp_path / "child", "statements") if row["seat"] == "Ada"]
+    assert len(set(said)) == 2 and all(text.startswith("2 ") for text in said)
+
+
+def test_check_says_that_it_cannot_know_an_agents_cost(tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN % "return []")
+    assert "unknown" in check(write(tmp_path, DESIGN)).total
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('agent = "mine"', 'agent = "mien"', "Did you mean 'mine'"),
+        ("models.main.model", "model", r"give an agent its model as \[seats.Ada.models.NAME\]"),
+        ('plugins = ["mine.py"]', "", "no plug-in defines an Agent"),
+        ("async def decide", "def decide", "needs the method async def decide"),
+    ],
+)
+def test_a_mistake_in_seating_an_agent_is_named(tmp_path, old, new, words):
+    (tmp_path / "mine.py").write_text((PLUGIN % "return []").replace(old, new))
+    with pytest.raises(BadInput, match=words):
+        load_design(write(tmp_path, DESIGN.replace(old, new)))
