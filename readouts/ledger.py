@@ -21,7 +21,7 @@ LEDGER = pa.schema(
         "purpose": _TEXT,
         "attempt": _INT,
         "model": _TEXT,
-        "outcome": _TEXT,  # reply, inherited, fault, open if the launch died waiting, or loss
+        "outcome": _TEXT,  # reply, inherited, fault, open if the launch died waiting, batched until collected, or loss
         "input_tokens": _INT,
         "output_tokens": _INT,
         "cache_read_tokens": _INT,
@@ -50,7 +50,9 @@ JUDGEMENTS = pa.schema(
 
 
 def _row(record: dict[str, Any], reserved: int | None) -> tuple[Any, ...]:
-    outcome = "inherited" if record.get("inherited") else "open" if record["kind"] == "reserve" else record["kind"]
+    outcome = "inherited" if record.get("inherited") else record["kind"]
+    if outcome == "reserve":
+        outcome = "batched" if "batch" in record else "open"
     return (
         *record["key"],
         record["model"],

@@ -73,7 +73,6 @@ async def calls_afterwards(
     folder: Folder, models: Sequence[Model], operation: OperatingSettings
 ) -> AsyncIterator[Coordinator]:
     async with model_calls(models, operation, later_journal(folder)) as coordinator:
-        await coordinator.check_batches()
         with suppress(LaunchStopped):
             await coordinator.waves.collect()
         yield coordinator

@@ -15,6 +15,7 @@ from probes.inference.books import Journal, endpoint
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import RequestLimiter
 from probes.inference.operating import OperatingSettings
+from probes.inference.waves import require_batches
 from world import BadInput
 
 T = TypeVar("T")
@@ -38,6 +39,8 @@ async def model_calls(
         for place, model in {endpoint(model): model for model in models}.items():
             transports[place] = connect(model)
             stack.push_async_callback(transports[place].close)
+        if operation.batch:
+            await require_batches(models, transports)
         opened = stack.enter_context(journal)
         budget = None if operation.budget is None else prices.nano(operation.budget)
         settled = opened.settled + _priced_since(opened, models)

@@ -50,11 +50,6 @@ class Coordinator:
         self._overruns: Counter[str] = Counter()  # what is reserved on top, for a server that ignores the cap
         self._warming: dict[str, asyncio.Event] = {}  # by a request's digest
 
-    async def check_batches(self) -> None:
-        """Raise `BadInput` if batches are wanted from a server that has none."""
-        if self._batch:
-            await self.waves.check()
-
     def replies(self, episode: str, live: Live | None = None) -> JournalledReplies:
         """An episode's source of replies: the journal as far as that goes, and the providers from there on."""
         return JournalledReplies(self.journal.answers(episode), self.ask, live, episode, self.monitor.turn)

@@ -14,12 +14,13 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+import structlog
 from pydantic_core import to_json
 
 from agents.config import Model
 from agents.models.conversation import Request
 from agents.providers import batches
-from agents.providers.batches import BatchApi, Results
+from agents.providers.batches import NOT_FOUND, TOO_LARGE, BatchApi, Results
 from agents.providers.faults import Fault
 from agents.providers.transport import Transport
 from probes.inference import prices
@@ -32,7 +33,8 @@ from world.schema.bodies import inspect_body
 
 T = TypeVar("T")
 FIRST_POLL, LONGEST_POLL = 0.25, 60.0  # seconds
-_MOST_FAULTS = 20  # in a row, when asking after a batch
+LISTING_DELAY = 30.0  # seconds that a provider may take to list a batch that it has taken
+_MOST_FAULTS, _MOST_NOT_FOUND = 20, 4  # in a row, when asking after a batch
 _MEMBER: ContextVar[object | None] = ContextVar("member", default=None)
 
 
@@ -40,6 +42,19 @@ class _Waiting(NamedTuple):
     request: Request
     member: object
     outcome: asyncio.Future[Outcome]
+
+
+async def require_batches(models: Sequence[Model], transports: Mapping[tuple[str | None, ...], Transport]) -> None:
+    """Raise `BadInput` if a model's server has no batches. Any other fault is for the preflight to report."""
+    for place, model in {endpoint(model): model for model in models}.items():
+        try:
+            await transports[place].batches().check()
+        except Fault as fault:
+            if fault.status in (200, 400, 404, 405, 501) or 300 <= (fault.status or 0) < 400:
+                raise BadInput(
+                    f"--batch: the server of {model.model} has no batch API (HTTP {fault.status}). "
+                    "Leave --batch out, or resume with --no-batch."
+                ) from None
 
 
 class Waves:
@@ -61,18 +76,7 @@ class Waves:
         self._queue: list[_Waiting] = []
         self._changed = asyncio.Event()
         self._sender: asyncio.Task[None] | None = None
-
-    async def check(self) -> None:
-        """Raise `BadInput` if a model's server has no batches."""
-        for model in {endpoint(model): model for model in self._models}.values():
-            try:
-                await self._api(model).check()
-            except Fault as fault:
-                if fault.status in (400, 404, 405, 501) or 300 <= (fault.status or 0) < 400:
-                    raise BadInput(
-                        f"--batch: the server of {model.model} has no batch API (HTTP {fault.status}). "
-                        "Leave --batch out."
-                    ) from None  # any other fault is for the preflight to report
+        self._most_in_a_wave: int | None = None  # once a provider has found a batch too large
 
     @contextmanager
     def member(self) -> Iterator[None]:
@@ -99,6 +103,8 @@ class Waves:
             self._sender.cancel()
             with suppress(asyncio.CancelledError):
                 await self._sender
+        if left := len(self._books.journal.batched):
+            log.warning("a batch stays open at its provider; the command that sent it collects it", requests=left)
 
     async def collect(self) -> None:
         """Wait for the batches that an earlier launch left open, and journal their results. Raises `LaunchStopped`."""
@@ -106,26 +112,26 @@ class Waves:
         for reserve in list(journal.batched.values()):
             reserves[reserve["batch"]].append(reserve)
         for token, own in reserves.items():
-            place = own[0]["endpoint"]
-            like = [each for each in self._models if each.model == own[0]["model"] and list(endpoint(each)) == place]
-            if not like:
-                self._stop(
-                    f"a batch of {own[0]['model']} is still open at {place[2] or 'its provider'}. "
-                    "Run the command that sent it, with the same model and base_url, to collect it"
-                )
-                raise LaunchStopped
-            log.warning("collecting a batch that was sent earlier", requests=len(own), model=own[0]["model"])
-            results = (
-                await self._results(self._api(like[0]), journal.batches[token]) if token in journal.batches else {}
-            )
+            name, place = own[0]["model"], tuple(own[0]["endpoint"])
+            alike = [each for each in self._models if each.model == name and each.api == place[1]]
+            if not alike:  # as when another judge sent it. Nothing that this launch asks can be in it.
+                continue
+            model = next((each for each in alike if endpoint(each) == place), alike[0])
+            results: Results | None = None
+            if token in journal.batches:  # or else the launch was killed before it could send the batch
+                log.warning("collecting a batch that was sent earlier", requests=len(own), model=name)
+                results = await self._results(self._api(model), token)
+                if results is None and endpoint(model) != place:
+                    results = self._not_found(token, f"it was sent to {place[2] or 'the provider'}")
             for reserve in own:
-                self._settle(reserve, like[0], results)
+                self._settle(reserve, model, results or {})
             await self._books.sync()
 
     def _api(self, model: Model) -> BatchApi:
         return self._transports[endpoint(model)].batches()
 
     async def _send_waves(self) -> None:
+        structlog.contextvars.clear_contextvars()  # those of the request that happened to come first
         wave: list[_Waiting] = []
         try:
             while self._queue:
@@ -154,7 +160,7 @@ class Waves:
         """As many as the budget has room for. The others wait, since a wave mostly costs less than it reserves."""
         self._queue = [each for each in self._queue if not each.outcome.done()]
         wave: list[_Waiting] = []
-        for each in self._queue:
+        for each in self._queue[: self._most_in_a_wave]:
             if not self._limiter.hold(_worst_case(each.request) or 0, must=not wave):
                 break
             wave.append(each)
@@ -169,60 +175,102 @@ class Waves:
             sent = {"batch": token, "endpoint": endpoint(model), "params": params, "digest": digest}
             reserves.append(books.reserve(request.key, model, _worst_case(request), **sent))
             bodies[_name_of(reserves[-1])] = body
-        record = {"kind": "batch", "token": token, "size": len(batch), "time": time.time(), "batch_id": None}
-        books.write(record)
+        books.write({"kind": "batch", "token": token, "size": len(batch), "time": time.time(), "batch_id": None})
         await books.sync()
-        results = await self._create(self._api(model), record, bodies)
-        bodies.clear()
-        if results is None:
-            log.info("waiting for a batch; it can be left, and collected by the same command", requests=len(batch))
-            results = await self._results(self._api(model), books.journal.batches[token])
+        results = await self._run(model, token, bodies)
         outcomes = [
             self._settle(reserve, model, results, each.request) for reserve, each in zip(reserves, batch, strict=True)
         ]
         await books.sync()
+        if batches.EVERY in results and results[batches.EVERY].status == TOO_LARGE and len(batch) > 1:
+            self._most_in_a_wave = (len(batch) + 1) // 2
+            log.warning("a batch was too large for the provider, so waves get smaller", most=self._most_in_a_wave)
+            self._queue[:0] = batch
+            return
         for each, outcome in zip(batch, outcomes, strict=True):
             if not each.outcome.done():
                 each.outcome.set_result(outcome)
 
-    async def _create(self, api: BatchApi, record: dict[str, Any], bodies: Mapping[str, Any]) -> Results | None:
-        """Returns results only if the provider surely did not take the batch."""
+    async def _run(self, model: Model, token: str, bodies: dict[str, Any]) -> Results:
+        """Hand a batch to its provider, and wait for it to end."""
+        api, size = self._api(model), len(bodies)
         try:
-            self._books.write(record | {"batch_id": await api.create(record["token"], bodies)})
-            await self._books.sync()
+            self._note(token, batch_id=await api.create(token, bodies))
         except Fault as fault:
-            if not fault.maybe_billed and (fault.status or 0) < 500:
-                scope: Any = "transient" if fault.scope == "transient" else "launch"
-                return {batches.EVERY: Fault(scope, f"its batch was refused: {fault}", wait=fault.wait)}
-            await self._pause(FIRST_POLL * 20)  # it may have been taken, and take a moment to be listed
-        return None
+            may_be_taken = fault.maybe_billed or (fault.status or 0) >= 500
+            if may_be_taken and (results := await self._results(api, token)) is not None:
+                return results
+            scope: Any = "transient" if fault.scope == "transient" else "launch"
+            refused = Fault(scope, f"its batch was not taken: {fault}", status=fault.status, wait=fault.wait or 0)
+            return {batches.EVERY: refused}
+        bodies.clear()
+        await self._books.sync()
+        log.info("waiting for a batch; Ctrl-C leaves it open, to be collected later", model=model.model, requests=size)
+        return await self._results(api, token) or {}
 
-    async def _results(self, api: BatchApi, record: Mapping[str, Any]) -> Results:
-        """Wait for a batch to end. It has no results if the provider never got it."""
-        token, wait = record["token"], FIRST_POLL
+    def _note(self, token: str, **facts: Any) -> None:
+        record = self._books.journal.batches[token]
+        self._books.write({key: value for key, value in record.items() if key != "seal"} | facts)
 
-        async def listed() -> list[str]:
-            known = {each["batch_id"] for each in self._books.journal.batches.values()}
-            return [each async for each in api.candidates(token, record["size"], record["time"], known)]
+    async def _results(self, api: BatchApi, token: str) -> Results | None:
+        """Wait for a batch to end. None if the provider never got it."""
+        batch = self._books.journal.batches[token]["batch_id"]
+        if batch is None:
+            return await self._search(api, token)
+        waits = _lengthening_waits()
+        try:
+            while (results := await self._insisting(partial(api.results, batch))) is None:
+                await self._pause(next(waits))
+        except Fault as fault:
+            return self._not_found(token, str(fault))
+        return results
 
-        for batch in [record["batch_id"]] if record["batch_id"] else await self._insisting(listed):
+    async def _search(self, api: BatchApi, token: str) -> Results | None:
+        """Look among the provider's batches for one whose id never reached the journal, and wait for it to end.
+
+        Only its results prove a batch to be this one, so it was not taken only once every candidate has ended.
+        """
+        journal, waits = self._books.journal, _lengthening_waits()
+        record, ruled_out = journal.batches[token], {each["batch_id"] for each in journal.batches.values()}
+        log.warning(
+            "looking for a batch that may have been taken, among the account's of its size", size=record["size"]
+        )
+        listed_by, unread = time.monotonic() + LISTING_DELAY, None
+        while True:
+            is_late = time.monotonic() >= listed_by
             try:
-                while (results := await self._insisting(partial(api.results, batch), may_be_gone=True)) is None:
-                    await self._pause(wait)
-                    wait = min(wait * 1.5, LONGEST_POLL)
-            except Fault as gone:
-                results = {batches.EVERY: Fault("transient", f"its batch is gone: {gone}", maybe_billed=True)}
-            if record["batch_id"]:
-                return results
-            if any(name.startswith(token) for name in results):
-                self._books.write({key: record[key] for key in record if key != "seal"} | {"batch_id": batch})
-                return results
-        return {}
+                listed = await self._insisting(partial(api.candidates, token, record["size"], record["time"]))
+            except Fault as fault:
+                return self._not_found(token, str(fault))
+            for batch in [each for each in listed if each not in ruled_out]:
+                try:
+                    if (results := await self._insisting(partial(api.results, batch))) is None:
+                        continue
+                except Fault as fault:
+                    results, unread = {}, str(fault)
+                if any(name.startswith(token) for name in results):
+                    self._note(token, batch_id=batch)
+                    return results
+                ruled_out.add(batch)
+            if is_late and ruled_out.issuperset(listed):
+                return self._not_found(token, unread) if unread else None
+            await self._pause(next(waits))
 
-    async def _insisting(self, ask: Callable[[], Awaitable[T]], may_be_gone: bool = False) -> T:
-        """A batch is paid for, so it is never given up. If it cannot be reached, the launch stops and leaves it open.
+    def _not_found(self, token: str, why: str) -> Results:
+        """The first time, stop the launch: the key may be another account's. The second time, give the batch up."""
+        if not self._books.journal.batches[token].get("not_found"):
+            self._note(token, not_found=True)
+            self._stop(
+                f"an open batch was not found ({why}). Check that the key and base_url are those that sent it. "
+                "If the next launch does not find it either, its requests are sent and paid for again"
+            )
+            raise LaunchStopped
+        return {batches.EVERY: Fault("transient", f"its batch is gone: {why}", maybe_billed=True)}
 
-        With `may_be_gone`, the `Fault` of a 404 is raised: providers keep results for about a month.
+    async def _insisting(self, ask: Callable[[], Awaitable[T]]) -> T:
+        """Ask after a batch. If it cannot be reached, the launch stops and leaves it open.
+
+        Raises `Fault` only if the provider keeps saying that it has no such thing.
         """
         for tries in range(1, _MOST_FAULTS + 1):
             if self._limiter.reason:
@@ -230,9 +278,10 @@ class Waves:
             try:
                 return await ask()
             except Fault as fault:
-                if fault.status == 404 and may_be_gone:
-                    raise
-                if fault.scope != "transient" or tries == _MOST_FAULTS:
+                if fault.status == NOT_FOUND:
+                    if tries >= _MOST_NOT_FOUND:
+                        raise
+                elif fault.scope != "transient" or tries == _MOST_FAULTS:
                     self._stop(f"an open batch cannot be reached ({fault}). The same command collects it")
                 await self._pause(min(FIRST_POLL * 2**tries, LONGEST_POLL))
         raise LaunchStopped
@@ -247,6 +296,13 @@ class Waves:
             facts["clipped"] = True
         self._limiter.book(*self._books.settle(reserve, request.model if request else model, outcome, **facts))
         return outcome
+
+
+def _lengthening_waits() -> Iterator[float]:
+    wait = FIRST_POLL
+    while True:
+        yield wait
+        wait = min(wait * 1.5, LONGEST_POLL)
 
 
 def _worst_case(request: Request) -> int | None:

@@ -246,9 +246,11 @@ class Launch:
             log.warning(FIRST_RELEASE_CALLS)
         schedule = Schedule(runner, store, coordinator, endings, operation.retry_failed, self.host)
         is_recorded = not is_new and await self._repair(schedule, journal.endings - endings)
+        # An open batch may hold the whole budget. A preflight without room would stop the launch that collects it.
+        needs_preflight = not journal.batched
         if schedule.remaining:
             self._require_table_for_people()
-            await coordinator.check_batches()
+        if schedule.remaining and needs_preflight:
             await preflight(coordinator, runner.model_uses(), runner.model_calls_version)
         judges = {cell: config.judges for cell, config in runner.cells.items()}
         raters = planned_raters(judges, runner.design.rules.templates)
@@ -261,8 +263,7 @@ class Launch:
                 await rate_all(tasks_for(Run(self.folder.path), raters, items), coordinator, operation.width)
 
         only_judges = not schedule.remaining and bool(left_to_rate())
-        if only_judges:
-            await coordinator.check_batches()
+        if only_judges and needs_preflight:
             await preflight(coordinator, [ModelUse(each.judge) for each in raters.values()], MODEL_CALLS_VERSION)
         if is_new:
             restore_files(self.folder, runner.registry.files)

@@ -3,7 +3,7 @@ WITH spent AS (
     SELECT
         episode, seat,
         count(*) FILTER (outcome = 'reply') AS calls,
-        count(*) FILTER (outcome <> 'reply') AS faults,
+        count(*) FILTER (outcome NOT IN ('reply', 'batched')) AS faults,
         sum(COLUMNS('_tokens$'))::BIGINT,
         sum(settled_nano) AS settled_nano,
         sum(reserved_nano) AS reserved_nano,

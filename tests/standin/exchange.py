@@ -35,6 +35,7 @@ class Request:
     fault: str | None = None
     refusal: str | None = None  # the category, if the model refused
     overflowed: bool = False
+    batch: str | None = None  # the id of the batch that it came in
 
     @property
     def model(self):

@@ -13,6 +13,7 @@ FAULTS = {
     "fatal": ("401", "402", "403", "404", "spend_limit"),
 }
 KNOWN = {name for group in FAULTS.values() for name in group} | {
+    "expired",  # in a batch. On its own, the request is dropped.
     "long_retry_after",
     "no_usage",
     "zero_usage",

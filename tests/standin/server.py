@@ -3,6 +3,7 @@
 import json
 
 from . import anthropic_rules, openai_rules, responses_rules
+from .batches import Batches
 from .behaviour import falls_silent, preflight_reply, with_thinking
 from .billing import Billed, Usage, measure, prompt_tokens, stated_usage
 from .errors import ERRORS, ERRORS_IN_200, error_response, overflow_response, tool_use_failed_response
@@ -28,6 +29,7 @@ class StandIn:
     A policy returns a `Reply`, or a dict that is sent as the body as it is. The model's name selects further rules
     (see `models.py`). An input of more than `window` tokens gets the API's overflow error, and one of more than `clip`
     is silently counted as `clip`. With `keep=False`, `requests` and `billed` stay empty, but `bill` still works.
+    `batches` holds the batch APIs and their settings. Set it to None for a server that has none.
     """
 
     def __init__(self, policy, fault=None, latency=0.0, key=None, serve_as=None, keep=True, window=None, clip=None):
@@ -48,6 +50,8 @@ class StandIn:
         self._cache = PromptCache()
         self._refusals = Refusals()
         self._used = Usage()
+        self._used_in_batches = Usage()
+        self.batches = Batches(self._answer_in_batch)
         self._crash = None
 
     def __enter__(self):
@@ -62,9 +66,12 @@ class StandIn:
 
     def bill(self, price):
         """The dollars owed so far. `price` gives `input`, `output` and `cache_read` in dollars a million tokens."""
-        return self._used.dollars(price)
+        return self._used.dollars(price) + self._used_in_batches.dollars(price) / 2
 
-    async def _handle(self, method, path, headers, raw, reader):
+    async def _handle(self, method, target, headers, raw, reader):
+        path = target.partition("?")[0]
+        if self.batches and self.batches.serves(path):
+            return await self._handle_batches(method, target, headers, raw)
         if method != "POST" or path not in _APIS:
             error = {"type": "not_found_error", "message": f"No route for {method} {path}"}
             return json_response(404, {"type": "error", "error": error})
@@ -85,6 +92,29 @@ class StandIn:
         finally:
             self._in_flight -= 1
 
+    async def _handle_batches(self, method, target, headers, raw):
+        caller = Request("anthropic" if target.startswith("/v1/messages") else "openai", raw, {}, headers)
+        if self.key is not None and caller.key != self.key:
+            return error_response(caller, "401")
+        try:
+            return await self.batches.handle(method, target, caller)
+        except InvalidRequestError as invalid:
+            self.rejected.append(str(invalid))
+            return error_response(caller, "400", str(invalid), invalid.where)
+        except Exception as crash:  # noqa: BLE001 (raised again by __exit__)
+            self._crash = self._crash or crash
+            return error_response(caller, "400", f"the stand-in crashed: {crash!r}")
+
+    async def _answer_in_batch(self, path, body, headers, batch):
+        """The status and body that the request would get on its own, or None if it expires."""
+        raw = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+        request = Request(_APIS[path], raw, body, headers, batch=batch)
+        self.count += 1
+        if self.keep:
+            self.requests.append(request)
+        answer = await self._answer(request, None)
+        return answer and (int(answer.split(b" ", 2)[1]), _parse(answer.partition(b"\r\n\r\n")[2]))
+
     async def _answer(self, request, reader):
         prefixes = Prefixes(request)
         if rejection := self._reject(request, prefixes):
@@ -96,10 +126,10 @@ class StandIn:
         delay = self.latency(request) if callable(self.latency) else self.latency
         if request.fault == "hang":
             delay = _HANG_SECONDS
-        if delay > 0 and not await client_waits(reader, delay):
+        if delay > 0 and not request.batch and not await client_waits(reader, delay):
             return None
         match request.fault:
-            case "drop" | "hang":
+            case "drop" | "hang" | "expired":
                 return None
             case "html":
                 return response(200, b"<html><body>Please sign in to the network.</body></html>", "text/html")
@@ -175,7 +205,10 @@ class StandIn:
             self._book(request, usage, reported=False)
 
     def _book(self, request, usage, reported):
-        self._used = self._used.plus(usage)
+        if request.batch:
+            self._used_in_batches = self._used_in_batches.plus(usage)
+        else:
+            self._used = self._used.plus(usage)
         if self.keep:
             self.billed.append(Billed(request, usage, reported))
 

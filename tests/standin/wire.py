@@ -34,7 +34,7 @@ async def client_waits(reader, seconds):
 
 
 class Listener:
-    """`handle(method, path, headers, raw, reader)` gives the bytes to send, or None to hang up."""
+    """`handle(method, target, headers, raw, reader)` gives the bytes to send, or None to hang up."""
 
     def __init__(self, handle):
         self._handle = handle
@@ -70,9 +70,9 @@ class Listener:
         try:
             writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while True:
-                method, path, headers = _parse_head(await reader.readuntil(b"\r\n\r\n"))
+                method, target, headers = _parse_head(await reader.readuntil(b"\r\n\r\n"))
                 raw = await reader.readexactly(int(headers.get("content-length", 0)))
-                answer = await self._handle(method, path, headers, raw, reader)
+                answer = await self._handle(method, target, headers, raw, reader)
                 if answer is None:
                     return
                 writer.write(answer)
@@ -85,4 +85,4 @@ def _parse_head(head):
     first, *lines = head[:-4].decode("latin-1").split("\r\n")
     method, target, _ = first.split(" ", 2)
     pairs = (line.partition(":") for line in lines)
-    return method, target.partition("?")[0], {name.lower(): value.strip() for name, _, value in pairs}
+    return method, target, {name.lower(): value.strip() for name, _, value in pairs}
