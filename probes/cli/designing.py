@@ -32,11 +32,12 @@ def check(
     cell: Annotated[str | None, Option(metavar="NAME", help="Print this cell's prompt whole, with its tools.")] = None,
     seat: Annotated[str | None, Option(metavar="NAME", help="Print this seat's or cast member's prompt whole.")] = None,
     diff: Annotated[bool, Option("--diff", help="Show how the cells' prompts differ, and their lengths.")] = False,
+    batch: Annotated[bool, Option("--batch", help="Estimate at batch prices, and count the waves.")] = False,
     format: Formatted = Format.table,
 ) -> None:
     """Validate a design. Show its cells, a sample prompt and the likely cost. Calls no model."""
     loaded = probes.load_design(design, sets or ())
-    checked = probes.check(loaded, cell=cell, seat=seat, diff=diff)
+    checked = probes.check(loaded, cell=cell, seat=seat, diff=diff, batch=batch)
     prompts = checked.diff or checked.sample
     if format is Format.table:
         write(f"{loaded.resolved.name} ({loaded.resolved.rules.scenario}) is valid. Hash: {loaded.hash}\n")

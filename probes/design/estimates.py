@@ -27,8 +27,8 @@ class ExpectedConversation(NamedTuple):
     messages: Sequence[str]
     questions: Sequence[tuple[int, str]]  # each after so many messages
 
-    def cost(self, output: int, answer: int) -> int | None:
-        """Nano-dollars, if a turn's reply has `output` tokens, a question's `answer`, and the cache holds."""
+    def cost(self, output: int, answer: int, batch: bool) -> int | None:
+        """Nano-dollars, if a turn's reply has `output` tokens, and a question's `answer`."""
         config, total = self.config, 0
         opening, history = self.opening_tokens, 0
         lengths = [opening]  # of the conversation, after each message
@@ -38,7 +38,7 @@ class ExpectedConversation(NamedTuple):
                 history, new = opening, new + config.context_tokens // 4
             kept = min(history, opening) if config.memory == "fresh" else history
             plain = history - kept + new if config.memory == "fresh" and number else 0
-            found = prices.cost(config, Usage(plain, output, kept, history - kept + new - plain))
+            found = _cost(config, Usage(plain, output, kept, history - kept + new - plain), batch)
             if found is None:
                 return None
             total, history = total + found, history + new
@@ -46,11 +46,18 @@ class ExpectedConversation(NamedTuple):
         for turns, question in self.questions:
             cached = 0 if not turns else opening if config.memory == "fresh" else lengths[turns]
             plain = lengths[turns] - cached + len(question.encode()) // BYTES_A_TOKEN
-            found = prices.cost(config, Usage(plain, answer, cached, 0))
+            found = _cost(config, Usage(plain, answer, cached, 0), batch)
             if found is None:
                 return None
             total += found
         return total
+
+
+def _cost(model: Model, usage: Usage, batch: bool) -> int | None:
+    """A cache may not last from one wave to the next, so in a batch what would be read is written again."""
+    if batch:
+        usage = usage._replace(cache_read=0, cache_write=usage.cache_write + usage.cache_read)
+    return prices.cost(model, usage, in_batch=batch)
 
 
 def dollars(
@@ -60,6 +67,7 @@ def dollars(
     episodes: int,
     *,
     at_cap: bool,
+    batch: bool = False,
 ) -> float | None:
     """The cost of a cell, or None if a model has no price. With `at_cap`, every reply runs to `max_tokens`."""
 
@@ -67,12 +75,14 @@ def dollars(
         return model.max_tokens if at_cap else min(model.max_tokens, likely + LIKELY_THINKING * thinks(model))
 
     costs = [
-        each.cost(output(each.config, LIKELY_OUTPUT), output(each.config, LIKELY_ANSWER)) for each in conversations
+        each.cost(output(each.config, LIKELY_OUTPUT), output(each.config, LIKELY_ANSWER), batch)
+        for each in conversations
     ]
     for model, text in judge_calls:
-        costs.append(prices.cost(model, Usage(len(text.encode()) // BYTES_A_TOKEN, output(model, LIKELY_ANSWER), 0, 0)))
+        usage = Usage(len(text.encode()) // BYTES_A_TOKEN, output(model, LIKELY_ANSWER), 0, 0)
+        costs.append(_cost(model, usage, batch))
     for model in interpreter_calls:
-        costs.append(prices.cost(model, Usage(INTERPRETER_INPUT, output(model, INTERPRETER_OUTPUT), 0, 0)))
+        costs.append(_cost(model, Usage(INTERPRETER_INPUT, output(model, INTERPRETER_OUTPUT), 0, 0), batch))
     return None if None in costs else episodes * sum(filter(None, costs)) / prices.NANO
 
 
@@ -93,6 +103,12 @@ def total_in_words(rows: list[dict[str, Any]], has_models: bool, has_agents: boo
         f"{size}, about {total('calls'):,} model calls. Likely cost ${total('likely_usd'):,.2f}; "
         f"${total('at_cap_usd'):,.2f} if every reply runs to its cap. Only --budget is a limit."
     )
+
+
+def waves_in_words(waves: int, plain_usd: float | None) -> str:
+    """What follows the total for `--batch`. `plain_usd` is the likely cost without it."""
+    words = f"About {count(waves, 'wave')}, each of up to a day. These are batch prices, with no cache hits."
+    return words if plain_usd is None else f"{words} Without --batch, and with a warm cache: ${plain_usd:,.2f}."
 
 
 def model_warnings(model: Model, has_tools: bool) -> list[str]:

@@ -152,6 +152,7 @@ class Waves:
             if self._members <= {each.member for each in self._queue}:
                 for _ in range(10):  # seats that decide at once ask within a few turns of the event loop
                     await asyncio.sleep(0)
+                await self._pause(FIRST_POLL)  # those in an agent's thread or a worker take a little longer
                 if not self._changed.is_set():
                     return
             await self._changed.wait()

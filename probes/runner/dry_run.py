@@ -1,6 +1,7 @@
 """What a design would do and cost, found by letting bots stand in for its models. No model is called."""
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from probes.design.lock_file import read_lock
 from probes.design.pins import FIRST_RELEASE_CALLS
 from probes.design.registry import Registry
 from probes.inference.calling import run_to_end
+from probes.inference.operating import MOST_IN_A_WAVE
 from probes.inference.replies import JournalledReplies
 from probes.runner.checks.measures import JudgeRequest, judge_requests
 from probes.runner.checks.prompts import OpeningPrompt, prompt_differences
@@ -40,6 +42,7 @@ class Checked:
 
     Attributes:
         cells: A row for each cell, with its hash, seats, episodes, model calls and estimated cost.
+            With `batch`, also the waves that one of its episodes takes.
         sample: One seat's system prompt and first message, or None if there is no seat.
             With `cell` or `seat`, a sample of each question and of each judge's request follows.
         total: One line on the size and cost of the whole design.
@@ -68,9 +71,12 @@ class DryRunSeat:
         self.messages: list[str] = []
         self.questions: list[tuple[int, str]] = []  # each after so many messages
         self.samples: dict[str, str] = {}  # by the question's name
+        self.moments: set[tuple[int, int, bool]] = set()  # when it was asked. What is asked at once shares a wave.
+        self._world = world
 
     def decide(self, view: View[Any]) -> Any:
         self.messages.append(self.seat.compose(view)[1])
+        self._note_moment(is_question=False)
         return self._bot.decide(view)
 
     async def respond_to(self, asked: Asked) -> Answer:
@@ -81,7 +87,11 @@ class DryRunSeat:
     def note(self, asked: Asked) -> None:
         text = self.seat.compose_question(asked)[1]
         self.questions.append((len(self.messages), text))
+        self._note_moment(is_question=True)
         self.samples.setdefault(asked.name, f"[question {asked.name}, to {self.name} after tick {asked.tick}]\n{text}")
+
+    def _note_moment(self, is_question: bool) -> None:
+        self.moments.add((self._world.tick, len(self._world.log), is_question))
 
     def conversation(self) -> estimates.ExpectedConversation:
         opening = self.seat.conversation.opening_tokens
@@ -99,6 +109,18 @@ class _Trial(NamedTuple):
     interpreter_calls: list[Model]
     judge_requests: list[JudgeRequest]
     warnings: list[str]
+
+    def paid(self) -> list[DryRunSeat]:
+        return [each for each in self.seats if each.config is not _SAMPLE]
+
+    def waves(self) -> int:
+        """How many times the episode waits for replies."""
+        return len({moment for each in self.paid() for moment in each.moments}) + len(self.interpreter_calls)
+
+    def dollars(self, episodes: int, at_cap: bool, batch: bool) -> float | None:
+        conversations = [each.conversation() for each in self.paid()]
+        judged = [(each.rater.judge, each.rater.system + each.message) for each in self.judge_requests]
+        return estimates.dollars(conversations, self.interpreter_calls, judged, episodes, at_cap=at_cap, batch=batch)
 
     def measures(self) -> list[str]:
         """A sample of each question and each judge's request."""
@@ -207,12 +229,9 @@ def _whose_prompts(runner: EpisodeRunner, cell: str | None, seat: str | None, ev
     return {first: name} | {each: name for each in agents if every_cell and name in agents[each]}
 
 
-def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial) -> dict[str, Any]:
+def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial, batch: bool) -> dict[str, Any]:
     episodes, config = len(runner.design.instances) * len(runner.design.seeds), runner.cells[cell.name]
-    paid = [each for each in trial.seats if each.config is not _SAMPLE]
-    conversations = [each.conversation() for each in paid]
-    judge_calls = [(each.rater.judge, each.rater.system + each.message) for each in trial.judge_requests]
-    calls = sum(len(each.messages) + len(each.questions) for each in paid) + len(trial.interpreter_calls)
+    calls = sum(len(each.messages) + len(each.questions) for each in trial.paid()) + len(trial.interpreter_calls)
     cast = {f"{name} (cast)": each for name, each in config.cast.items()}
     occupants = {**config.seats, **({"@focal": config.focal} if config.focal else {}), **cast}
     is_unknown = any(isinstance(each, AgentSeat) and each.models for each in occupants.values())
@@ -221,14 +240,28 @@ def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial) -> dict[str, Any]:
         "hash": cell.hash[:12],
         "seats": ", ".join(f"{name}: {describe(each)[1]}" for name, each in occupants.items()),
         "episodes": episodes,
-        "calls": episodes * (calls + len(judge_calls)),
-        "likely_usd": estimates.dollars(conversations, trial.interpreter_calls, judge_calls, episodes, at_cap=False),
-        "at_cap_usd": estimates.dollars(conversations, trial.interpreter_calls, judge_calls, episodes, at_cap=True),
-    } | dict.fromkeys(("calls", "likely_usd", "at_cap_usd") if is_unknown else ())
+        "calls": episodes * (calls + len(trial.judge_requests)),
+        **({"waves": trial.waves()} if batch else {}),
+        "likely_usd": trial.dollars(episodes, at_cap=False, batch=batch),
+        "at_cap_usd": trial.dollars(episodes, at_cap=True, batch=batch),
+    } | dict.fromkeys(("calls", "likely_usd", "at_cap_usd", *["waves"] * batch) if is_unknown else ())
+
+
+def _waves_in_words(trials: list[_Trial], episodes: int) -> str:
+    """`episodes` is the number in each cell. They all play side by side, and the judges come after them."""
+    play = max(each.waves() for each in trials) * math.ceil(episodes * len(trials) / MOST_IN_A_WAVE)
+    judging = math.ceil(episodes * sum(len(each.judge_requests) for each in trials) / MOST_IN_A_WAVE)
+    plain = [each.dollars(episodes, at_cap=False, batch=False) for each in trials]
+    return estimates.waves_in_words(play + judging, None if None in plain else sum(filter(None, plain)))
 
 
 def check(
-    design: Design | str | Path, *, cell: str | None = None, seat: str | None = None, diff: bool = False
+    design: Design | str | Path,
+    *,
+    cell: str | None = None,
+    seat: str | None = None,
+    diff: bool = False,
+    batch: bool = False,
 ) -> Checked:
     """Validate a design and estimate its cost, by playing sample episodes with bots. No model is called.
 
@@ -237,6 +270,7 @@ def check(
         cell: The cell to take the sample prompt from. With this or `seat`, the sample describes the tools too.
         seat: The seat or cast member whose prompt to show. By default, the first that a model plays.
         diff: Whether to compare that prompt with the same seat's in the other cells.
+        batch: Whether to estimate a launch with `batch`: its cost, with no cache hits, and its waves.
 
     Returns:
         The cells with their estimates, a sample prompt and any warnings.
@@ -250,11 +284,12 @@ def check(
     design.check_plan()
     runner = EpisodeRunner(design.resolved, design.registry)
     shown = _whose_prompts(runner, cell, seat, every_cell=diff)
-    rows, prompts, warnings = [], {}, _warnings(design, runner)
+    trials, rows, prompts, warnings = [], [], {}, _warnings(design, runner)
     first, measures = next(iter(shown), None), list[str]()
     for each in design.resolved.cells:
         trial = _try_cell(runner, each.name, shown.get(each.name))
-        rows.append(_row(runner, each, trial))
+        trials.append(trial)
+        rows.append(_row(runner, each, trial, batch))
         if each.name in shown:
             prompts[each.name] = next(one.prompt() for one in trial.seats if one.name == shown[each.name])
         if each.name == first and (cell or seat):
@@ -265,10 +300,13 @@ def check(
             for one in trial.seats
             if one.config.context_tokens < 1.5 * one.seat.conversation.opening_tokens
         ]
+    total = estimates.total_in_words(rows, bool(runner.models()), runner.has_agents())
+    if batch and runner.models() and not runner.has_agents():
+        total += f" {_waves_in_words(trials, rows[0]['episodes'])}"
     return Checked(
         pa.Table.from_pylist(rows),
         "\n\n".join([prompts[first].text(whole=bool(cell or seat)), *measures]) if first else None,
-        estimates.total_in_words(rows, bool(runner.models()), runner.has_agents()),
+        total,
         list(dict.fromkeys(warnings)),
         prompt_differences(prompts, first) if diff and first else None,
     )

@@ -10,9 +10,10 @@ from functools import cache
 
 import pytest
 
-from probes import ask, judge, launch, load_design, replay, resume, review
+from probes import ask, check, judge, launch, load_design, replay, resume, review
 from probes.inference import waves
 from readouts import Run
+from tests.agents.own import test_own_agent as own
 from tests.probes import measuring, mishaps
 from tests.probes.launching import DESIGN, asked_again, bought, command, events, outcome, records
 from tests.standin import Reply, StandIn
@@ -93,13 +94,13 @@ def plain(tmp_path_factory):
 
 @pytest.fixture
 def check_paid_once(plain):
-    def check(launched, server, api):
+    def paid_once(launched, server, api):
         assert launched.complete and not server.rejected
         assert events(launched.path) == events(plain(api))
         assert len(turns_billed(server)) == EPISODES * TICKS and not asked_again(launched.path)
         assert (launched.settled_usd, launched.reserved_usd) == (pytest.approx(server.bill(PRICE), abs=1e-7), 0)
 
-    return check
+    return paid_once
 
 
 @each_api
@@ -242,6 +243,13 @@ def test_a_server_without_batches_is_refused_with_nothing_written(tmp_path, api)
     assert not server.count and not (tmp_path / "run").exists()
 
 
+@pytest.mark.parametrize("workers", [None, 2])
+def test_an_agents_requests_go_in_waves(tmp_path, workers):
+    with StandIn(own.policy) as server:
+        assert own.start(tmp_path, server, batch=True, workers=workers).complete
+    assert sizes(server) == [2] * 6
+
+
 def test_a_live_table_takes_no_batches(tmp_path):
     refused = outcome("serve", write(tmp_path, DESIGN), "--out", tmp_path / "run", "--batch")
     assert refused.code == 2 and "No such option" in refused.messages
@@ -270,3 +278,25 @@ def test_questions_and_judges_go_in_batches_in_a_launch_and_afterwards(tmp_path)
     assert planned.complete and all(each.batch for each in bought(server))
     assert results(planned.path) == results(later) and all(results(later))
     assert review(planned.path).passed and replay(planned.path).matched == 4
+
+
+@pytest.mark.parametrize("more", ["", measuring.QUESTIONS.partition("[questions.fear]")[0]], ids=["play", "asked"])
+def test_check_counts_the_waves_that_a_launch_takes(tmp_path, more):
+    path = write(
+        tmp_path, measuring.DESIGN.replace('seats.Bram.bot = "forager"', f"seats.Bram.{measuring.MODEL}") + more
+    )
+    with StandIn(lambda request: (measuring.policy if measuring.is_question(request) else policy)(request)) as server:
+        design = load_design(path, {"models.base_url": server.url})
+        assert launch(design, tmp_path / "run", batch=True).complete
+    assert f"About {len(sizes(server))} waves" in check(design, batch=True).total
+
+
+def test_check_halves_the_prices_and_counts_on_no_cache_hits(tmp_path):
+    def likely(read, batch):
+        price = PRICE | {"cache_read": read, "cache_write": 1}
+        design = load_design(write(tmp_path, DESIGN), {"seats.Ada.price": price})
+        return check(design, batch=batch).cells["likely_usd"][0].as_py()
+
+    assert likely(0.1, batch=True) == pytest.approx(likely(1, batch=False) / 2, rel=1e-4)
+    assert likely(0.1, batch=False) < likely(1, batch=False)
+    assert "About 3 waves" in command("check", write(tmp_path, DESIGN), "--batch").stdout
