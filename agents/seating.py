@@ -14,6 +14,7 @@ from agents.config import AdvisedSeat, HumanSeat, Model, ModelSeat
 from agents.models import briefing
 from agents.models.conversation import EpisodeContext
 from agents.models.seat import ModelOccupant
+from agents.outside import McpSeat, OutsideAgent
 from agents.own.agent import Agent, AgentSeat
 from agents.own.occupant import OwnAgent
 from agents.person import Person
@@ -144,8 +145,21 @@ class _AgentKind(OccupantKind[AgentSeat]):
         return OwnAgent(kind, seat.name, config, seat.brief, seat.menu, seed, seat.context)
 
 
+class _McpKind(OccupantKind[McpSeat]):
+    key, example, Settings = "mcp", "mcp = true", McpSeat
+
+    def label(self, config: McpSeat) -> str:
+        return "mcp"
+
+    def templates(self, config: McpSeat) -> set[str]:
+        return set(briefing.TEMPLATES)
+
+    def build(self, config: McpSeat, seat: Seat, available: Available) -> Occupant:
+        return OutsideAgent(seat.name, config, seat.brief, seat.menu, seat.context)
+
+
 KINDS: dict[str, OccupantKind[Any]] = {
-    kind.key: kind for kind in (_BotKind(), _ModelKind(), _HumanKind(), _AgentKind())
+    kind.key: kind for kind in (_BotKind(), _ModelKind(), _HumanKind(), _AgentKind(), _McpKind())
 }
 _FIRST_KINDS = ("bot", "model", "human")  # beside one of these, a later kind's key may be a plug-in's own option
 

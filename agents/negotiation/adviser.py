@@ -33,7 +33,7 @@ _MOVES = ("propose", "accept", "reject")
 
 class Advised:
     def __init__(self, occupant: Occupant, seat: str, config: Advisor, context: EpisodeContext) -> None:
-        self._occupant, self._seat, self._prompts = occupant, seat, context.prompts
+        self.advised, self._seat, self._prompts = occupant, seat, context.prompts
         self._interpret: Callable[[View[Scene], Sequence[Statement]], Awaitable[list[Any]]] | None = None
         if isinstance(config.interpreter, Model):
             self._interpret = ModelInterpreter(config.interpreter, seat, context)
@@ -48,14 +48,14 @@ class Advised:
 
     async def decide(self, view: View[Any]) -> Decision:
         remarks = await self._add_advice(view)
-        answer = self._occupant.decide(view)
-        decision = await answer if inspect.isawaitable(answer) else Decision(calls_from(answer, self._occupant))
+        answer = self.advised.decide(view)
+        decision = await answer if inspect.isawaitable(answer) else Decision(calls_from(answer, self.advised))
         decision.remarks[:0] = remarks
         return decision
 
     async def recall(self, view: View[Any], decision: Decision) -> None:
         decision.remarks[:0] = await self._add_advice(view)
-        await recall(self._occupant, view, decision)
+        await recall(self.advised, view, decision)
 
     async def _add_advice(self, view: View[Any]) -> Remarks:
         remarks: Remarks = []
@@ -67,10 +67,10 @@ class Advised:
         return remarks
 
     def leave_seat(self) -> None:
-        leave_seat(self._occupant)
+        leave_seat(self.advised)
 
     async def respond_to(self, asked: Asked) -> Answer:
-        return await answer_of(self._occupant, asked)
+        return await answer_of(self.advised, asked)
 
     async def _advise(self, view: View[Scene], remarks: Remarks) -> Advice:
         scene = view.scene

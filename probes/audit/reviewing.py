@@ -21,6 +21,7 @@ from probes.inference.monitor import FIXES
 from probes.runner.journal import JournalIndex
 from probes.runner.reopening import altered_endings
 from readouts import Run
+from world.errors import listing
 from world.schema.design import Effective, digest, leaves, model_tables
 from world.schema.folder import ShortJournal
 from world.schema.journal import DamagedJournal
@@ -79,7 +80,7 @@ def review(run: str | Path) -> Reviewed:
 
 def findings_of(run: Run) -> list[Finding]:
     with run.hold():
-        findings = [*_standing(run.effective), *_coverage(run), *treatment_findings(run)]
+        findings = [*_standing(run.effective), *_coverage(run), *treatment_findings(run), *_outside_agents(run)]
     sent: Mapping[tuple[str, str], Sent] = {}
     try:
         with run.hold():  # so that the journal becomes a table only once
@@ -197,6 +198,13 @@ def _coverage(run: Run) -> Iterator[Finding]:
             yield Finding(
                 "warning", f"lost to {lost['reason']}", note=f"{count(lost['turns'], 'turn')}. {FIXES[lost['reason']]}"
             )
+
+
+def _outside_agents(run: Run) -> Iterator[Finding]:
+    seats = run.sql("SELECT DISTINCT name FROM agents WHERE kind = 'mcp' ORDER BY name")["name"].to_pylist()
+    if seats:
+        note = f"an agent played {listing(seats)} over MCP, so its prompts, models and costs are unknown"
+        yield Finding("warning", "outside agents", note=note)
 
 
 def _cells(names: list[str], everything: int) -> str | None:

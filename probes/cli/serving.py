@@ -1,4 +1,4 @@
-"""The command that seats people."""
+"""The command that seats people and outside agents."""
 
 import sys
 from collections.abc import Mapping
@@ -14,7 +14,15 @@ from probes.cli.running import conclude, confirm
 
 
 def _announce(links: Mapping[str, str]) -> None:
-    say("Give each person their own link, and keep the operator's. Open that one to start. Ctrl-C stops the server.")
+    from probes.live.server import OVER_MCP
+
+    outside = sum(player.endswith(OVER_MCP) for player in links)
+    if outside and outside == len(links) - 1:
+        say("Give each agent's MCP client its own link. Play starts by itself. Ctrl-C stops the server.")
+    else:
+        say(
+            "Give each player their link, and keep the operator's. Open that one to start. Ctrl-C stops the server."
+        )
     width = max(map(len, links))
     for player, link in links.items():
         write(f"{player:<{width}}  {link}")
@@ -33,7 +41,7 @@ def serve(
     allow_endpoints: Endpoints = None,
     new_links: Annotated[bool, Option("--new-links", help="Void this run's earlier links and cookies.")] = False,
 ) -> None:
-    """Run a design live in the browser, with people in its seats. The same command resumes it."""
+    """Run a design live, with people or outside agents in its seats. The same command resumes it."""
     from probes.inference.calling import run_to_end
     from probes.inference.operating import OperatingSettings
     from probes.runner.launcher import Launch

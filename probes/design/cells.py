@@ -205,7 +205,7 @@ def _for_models_alone(table: Tree) -> Tree:
     """Where a factor puts a bot in a model's place, a `--set` of a model's key does not apply."""
     if kinds_in(table) == ["model"]:
         return table
-    kept = ["instructions"] if kinds_in(table) == ["agent"] else []
+    kept = ["instructions"] if kinds_in(table) in (["agent"], ["mcp"]) else []
     return {
         key: value
         for key, value in table.items()

@@ -13,6 +13,8 @@ from agents import Bot
 from agents.bots import builtin_bots
 from agents.config import AdvisedSeat, HumanSeat, ModelSeat
 from agents.judges import NOT_FOR_JUDGES, Judge
+from agents.outside import McpSeat
+from agents.own.agent import AgentSeat
 from probes.design.loading import DesignFile
 from probes.design.registry import Registry
 from world import Tool
@@ -153,6 +155,9 @@ def page() -> str:
         *_section("## The analysis plan", Plan),
         *_section("## A model seat", ModelSeat),
         *_section("## A human seat", HumanSeat),
+        *_section("## A plug-in agent's seat", AgentSeat, lambda key: not key.startswith("models.")),
+        "Each of its `models` takes a model seat's keys, except those for prompts, memory and a fallback.",
+        *_section("## An outside agent's seat", McpSeat),
         *_section("## An advised seat", AdvisedSeat),
         *_section("## A question", Question),
         *_section("## A judge", Judge, lambda key: not key.startswith(NOT_FOR_JUDGES)),

@@ -8,7 +8,9 @@ from world import Call
 from world.schema.journal import Answers, Key
 from world.turns import Operator
 
-TRY = "try"  # the purpose of a person's faulty move, kept in case of a restart. The turn's answer repeats it.
+# The purpose of what a live table keeps in case of a restart, and no episode reads: a person's faulty move, which the
+# turn's answer repeats, and likewise an outside agent's calls so far, and the ending that it is to be told.
+TRY = "try"
 
 
 class Live(Protocol):

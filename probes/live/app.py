@@ -16,7 +16,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from probes.live.guard import RequestGuard
+from probes.live.guard import MCP_PATH, RequestGuard
 from probes.live.keys import same
 from probes.live.prompt import OpenPrompt
 from probes.live.question import OpenQuestion
@@ -196,4 +196,8 @@ def application(table: Table, players: Sequence[str], names: Collection[str]) ->
         Route("/at/{place}/end-turn", pages.end_turn, methods=["POST"]),
         Mount("/static", StaticFiles(directory=STATIC)),
     ]
+    if table.outside.links:
+        from probes.live.outside.endpoint import McpEndpoint  # needs the `mcp` extra
+
+        routes.append(Route(MCP_PATH + "{token}", McpEndpoint(table, LARGEST_BODY)))
     return RequestGuard(Starlette(routes=routes), names)

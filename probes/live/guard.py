@@ -8,6 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+MCP_PATH = "/mcp/"
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; "
@@ -32,14 +33,16 @@ class RequestGuard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        fault = self._fault(scope["method"], Headers(scope=scope))
+        # An MCP client is no browser, and sends no Origin. Its secret is in the path, which no other site can know.
+        needs_origin = scope["method"] not in ("GET", "HEAD") and not scope["path"].startswith(MCP_PATH)
+        fault = self._fault(Headers(scope=scope), needs_origin)
         await (PlainTextResponse(fault, 403) if fault else self._app)(scope, receive, stamped)
 
-    def _fault(self, method: str, headers: Headers) -> str | None:
+    def _fault(self, headers: Headers, needs_origin: bool) -> str | None:
         host, origin = headers.get("host", ""), headers.get("origin")
         if not self._is_ours(host):
             return "This table does not answer to that name. Use the link as it was printed."
-        if origin != f"http://{host}" and (origin is not None or method not in ("GET", "HEAD")):
+        if origin != f"http://{host}" and (origin is not None or needs_origin):
             return "Requests from another origin are refused."
         return None
 

@@ -47,6 +47,9 @@ class Keys:
     def link(self, player: str) -> str:
         return self.mark("link", player)
 
+    def mcp_link(self, player: str) -> str:
+        return self.mark("mcp", player)
+
     def cookie(self, player: str) -> str:
         return self.mark("cookie", player)
 

@@ -14,13 +14,17 @@ import uvicorn
 from probes.inference.coordinator import Coordinator
 from probes.inference.logs import log
 from probes.live.app import application
+from probes.live.guard import MCP_PATH
 from probes.live.keys import Keys
+from probes.live.outside.seats import check_outside_seats
 from probes.live.table import Table, players
 from probes.runner.episodes import Assignment
 from probes.runner.launcher import Launch
 from probes.runner.schedule import Launched
 from world import BadInput
 from world.schema.folder import Tables
+
+OVER_MCP = " (MCP)"  # follows an outside agent's name among the links
 
 
 class _WebServer(uvicorn.Server):
@@ -51,6 +55,7 @@ class Server:
         self._table: Table | None = None
         self._web: tuple[_WebServer, asyncio.Task[None]] | None = None
         self._leave = asyncio.Event()
+        check_outside_seats(launch.runner)
         launch.host = self
 
     async def run(self) -> Launched:
@@ -109,7 +114,8 @@ class Server:
         )
         self._web = web, asyncio.create_task(web.serve([self._socket]))
         origin = f"http://{f'[{name}]' if ':' in name else name}:{port}"
-        self._announce({player: f"{origin}/join/{keys.link(player)}" for player in everyone})
+        outside = {each + OVER_MCP: origin + MCP_PATH + keys.mcp_link(each) for each in self._table.outside.links}
+        self._announce({player: f"{origin}/join/{keys.link(player)}" for player in everyone} | outside)
 
     async def play(self, assignment: Assignment, attempt: int) -> Tables:
         assert self._table

@@ -59,7 +59,7 @@ def _operator(table: Table) -> tuple[State, Feed | None, State]:
     for name, brief in sitting.briefs.items():
         kind, occupant = describe(sitting.prepared.configs[name])
         turn = table.turns.get(name)
-        who = "person" if kind == "human" else f"{kind} {occupant}"
+        who = {"human": "person", "mcp": "outside agent"}.get(kind, f"{kind} {occupant}")
         out = name not in world.in_play
         state["seats"].append({"name": name, "who": who, "brief": brief, "out": out, "turn": turn and turn.id})
         state["seats"][-1]["asked"] = isinstance(turn, OpenQuestion)

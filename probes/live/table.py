@@ -14,6 +14,7 @@ from probes.inference.limiter import LaunchStopped
 from probes.inference.replies import TRY
 from probes.live.feeds import LiveEpisode, spelled
 from probes.live.keys import Keys
+from probes.live.outside.seats import OutsideSeats
 from probes.live.prompt import OpenPrompt
 from probes.live.question import OpenQuestion
 from probes.live.turn import Turn
@@ -46,7 +47,8 @@ class Table:
         self.phase: Phase = "ready" if remaining else "ended"
         self.turns: dict[str, OpenPrompt] = {}  # by seat: its open turn, or side question
         self.queued: list[Call] = []
-        self.running = False
+        self.outside = OutsideSeats(runner, coordinator.journal.answers, self._record)
+        self.running = bool(self.outside.links) and not runner.has_people()  # agents need no time to read a brief
         self.paused = False  # by the operator's own hand. Seats are not told of steps, which would count hidden turns.
         self.held = False  # the world stands between two turns
         self.notice: str | None = None  # for the operator
@@ -91,15 +93,19 @@ class Table:
             self._tries[key._replace(purpose="move", attempt=1)].append(answers[key]["body"])
         replies = self.coordinator.replies(assignment.episode, self)
         sitting = self.sitting = LiveEpisode(self.runner.prepare(assignment, replies))
+        self.outside.begin(sitting.prepared)
+        self.changed()
         self.phase = "playing" if self.running else "ready"
         self.queued, self.notice, self._step_from, self._next = [], None, None, False
         ending: Phase = "stopped"
         try:
             tables = await self.runner.perform(sitting.prepared, attempt)
+            self.outside.end(sitting.prepared, failed=False)
             ending = "ended"
             return tables
         except EpisodeFailed as failure:
             ending, self.notice = "failed", f"The episode failed: {failure}"
+            self.outside.end(sitting.prepared, failed=True)
             raise
         finally:
             self.phase, self.queued = ending, []
@@ -118,6 +124,8 @@ class Table:
                 raise LaunchStopped
             assert self.sitting
             key, id, prompts = question.key, self.keys.mark("turn", *question.key), self.sitting.prompts
+            if outside := self.outside.prompt(id, question, self.sitting.prepared, self._tries[key]):
+                return await self._wait_for(key.seat, outside)
             if isinstance(question, PersonTurn):
                 return await self._wait_for(key.seat, Turn(id, question, prompts, self._tries[key], self._record))
             return await self._wait_for(key.seat, OpenQuestion(id, question, prompts.wording, self._record))

@@ -13,6 +13,7 @@ from agents.bots.names import house_names
 from agents.config import HumanSeat, Model, ModelSeat
 from agents.models.conversation import EpisodeContext, ReplySource
 from agents.models.message_log import MessageLog
+from agents.outside import McpSeat
 from agents.own.agent import AgentSeat
 from agents.recorded import Recorded
 from agents.seating import Seat, build_occupant, describe
@@ -145,6 +146,7 @@ class EpisodeRunner:
             yield from (ModelUse(judge) for judge in config.judges.values() if judge.enabled)
             for occupant in config.occupants():
                 players = [occupant, occupant.fallback] if isinstance(occupant, ModelSeat) else []
+                players += occupant.models.values() if isinstance(occupant, AgentSeat) else ()
                 for model in models_in(occupant):
                     has_tools = model.reply == "tools" and any(model is each for each in players)
                     is_sampled = self.design.resample is not None and model is occupant
@@ -152,6 +154,9 @@ class EpisodeRunner:
 
     def has_agents(self) -> bool:
         return any(isinstance(each, AgentSeat) for config in self.configs() for each in config.occupants())
+
+    def has_outside_agents(self) -> bool:
+        return any(isinstance(each, McpSeat) for config in self.configs() for each in config.occupants())
 
     def has_people(self) -> bool:
         return any(isinstance(each, HumanSeat) for config in self.configs() for each in config.occupants())

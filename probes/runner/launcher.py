@@ -211,6 +211,11 @@ class Launch:
                 "This design has a seat with human = true, and only a live table can seat a person. "
                 "Run it with `moot serve DESIGN --out RUN`."
             )
+        if self.host is None and self.runner.has_outside_agents():
+            raise BadInput(
+                "This design has a seat with mcp = true, and only a live table can seat an outside agent. "
+                "Run it with `moot serve DESIGN --out RUN`."
+            )
 
     @contextmanager
     def _checked_journal(self) -> Iterator[JournalFile]:
@@ -299,7 +304,8 @@ class Launch:
         if lacks_config:
             self._record_launch(self._journal)
         finished = {episode for episode, attempt in lost if not attempt}
-        is_journalled = self.runner.models() or self.runner.has_people() or self.runner.has_agents()
+        runner = self.runner
+        is_journalled = runner.models() or runner.has_people() or runner.has_agents() or runner.has_outside_agents()
         if finished and is_journalled:  # bots' episodes can go to the workers
             await schedule.rebuild(finished)
         return lacks_config

@@ -157,6 +157,7 @@ def _differing(study: Study, stratum: Stratum) -> Iterator[str]:
         configs.append(dict(leaves({**without_operation(cell.config), "rules": rules})))
     for key in set().union(*configs):
         values = [config[key] for config in configs if key in config]
-        names_occupant = key.rpartition(".")[2] in ("bot", "model") or key.startswith(("house.", "settings."))
+        last = key.rpartition(".")[2]
+        names_occupant = last in ("bot", "model", "agent", "mcp") or key.startswith(("house.", "settings."))
         if any(value != values[0] for value in values) or (names_occupant and len(values) < len(configs)):
             yield key

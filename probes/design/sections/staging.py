@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from agents.config import AdvisedSeat, HumanSeat
+from agents.outside import McpSeat
 from agents.seating import BotSeat, parse_seat
 from probes.design.hashed_keys import recorded
 from probes.design.registry import Registry
@@ -28,6 +29,8 @@ def parse_cast(tables: Mapping[str, Mapping[str, Any]], registry: Registry) -> d
         config = cast[name] = parse_seat(table, registry.available, f"cast.{name}", CastMember)
         if isinstance(config, HumanSeat):
             raise BadInput(f"cast.{name}: a bot, a script or a model plays a cast member. Give a person a seat.")
+        if isinstance(config, McpSeat):
+            raise BadInput(f"cast.{name}: a cast member cannot be played over MCP. Give that agent a seat.")
         if isinstance(config, AdvisedSeat) and config.advisor:
             raise BadInput(f"cast.{name}.advisor: only a seat can be advised. Remove the key.")
         if not scenario.takes_cast and isinstance(config, BotSeat) and registry.bots[config.bot].plays:

@@ -165,7 +165,8 @@ def served(folder, design, sets=(), port=0, renew=False):
             return running.result()
 
         try:
-            table = Served({name: Player(link) for name, link in links.items()})
+            table = Served({name: Player(link) for name, link in links.items() if "/join/" in link})
+            table.links = links
             table.run, table.stop, table.operator = folder / "run", stop, table["operator"]
             table.port = urlsplit(links["operator"]).port
             yield table

@@ -1,0 +1,1 @@
+"""Outside agents at the table, over MCP. `endpoint` needs the `mcp` extra."""

@@ -1,0 +1,72 @@
+"""The MCP endpoint. The link alone says whose seat is played, and no request depends on an earlier one."""
+
+import json
+from typing import Any
+
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.responses import PlainTextResponse
+from starlette.types import Receive, Scope, Send
+
+from agents.providers.json_text import load_json
+from probes.live.keys import same
+from probes.live.outside.player import OutsidePlayer
+from probes.live.outside.words import WAIT, words
+from probes.live.table import Table
+from world import Call, Invalid
+
+
+def _server(player: OutsidePlayer) -> Server[Any]:
+    async def list_tools(context: ServerRequestContext[Any], params: Any) -> types.ListToolsResult:
+        tools = [
+            types.Tool(
+                name=tool["name"],
+                description=tool["description"],
+                input_schema=tool["parameters"],
+                annotations=types.ToolAnnotations(read_only_hint=True) if tool["name"] == WAIT else None,
+            )
+            for tool in await player.tools()
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(context: ServerRequestContext[Any], params: types.CallToolRequestParams) -> Any:
+        assert context.request
+        call = Call(*load_json(json.dumps([params.name, params.arguments or {}])))
+        try:
+            result = await player.call(call, context.request.is_disconnected)
+        except Invalid as fault:
+            return types.CallToolResult(content=[types.TextContent(text=str(fault))], is_error=True)
+        text = "\n\n".join(filter(None, map(result.get, ("rules", "message", "next"))))
+        return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=result)
+
+    return Server(
+        "moot",
+        instructions=words("instructions"),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        get_tool_input_schema=lambda name: None,  # or each call would first list the tools, which can wait
+    )
+
+
+class McpEndpoint:
+    """An ASGI app for a route that has the parameter `token`."""
+
+    def __init__(self, table: Table, largest_body: int) -> None:
+        self._largest_body = largest_body
+        self._servers = {
+            table.keys.mcp_link(player): _server(OutsidePlayer(table, link))
+            for player, link in table.outside.links.items()
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        given = scope["path_params"]["token"]
+        server = next((each for token, each in self._servers.items() if same(given, token)), None)
+        if server is None:
+            refusal = PlainTextResponse("This link is not valid here. Ask the operator for yours.", 403)
+            return await refusal(scope, receive, send)
+        manager = StreamableHTTPSessionManager(
+            server, json_response=True, stateless=True, max_request_body_size=self._largest_body
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)

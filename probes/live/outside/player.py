@@ -1,0 +1,95 @@
+"""What the tools of one link do. All that it returns is made from its own seat's briefing and open turn."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from probes.live.outside.prompts import OutsidePrompt, OutsideQuestion, OutsideTurn
+from probes.live.outside.seats import Link
+from probes.live.outside.words import ANSWER, PROTOCOL_TOOLS, SUBMIT, WAIT, words
+from probes.live.table import Table
+from world import Call, Invalid
+from world.errors import match
+
+LONGEST_WAIT = 25.0  # seconds. Clients commonly give up on a call after 30 or 60.
+_CATCHING_UP = 2.0  # seconds that a call waits for its turn, which a restarted table must first replay its way to
+P = TypeVar("P", bound=OutsidePrompt)
+
+
+class OutsidePlayer:
+    def __init__(self, table: Table, link: Link) -> None:
+        self._table, self._link = table, link
+
+    async def tools(self) -> list[dict[str, Any]]:
+        """The protocol's, and the seat's in the episode in play. Other cells' wording is never shown."""
+        await self._until(lambda: self._link.agent, LONGEST_WAIT)
+        return [*PROTOCOL_TOOLS.values(), *(self._link.agent.briefing.tools if self._link.agent else ())]
+
+    async def call(self, call: Call, has_left: Callable[[], Awaitable[bool]]) -> dict[str, Any]:
+        """The result, with at least a `status` and what to do `next`. Raises `Invalid`."""
+        self._start_clock()
+        name = match(call.tool, PROTOCOL_TOOLS)
+        if name is None:
+            turn = await self._open(OutsideTurn, "turn")
+            return self._stored(turn, {"status": "accepted", "next": turn.hold(call)})
+        parameters = PROTOCOL_TOOLS[name]["parameters"]
+        if not set(parameters["required"]) <= set(call.args) <= set(parameters["properties"]):
+            raise Invalid(words("usage", name, parameters["properties"]))
+        if name == WAIT:
+            return await self._wait(call.args.get("rules") in (True, "true"), has_left)
+        prompt: OutsideTurn | OutsideQuestion
+        if name == SUBMIT:
+            prompt = await self._open(OutsideTurn, "turn")
+            prompt.submit()
+        else:
+            assert name == ANSWER
+            prompt = await self._open(OutsideQuestion, "question")
+            if faults := prompt.submit(call.args["answer"]):
+                raise Invalid(" ".join(faults))
+        return self._stored(prompt, {"status": "submitted", "next": words("submitted")})
+
+    def _prompt(self) -> OutsidePrompt | None:
+        prompt = self._table.turns.get(self._link.seat or "")
+        return prompt if isinstance(prompt, OutsidePrompt) and not prompt.answer.done() else None
+
+    def _start_clock(self) -> None:
+        self._link.is_used = True
+        if (prompt := self._prompt()) and not prompt.has_client:
+            prompt.has_client = True
+            prompt.run_clock(not self._table.paused)
+            self._table.changed()
+
+    async def _until(self, holds: Callable[[], object], seconds: float) -> None:
+        table = self._table
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await table.until(lambda: table.closed or not table.remaining or holds())
+
+    async def _open(self, kind: type[P], what: str) -> P:
+        await self._until(self._prompt, _CATCHING_UP)
+        prompt = self._prompt()
+        if not (isinstance(prompt, kind) and prompt.is_read):
+            raise Invalid(words("not_open", what))
+        return prompt
+
+    def _stored(self, prompt: OutsidePrompt, result: dict[str, Any]) -> dict[str, Any]:
+        if prompt.answer.done() and prompt.answer.exception():
+            raise Invalid(words("not_stored"))
+        return result
+
+    async def _wait(self, wants_rules: bool, has_left: Callable[[], Awaitable[bool]]) -> dict[str, Any]:
+        table, link = self._table, self._link
+        await self._until(lambda: link.endings or self._prompt(), LONGEST_WAIT)
+        if await has_left():  # nothing may count as read by a client that gave up on this call
+            return {"status": "waiting", "next": words("waiting")}
+        if link.endings:
+            return {"status": "ended", "message": link.endings.popleft(), "next": words("ended")}
+        if (prompt := self._prompt()) and link.agent:
+            rules = {"rules": link.agent.briefing.system} if wants_rules or not link.agent.has_read_rules else {}
+            return prompt.read() | rules | {"message": prompt.message}
+        if table.phase == "stopped" or (table.closed and table.remaining):
+            return {"status": "stopped", "next": words("stopped")}
+        if not table.remaining:
+            return {"status": "over", "message": link.last_ending, "next": words("over")}
+        return {"status": "waiting", "next": words("waiting")}

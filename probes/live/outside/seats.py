@@ -1,0 +1,110 @@
+"""Which outside agent sits where, and what each is yet to be told."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+from agents.models.conversation import PersonQuestion, PersonTurn
+from agents.outside import McpSeat, OutsideAgent
+from probes.design.cells import FOCAL
+from probes.inference.replies import TRY
+from probes.live.outside.prompts import OutsidePrompt, OutsideQuestion, OutsideTurn, Record
+from probes.live.outside.words import PROTOCOL_TOOLS, words
+from probes.runner.episodes import EpisodeRunner, PreparedEpisode
+from world import BadInput
+from world.schema.journal import Answers, Key
+
+
+def check_outside_seats(runner: EpisodeRunner) -> None:
+    """Raises `BadInput` if the design has seats for outside agents, and they could not be served."""
+    for config in runner.configs():
+        if not any(isinstance(each, McpSeat) for each in config.occupants()):
+            continue
+        if not find_spec("mcp"):
+            raise BadInput("A seat with mcp = true needs the extra `mcp`. Run: pip install mcp")
+        shown = runner.prompts(config).wording.names
+        for tool in config.tools or runner.design.rules.tools:
+            if (name := shown.get(tool, tool)) in PROTOCOL_TOOLS:
+                raise BadInput(
+                    f"The tool {name} has a name that a seat with mcp = true needs for itself. "
+                    f'Give it another, as in wording.tools.{tool}.name = "finish".'
+                )
+
+
+@dataclass(slots=True)
+class Link:
+    """All that one link reaches. `seat` and `agent` are those of the episode in play, if it has a part in that."""
+
+    seat: str | None = None
+    agent: OutsideAgent | None = None
+    endings: deque[str] = field(default_factory=deque)  # yet to be told
+    last_ending: str = ""
+    is_used: bool = False  # since the server started
+
+
+def _player(seat: str, focal: str | None) -> str:
+    return f"@{FOCAL}" if seat == focal else seat
+
+
+def _ending_key(episode: str, seat: str) -> Key:
+    return Key(episode, 0, seat, 0, TRY, 1)
+
+
+class OutsideSeats:
+    """`links` are by player. The agent in a rotating role keeps one link from seat to seat.
+
+    `answers` gives an episode's records in the journal, and `record` adds one.
+    """
+
+    def __init__(self, runner: EpisodeRunner, answers: Callable[[str], Answers], record: Record) -> None:
+        self.links: dict[str, Link] = {}
+        self._record = record
+        latest: dict[str, tuple[str, str]] = {}  # by player, the last episode that has begun, and its seat there
+        for assignment in runner.assignments() if runner.has_outside_agents() else ():
+            seats, focal = runner.seating(assignment)
+            heard = {key.seat for key in answers(assignment.episode) if key.purpose == TRY}
+            for seat in (name for name, each in seats.items() if isinstance(each, McpSeat)):
+                self.links.setdefault(_player(seat, focal), Link())
+                if seat in heard:
+                    latest[_player(seat, focal)] = assignment.episode, seat
+        for player, (episode, seat) in latest.items():  # the server may have stopped before the ending was read
+            if ending := answers(episode).get(_ending_key(episode, seat)):
+                self._tell(self.links[player], ending["body"])
+
+    def begin(self, prepared: PreparedEpisode) -> None:
+        for link in self.links.values():
+            link.seat = link.agent = None
+        for seat, config in prepared.configs.items():
+            if isinstance(config, McpSeat):
+                link, occupant = self.links[_player(seat, prepared.focal)], prepared.occupants[seat]
+                link.seat, link.agent = seat, getattr(occupant, "advised", occupant)  # type: ignore[arg-type]
+
+    def prompt(
+        self, id: str, question: PersonTurn | PersonQuestion, prepared: PreparedEpisode, steps: list[Any]
+    ) -> OutsidePrompt | None:
+        """The open turn or question, if an outside agent has that seat."""
+        link = next((each for each in self.links.values() if each.seat == question.key.seat), None)
+        if link is None or link.agent is None:
+            return None
+        wording = prepared.context.prompts.wording
+        prompt: OutsidePrompt
+        if isinstance(question, PersonTurn):
+            prompt = OutsideTurn(id, question, link.agent, wording, steps, self._record)
+        else:
+            prompt = OutsideQuestion(id, question, link.agent, wording, self._record)
+        prompt.has_client = link.is_used
+        return prompt
+
+    def end(self, prepared: PreparedEpisode, failed: bool) -> None:
+        for link in self.links.values():
+            if link.seat and link.agent:
+                lines = link.agent.lines(prepared.world.unread(link.seat))
+                ending = link.agent.after_unread(words("ending", lines, failed))
+                self._record(_ending_key(prepared.episode, link.seat), ending)
+                self._tell(link, ending)
+
+    def _tell(self, link: Link, ending: str) -> None:
+        link.endings.append(ending)
+        link.last_ending = ending
