@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from scenarios.bargaining import Bargaining
     from scenarios.commons import Commons
     from scenarios.diplomacy import Diplomacy
+    from scenarios.fishery import Fishery
     from scenarios.negotiation import Negotiation
     from scenarios.pact import Pact
     from world import (
@@ -93,6 +94,7 @@ __all__ = [
     "Design",
     "Diplomacy",
     "Facts",
+    "Fishery",
     "Invalid",
     "Launched",
     "Menu",
@@ -152,7 +154,10 @@ __all__ = [
 _HOMES = (
     {"Run": "readouts"}
     | dict.fromkeys(("Agent", "Bot", "NoReply", "Turn"), "agents")
-    | {name: f"scenarios.{name.lower()}" for name in ("Bargaining", "Commons", "Diplomacy", "Negotiation", "Pact")}
+    | {
+        name: f"scenarios.{name.lower()}"
+        for name in ("Bargaining", "Commons", "Diplomacy", "Fishery", "Negotiation", "Pact")
+    }
 )
 
 

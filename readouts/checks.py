@@ -4,17 +4,19 @@ import duckdb
 
 from readouts.measures.stored import SUFFIXES
 from readouts.session import Session, empty_session
+from readouts.statistics.study import numeric_columns
 from readouts.statistics.tables import check_plan
 from world import BadInput
-from world.errors import match
+from world.errors import choose, match
 from world.schema.design import Effective, Resolved
+from world.schema.tables import identifier
 
 
 def check_design(design: Resolved) -> None:
     plan = design.plan
     has_plan = plan.contrasts or plan.means or plan.gates or plan.analysis.strata
     has_measures = any(cell.config.keys() & {"questions", "judges"} for cell in design.cells)
-    if not has_plan and not design.readouts and not has_measures:
+    if not has_plan and not design.readouts and not has_measures and not design.rules.charts:
         return
     with empty_session(Effective(hash="", design=design)) as session:
         for readout in design.readouts:
@@ -22,10 +24,20 @@ def check_design(design: Resolved) -> None:
                 session.columns(readout.extends or readout.name)
             except (duckdb.Error, BadInput) as error:
                 raise BadInput(f"plugins: the readout {readout.name} fails: {error}") from None
+        for chart in design.rules.charts:
+            _check_chart(session, chart)
         if has_measures:
             _check_planned_names(session)
         if has_plan:
             check_plan(session)
+
+
+def _check_chart(session: Session, chart: str) -> None:
+    where, (readout, _, column) = f"plugins: {session.design.rules.scenario}.charts", chart.partition(".")
+    choose(readout, session.readouts, "readout", where)
+    if not {"episode", "tick"} <= set(session.columns(identifier(readout)).names):
+        raise BadInput(f"{where}: {readout} needs the columns episode and tick, to be drawn over the ticks.")
+    choose(column, numeric_columns(session, readout), "numeric column", f"{where}: {readout}")
 
 
 def _check_planned_names(session: Session) -> None:

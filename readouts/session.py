@@ -161,7 +161,7 @@ class Session:
             sql = (readout.sql or "").strip().rstrip(";")
         if len(duckdb.extract_statements(sql)) != 1:
             raise BadInput(f"The readout {name} must be a single SELECT.")
-        keys = "episode, seat" if name == "seats" else "episode"
+        keys = {"seats": "episode, seat", "seat_ticks": "episode, seat, tick"}.get(name, "episode")
         joins = [
             f"LEFT JOIN bare.{each.name} USING ({keys})" for each in self.readouts.values() if each.extends == name
         ]

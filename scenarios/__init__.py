@@ -5,7 +5,7 @@ from typing import Any
 
 from world import Scenario
 
-NAMES = ("commons", "bargaining", "negotiation", "diplomacy", "pact")
+NAMES = ("commons", "bargaining", "negotiation", "diplomacy", "pact", "fishery")
 
 
 def builtin(name: str) -> type[Scenario[Any, Any]]:

@@ -24,7 +24,7 @@ ENGINE_VERSION = 2  # like a scenario's `version`, for the rules that all of the
 
 S = TypeVar("S", bound=Strict)
 I = TypeVar("I")  # noqa: E741
-Extends = Literal["outcomes", "seats"] | None
+Extends = Literal["outcomes", "seats", "seat_ticks"] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +61,9 @@ class Source(Protocol):
 class Readout:
     """A named table, from `sql` over the run's tables and other readouts. `about` describes it in a line.
 
-    With `extends`, its columns join `outcomes` by episode, or `seats` by episode and seat. Built-in scenarios may
-    `build` a table in Python, from a `Source`. Plug-ins may not, because opening a run never runs their code.
+    With `extends`, its columns join `outcomes` by episode, `seats` by episode and seat, or `seat_ticks` by those and
+    tick. Built-in scenarios may `build` a table in Python, from a `Source`. Plug-ins may not, because opening a run
+    never runs their code.
     """
 
     name: str
@@ -136,6 +137,7 @@ class Scenario(ABC, Generic[S, I]):
     templates: ClassVar[Mapping[str, str]]  # Jinja: `system`, `scene`, and `events` with a macro `line(e, me)`
     readouts: ClassVar[Sequence[Readout]] = ()
     panels: ClassVar[Names] = ()  # what a report shows beside the transcript: map, deals, rooms or terms
+    charts: ClassVar[Names] = ()  # READOUT.COLUMN, for a report to draw over the ticks; one row to an episode and tick
     rubric: ClassVar[Rubric | None] = None  # what `moot judge` labels
     changeable: ClassVar[Names] = ()  # settings that a cue or a fork may change
     takes_house: ClassVar[bool] = False

@@ -298,7 +298,9 @@ def _cell(
 ) -> Cell:
     configs = list(variants.values())
     templates = _templates_used(configs, rules.templates, registry)
-    covered = rules.model_dump(exclude={"panels"}) if pin and pin.hash_version == 1 else rules.registered(templates)
+    covered = (
+        rules.model_dump(exclude={"panels", "charts"}) if pin and pin.hash_version == 1 else rules.registered(templates)
+    )
     cell = Cell(
         name=cell_name(levels),
         levels=levels,
@@ -416,6 +418,14 @@ def _own_panels(registry: Registry) -> list[Any] | None:
     return panels
 
 
+def _charts(registry: Registry) -> list[str]:
+    named = registry.scenario.charts
+    if not isinstance(named, (tuple, list)):
+        where = f"plugins: {registry.scenario.name}.charts"
+        raise BadInput(f'{where}: found {named!r}; give a tuple, as in ("READOUT.COLUMN",).')
+    return list(dict.fromkeys(str(each).lower() for each in named))
+
+
 def _rules(registry: Registry, configs: Sequence[CellConfig], pin: Resolved | None) -> Rules:
     scenario = registry.scenario
     bots = {name for config in configs for kind, name in map(describe, config.occupants()) if kind == "bot"}
@@ -427,6 +437,7 @@ def _rules(registry: Registry, configs: Sequence[CellConfig], pin: Resolved | No
         tools={tool.name: tool.definition() for tool in scenario.tools},
         plugins=registry.digests,
         panels=_own_panels(registry),
+        charts=_charts(registry),
     )
     return (
         pinned_rules(present, _templates_used(configs, present.templates, registry), pin, registry) if pin else present

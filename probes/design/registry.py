@@ -26,6 +26,8 @@ from world.files import read_text
 from world.scenario import ENGINE_VERSION
 
 _ENGINE_TEMPLATES = templates_in(Path(str(resources.files("world"))) / "templates")
+# These came after the first release, so a plug-in may have had the name first. Its scenario then takes their place.
+_REPLACEABLE = ("fishery",)
 
 
 @cache
@@ -65,18 +67,20 @@ class Registry:
             if issubclass(found, Scenario) and found.__module__ == module.__name__ and "name" in vars(found)
         }
         for taken in own.keys() & set(scenarios.NAMES):
-            raise BadInput(f"plugins: {taken!r} is a built-in scenario. Give yours another name.")
+            if taken not in _REPLACEABLE or issubclass(own[taken], scenarios.builtin(taken)):
+                raise BadInput(f"plugins: {taken!r} is a built-in scenario. Give yours another name.")
         name = choose(name, [*scenarios.NAMES, *own], "scenario", "scenario")
         scenario = own.get(name) or scenarios.builtin(name)
         self.scenario: type[Scenario[Any, Any]] = scenario
 
         self._lineage = [base for base in scenario.__mro__ if issubclass(base, Scenario) and "name" in vars(base)]
         lineage = [base.name for base in self._lineage]
-        self.builtin = next((name for name in lineage if name in scenarios.NAMES), None)
+        builtins = [name for name in lineage if name in scenarios.NAMES and name not in own]
+        self.builtin = builtins[0] if builtins else None
         self._parent = scenarios.builtin(self.builtin) if self.builtin else None
         if name in own:
             check_complete(scenario, self._parent)
-        self.bots: dict[str, type[Bot]] = {bot.name: bot for bot in builtin_bots(lineage)}
+        self.bots: dict[str, type[Bot]] = {bot.name: bot for bot in builtin_bots(builtins)}
         for bot in (bot for module in modules for bot in bots_in(module)):
             if not bot.plays or set(bot.plays) & set(lineage):
                 if bot.name in self.bots:

@@ -37,7 +37,8 @@ def write_page(site: Site, path: str, report: ReportData, episode: Episode, me: 
     attach_answers(report, episode, steps, me)
     ratings = attach_ratings(report, episode, steps) if me is None else []
     page = Page(report, episode, me, events, steps)
-    panels = {name: import_module(f"readouts.report.panels.{name}").build(page) for name in report.panels}
+    shown = [*report.panels, "lines"] if report.design.rules.charts and me is None else report.panels
+    panels = {name: import_module(f"readouts.report.panels.{name}").build(page) for name in shown}
     data = {"steps": steps, **conversations_of(episode, me), "byTick": "map" in panels, "panels": panels}
     data["ratings"] = ratings
     site.page(path, "episode", name=report.design.name, me=me, panels=panels, data=data, **facts)

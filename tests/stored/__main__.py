@@ -21,6 +21,10 @@ RUNS = {
     ),
     "diplomacy": ("ceasefire", {"seats.Envoy": MODEL}),
     "pact": ("pact", {"seeds": 1, "settings.ticks": 12, "seats.Ada": MODEL}),
+    "fishery": (
+        "fishery-newcomer",
+        {"seeds": 1, "settings": {"months": 5, "sanctions": True, "chronicle": True}, "seats.Ada": MODEL},
+    ),
 }
 
 
@@ -30,6 +34,9 @@ def policy(request):
     offers = [line.partition(":")[0] for line in scene.splitlines() if ". Your surplus: " in line and line[0] == "P"]
     if offers:
         return Reply(calls=[("accept", {"offer": offers[-1]})], thinking="The last offer will do.")
+    if "fish" in request.tools:
+        talk = ("say", {"text": "Ten each."}) if "to speak" in scene else ("wait", {})
+        return Reply(calls=[("fish", {"amount": 11}) if "The lake holds" in scene else talk])
     if "query" in request.tools:
         return Reply(calls=[("accept", {}) if "turn 7" in scene or "turn 8" in scene else ("offer", {"price": 100})])
     return Reply(

@@ -92,10 +92,12 @@ class Rules(Record):
     plugins: dict[str, str]  # each file's SHA-256
     # A plug-in's report panels, where they are not those of `builtin`. No hash covers them.
     panels: list[Panel] | None = None
+    charts: list[str] = []  # the scenario's, as READOUT.COLUMN. No hash covers them either.
 
     @model_serializer(mode="wrap")
-    def _without_absent_panels(self, dump: Any) -> Any:
-        return {key: value for key, value in dump(self).items() if key != "panels" or value is not None}
+    def _without_absent_panels_and_charts(self, dump: Any) -> Any:
+        absent = (("panels", None), ("charts", []))
+        return {key: value for key, value in dump(self).items() if (key, value) not in absent}
 
     def registered(self, templates: Collection[str]) -> dict[str, Any]:
         """What a hash covers of the rules, when these templates are in use."""
@@ -140,7 +142,7 @@ class StoredReadout(Record):
     name: str
     about: str
     sql: str
-    extends: Literal["outcomes", "seats"] | None
+    extends: Literal["outcomes", "seats", "seat_ticks"] | None
 
 
 class Change(Record):

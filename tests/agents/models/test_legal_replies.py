@@ -26,6 +26,7 @@ CASES = {
     "negotiation": (DESIGNS / "northgate-replay.toml", {}),
     "diplomacy": (DESIGNS / "ceasefire.toml", {}),
     "pact": (DESIGNS / "pact.toml", {"settings.ticks": 12}),
+    "fishery": (DESIGNS / "fishery.toml", {"settings.sanctions": True}),
     "well": (DESIGNS / "well.toml", {}),
 }
 MODEL = Model(model="openai/x", reply="json", constrain=True)

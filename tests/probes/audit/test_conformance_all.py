@@ -12,6 +12,10 @@ CASES = {
     "negotiation": (DESIGNS / "northgate-replay.toml", {}),
     "diplomacy": (DESIGNS / "ceasefire.toml", {}),
     "pact": (DESIGNS / "pact.toml", {"settings.ticks": 12}),
+    "fishery": (
+        DESIGNS / "fishery-newcomer.toml",
+        {"settings": {"months": 6, "sanctions": True, "chronicle": True, "attribution": "never"}},
+    ),
 }
 
 

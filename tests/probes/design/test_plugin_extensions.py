@@ -49,6 +49,7 @@ TABLES = {
     "bargaining": EVERYONE + "instances = { per_category = 2 }",
     "negotiation": EVERYONE + "instances = { count = 1 }",
     "diplomacy": EVERYONE + f"instances = '{DESIGNS / 'talks/ceasefire.toml'}'",
+    "fishery": 'seats.Ada.bot = "ringer"\nsettings.months = 2',
     "pact": EVERYONE
     + f"instances = '{DESIGNS / 'charters/valley.toml'}'\nsettings.ticks = 2\n"
     + 'settings.regions = { green = ["meadow", "orchard", "brook"], meadow = [], orchard = [], brook = [] }',

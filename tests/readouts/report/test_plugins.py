@@ -110,3 +110,20 @@ def test_panels_are_outside_the_hash(noisy):
 def test_a_panel_that_cannot_work_is_refused_at_load(tmp_path, panels, message):
     with pytest.raises(BadInput, match=message):
         load_design(ferry(tmp_path, panels=panels))
+
+
+@pytest.mark.parametrize(
+    ("charts", "message"),
+    [
+        (("seat_tick.turns",), "ferry.charts: unknown readout 'seat_tick'. Did you mean 'seat_ticks'"),
+        (("seats.turns",), "seats needs the columns episode and tick"),
+        (("seat_ticks.occupant",), "unknown numeric column 'occupant'"),
+        ("seat_ticks.turns", "give a tuple"),
+    ],
+)
+def test_a_chart_that_cannot_be_drawn_is_refused_before_a_launch(tmp_path, charts, message):
+    design = ferry(tmp_path)
+    write(tmp_path, (tmp_path / "ferry.py").read_text().replace("panels = ()", f"charts = {charts!r}"), "ferry.py")
+    with pytest.raises(BadInput, match=message):
+        launched(tmp_path, design)
+    assert not (tmp_path / "run" / "events.duckdb").exists()

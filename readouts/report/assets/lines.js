@@ -1,0 +1,22 @@
+// The scenario's charts: columns of readouts, over the ticks.
+"use strict";
+DATA.panels.lines.charts.forEach(({ columns, points }, number) => {
+  const colours = { domain: columns, range: [COLOUR.accent, COLOUR.warm, COLOUR.good, COLOUR.soft] };
+  const last = points.reduce((most, point) => Math.max(most, point.tick), 2);
+  chart($(`chart-${number}`), {
+    height: 240,
+    data: { values: points.map((point) => ({ ...point, tip: `Tick ${point.tick}: ${point.column} ${shown(point.value)}` })) },
+    encoding: {
+      x: { field: "tick", type: "quantitative", title: "Tick", scale: { zero: false, nice: false, domainMax: last }, axis: { format: "d", tickCount: Math.min(last - 1, 12), tickMinStep: 1, grid: false } },
+      y: { field: "value", type: "quantitative", title: null, axis: { tickCount: 5 } },
+      color: { field: "column", scale: colours },
+    },
+    layer: [
+      { mark: "line" },
+      { mark: { type: "circle", size: 60, opacity: 1, cursor: "pointer" }, encoding: { tooltip: { field: "tip" } } },
+    ],
+  }, (point) => {
+    const step = DATA.steps.findIndex((each) => each.tick >= point.tick);
+    if (step >= 0) Player.goStep(step);
+  });
+});
