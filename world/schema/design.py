@@ -14,6 +14,7 @@ FORMAT = 2  # of locks and runs. Every earlier one is still read.
 HASH_VERSION = 2
 NO_INSTANCE = "default"
 Panel = Literal["map", "deals", "rooms", "terms"]
+_ABSENT_FROM_RULES: tuple[tuple[str, Any], ...] = (("panels", None), ("charts", []))  # not stored
 
 # Keys of a model's settings that say how a launch is operated. They cannot change a result.
 OPERATING_KEYS = frozenset({"price", "base_url", "api_key_env", "timeout", "retries"})
@@ -96,8 +97,7 @@ class Rules(Record):
 
     @model_serializer(mode="wrap")
     def _without_absent_panels_and_charts(self, dump: Any) -> Any:
-        absent = (("panels", None), ("charts", []))
-        return {key: value for key, value in dump(self).items() if (key, value) not in absent}
+        return {key: value for key, value in dump(self).items() if (key, value) not in _ABSENT_FROM_RULES}
 
     def registered(self, templates: Collection[str]) -> dict[str, Any]:
         """What a hash covers of the rules, when these templates are in use."""

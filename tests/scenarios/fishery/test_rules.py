@@ -43,8 +43,9 @@ CASES = {
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cases")
-    with launched(folder, EMPTY + "settings.town_hall = 0", {"factors.lake": CASES}).hold() as held:
-        yield held
+    run = launched(folder, EMPTY + "settings.town_hall = 0", {"factors.lake": CASES})
+    with run.hold():
+        yield run
 
 
 @pytest.mark.parametrize(
