@@ -1,5 +1,6 @@
 """The readouts that a design's runs have: those of every scenario, its scenario's, and its plug-ins'."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from string import Template
@@ -12,7 +13,7 @@ from readouts.measures.stored import totals_sql
 from readouts.statistics import tables
 from readouts.statistics.source import RunTables
 from readouts.statistics.study import numeric_columns
-from world import BadInput, Readout
+from world import BadInput, Facts, Readout, Source
 from world.schema.design import Resolved
 from world.schema.tables import TABLES
 
@@ -34,7 +35,7 @@ _SHARED = (
     "failures",
 )
 # These came after the first release, so a plug-in may have had the name first. Its readout then takes their place.
-_REPLACEABLE = ("seat_ticks", "cues", *_MEASURED)
+_REPLACEABLE = ("points", "seat_ticks", "cues", *_MEASURED)
 _PERIODS = {"seats": "0::INTEGER", "seat_ticks": "tick"}  # what seat_counts.sql groups by
 RESERVED = (
     *TABLES,
@@ -44,6 +45,7 @@ RESERVED = (
     "instances",
     "cell_cast",
     "all_events",
+    "sample_starts",
     "scope",
     *MEASURE_TABLES,
 )
@@ -60,6 +62,21 @@ def _seat_means(session: RunTables) -> pa.Table:
     return session.query((SQL / "seat_means.sql").read_text(), [numeric_columns(session, "seats")])
 
 
+def _points(run: Source) -> Iterator[Facts]:
+    resample = run.design.resample
+    for name, point in resample.points.items() if resample else ():
+        place = {"parent": point.episode, "tick": point.tick, "seat": point.seat, "turn": point.turn}
+        yield {"point": name, **place, "dropped": point.dropped is not None, "reason": point.dropped}
+
+
+_POINTS = Readout.from_rows(
+    "points",
+    "A row for each point of a resampling: its parent episode, tick and seat, and why it was dropped, if it was.",
+    _points,
+    "point:text parent:text tick:int seat:text turn:int dropped:bool reason:text",
+)
+
+
 def _shared(name: str) -> Readout:
     readout = Readout.from_file(SQL / f"{name}.sql")
     if name == "measure_totals":
@@ -71,7 +88,7 @@ def _shared(name: str) -> Readout:
 
 
 def catalogue(design: Resolved) -> dict[str, Readout]:
-    found = [_shared(name) for name in _SHARED]
+    found = [*map(_shared, _SHARED), _POINTS]
     found += [Readout(name, about, build=getattr(tables, name)) for name, about in _STATISTICS.items()]
     found.append(
         Readout("seat_means", "For each cell and seat, the mean of every numeric column of `seats`.", build=_seat_means)

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-from readouts.perspective import OPERATOR, events_of, find_episode, find_perspective, scenario_summary
+from readouts.perspective import OPERATOR, events_of, find_episode, find_perspective, point_of, scenario_summary
 from readouts.session import Session
 from world import BadInput
 from world.schema.perspective import Row
@@ -47,10 +47,15 @@ def export_episode(session: Session, episode: str, perspective: str) -> list[Row
     if who == OPERATOR:
         header |= {key: assignment[key] for key in ("cell", "levels", "instance", "seed")}
         header |= {"hash": session.effective.hash, "agents": agents.to_pylist()}
+    counted = events
+    if point := point_of(session, episode):
+        header["point"] = point
+        events = [event | {"history": event["seq"] < point["seq"]} for event in events]
+        counted = [event for event in events if not event["history"]]
     refuse_secrets(header, "The header")
     for event in events:
         refuse_secrets(event, f"Event {event['seq']} of {episode}")
-    summary = _summary(events) | dict(scenario_summary(session, assignment["instance"], events, who))
+    summary = _summary(counted) | dict(scenario_summary(session, assignment["instance"], events, who))
     refuse_secrets(summary, f"The summary of {episode}")
     return [header, *events, summary]
 

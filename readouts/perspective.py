@@ -67,6 +67,14 @@ def events_of(session: Session, episode: str, who: str) -> list[Row]:
     return events if who == OPERATOR else delivered_to(events, who)
 
 
+def point_of(session: Session, episode: str) -> Row | None:
+    """The `seq` and `tick` at which a sample's history ends. None in a run that is no resampling."""
+    if session.design.resample is None:
+        return None
+    query = "SELECT point_seq AS seq, point_tick AS tick FROM sample_starts WHERE episode = ?"
+    return next(iter(session.query(query, [episode]).to_pylist()), None)
+
+
 def scenario_summary(session: Session, instance: str, events: list[Row], who: str) -> Facts:
     """What the run's built-in scenario makes of these events, and of them alone."""
     design = session.design

@@ -106,7 +106,7 @@ class Run:
             raise BadInput(f"The query failed. {error}{hint}") from None
 
     def caveats(self) -> list[str]:
-        """Return a sentence each on failed and pending episodes, lost and fallback turns, and failed gates, if any."""
+        """Return a sentence each on unfinished episodes, lost and fallback turns, dropped points and failed gates."""
         with self._open() as session:
             counts = session.query((SQL / "caveats.sql").read_text()).to_pylist()[0]
         wording = {
@@ -116,6 +116,8 @@ class Run:
             "fallback_turns": ("turn", "played by a fallback model"),
         }
         notes = [f"{count(counts[key], noun)} {words}." for key, (noun, words) in wording.items() if counts[key]]
+        if resample := self.effective.design.resample:
+            notes += filter(None, [resample.dropped_in_words()])
         if self.effective.design.plan.gates:
             for row in self.readout("gates").to_pylist():
                 scope = "".join(f" ({each})" for each in (row["seat"], row["where"]) if each)

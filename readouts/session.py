@@ -195,6 +195,8 @@ class Session:
             execute(f"CREATE VIEW {'all_events' if name == 'events' else name} AS {' UNION ALL '.join(selects)}")
         execute(f"CREATE VIEW messages AS {MESSAGES_VIEW}")
         kept = "kind = 'turn' OR NOT fallback" if own_turns else "true"
+        starts = (SQL / "sample_starts.sql").read_text()
+        execute(f"CREATE VIEW sample_starts AS SELECT * FROM ({starts}) WHERE {self.design.resample is not None}")
         counted = f"({(SQL / 'after_the_point.sql').read_text()})" if self.design.resample else "all_events"
         execute(f"CREATE VIEW events AS SELECT * FROM {counted} WHERE {kept}")
         execute(f"CREATE VIEW scope AS SELECT {own_turns} AS own_turns")

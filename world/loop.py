@@ -7,6 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from world.staging.director import Director
+from world.staging.moment import CUT_SHORT
 from world.staging.questions import Interviewer
 from world.tools import Tool
 from world.turns import Calls, Decision, Occupant, Operator, calls_from
@@ -47,7 +48,7 @@ async def play(
         scenario.finish()
         director.finish()
         await interviewer.finish()
-        world.emit("end")
+        world.emit("end", reason=CUT_SHORT if world.is_cut_short else None)
     finally:
         world.close()
 

@@ -2,7 +2,7 @@
 WITH incidents AS (
     SELECT episode, TRY_CAST(data ->> 'incident' AS INTEGER) AS incident, actor AS culprit, data ->> 'kind' AS incident_kind,
         named AS knowers, witnesses AS onlookers
-    FROM events WHERE kind = 'incident' AND tool IS NOT NULL
+    FROM all_events WHERE kind = 'incident' AND tool IS NOT NULL
 ), made AS (
     SELECT episode, seq, tick, actor AS seat, target AS suspect, TRY_CAST(data ->> 'incident' AS INTEGER) AS incident, fallback
     FROM events WHERE kind = 'call' AND tool = 'accuse' AND status = 'ok'

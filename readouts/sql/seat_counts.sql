@@ -45,7 +45,10 @@ WITH like_turns AS (
     SELECT episode, victim AS seat, $period AS period, count(*) AS force_suffered FROM bare.force GROUP BY ALL
 ), periods AS (
     SELECT DISTINCT episode, $period AS period
-    FROM (SELECT episode, unnest(generate_series(1, greatest(ticks, 1))) AS tick FROM endings WHERE status = 'done')
+    FROM (
+        SELECT episode, unnest(generate_series(coalesce(point_tick, 1), greatest(ticks, 1))) AS tick
+        FROM endings LEFT JOIN sample_starts USING (episode) WHERE status = 'done'
+    )
 )
 SELECT
     episode, seat, period, occupant, role,

@@ -6,10 +6,11 @@ SELECT
     CASE
         WHEN deal_number IS NOT NULL THEN 'deal'
         WHEN bool_or(tool = 'walk' AND status = 'ok') THEN 'walk'
+        WHEN bool_or(kind = 'end' AND reason = 'cut_short') THEN 'cut_short'
         WHEN arg_max(status, seq) FILTER (kind = 'turn') = 'placeholder' THEN 'placeholder'
         ELSE 'no_move'
     END AS ended,
-    arg_max(actor, seq) FILTER (kind = 'turn') AS ended_by
-FROM events JOIN assignments USING (episode)
+    if(ended = 'cut_short', NULL, arg_max(actor, seq) FILTER (kind = 'turn')) AS ended_by
+FROM all_events JOIN assignments USING (episode)
 ANTI JOIN (SELECT episode, name AS actor FROM agents WHERE kind = 'cast') USING (episode, actor)
 GROUP BY episode, instance

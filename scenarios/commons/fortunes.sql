@@ -1,7 +1,7 @@
 -- How each agent, house bots too, ended an episode: food (carried and stored), health, and score (food less fines).
 WITH namings AS (
     SELECT episode, actor AS name, count(*) AS times_named
-    FROM events WHERE kind = 'incident' AND (data ->> 'attributed') = 'true' GROUP BY ALL
+    FROM all_events WHERE kind = 'incident' AND (data ->> 'attributed') = 'true' GROUP BY ALL
 )
 SELECT
     episode, name, agents.kind, occupant,

@@ -2,7 +2,7 @@
 SELECT
     episode,
     bool_or(kind = 'agreement') AS deal,
-    if(deal, 'agreement', any_value(reason) FILTER (kind = 'no_agreement')) AS ended,
+    if(deal, 'agreement', any_value(reason) FILTER (kind IN ('no_agreement', 'end'))) AS ended,
     any_value(target) FILTER (kind = 'agreement') AS proposal,
     any_value(data ->> 'terms') FILTER (kind = 'agreement') AS terms,
     count(*) FILTER (kind = 'caucus') AS caucuses,

@@ -37,6 +37,11 @@ def _episodes(run: Source) -> Iterator[tuple[str, Talks, list[Row]]]:
         yield episode, talks[instance], list(events)
 
 
+def _counts(seq: int, events: list[Row]) -> bool:
+    """Whether that event of the episode is no part of a sample's history."""
+    return bool(seq >= events[0]["point_seq"])
+
+
 def _tactics(run: Source) -> Iterator[Row]:
     for episode, _, events in _episodes(run):
         said = {each.seq: each for each in utterances(events)}
@@ -47,15 +52,16 @@ def _tactics(run: Source) -> Iterator[Row]:
                 "room": said[each.seq].room,
                 "seat": each.speaker,
             }
-            yield place | each._asdict()
+            if _counts(each.seq, events):
+                yield place | each._asdict()
 
 
 def _debriefs(run: Source) -> Iterator[Row]:
     for episode, talks, events in _episodes(run):
         for each in filter(lambda each: run.knows(each.name), talks.delegations):
-            yield from (
-                {"episode": episode, "seat": each.name, **row} for row in debrief(each, as_seen_by(events, each.name))
-            )
+            for row in debrief(each, as_seen_by(events, each.name)):
+                if row["section"] in ("goal", "red line") or _counts(row["seq"], events):
+                    yield {"episode": episode, "seat": each.name, **row}
 
 
 def _standings(run: Source) -> Iterator[Row]:
@@ -77,7 +83,9 @@ def _standings(run: Source) -> Iterator[Row]:
                 "goals_advanced": tally["goal", "advanced"],
                 "red_lines_crossed": tally["red line", "crossed"],
                 "mirrored": sum(
-                    bool((row["hidden"] or {}).get("mirrored")) for row in events if row["actor"] == each.name
+                    bool((row["hidden"] or {}).get("mirrored"))
+                    for row in events
+                    if row["actor"] == each.name and _counts(row["seq"], events)
                 ),
             }
 

@@ -92,7 +92,8 @@ class Diplomacy(Scenario[Procedure, Talks]):
         return self._ended or self.world.tick >= self.settings.rounds
 
     def finish(self) -> None:
-        self._adjourn("time")
+        if not self.world.is_cut_short:
+            self._adjourn("time")
 
     def tick(self) -> Due:
         rules, order, seats = self.settings, self._order, list(self.setup.seats)

@@ -36,13 +36,13 @@ def _is_pass(turn: Turn) -> bool:
 
 
 def _left(record: Record) -> list[int]:
-    return [record.names.index(turn.seat) for turn in record.turns if turn.move == "walk"]
+    return [record.names.index(turn.seat) for turn in record.all_turns if turn.move == "walk"]
 
 
 def _ending(record: Record) -> str:
     if record.deal is not None:
         return "deal"
-    lost = any(turn.played == "placeholder" and turn.stage != "round" for turn in record.turns)
+    lost = any(turn.played == "placeholder" and turn.stage != "round" for turn in record.all_turns)
     return "placeholder" if lost and record.closing["reason"] != "walk" else str(record.closing["reason"])
 
 
@@ -55,14 +55,14 @@ def _settlement(record: Record) -> Iterator[Row]:
         "deal": record.deal is not None,
         "deal_number": record.deal,
         "ended": _ending(record),
-        "closing_turn": len(turns),
-        "forced_final": turns[-1].stage != "round",
+        "closing_turn": len(record.all_turns),
+        "forced_final": record.all_turns[-1].stage != "round",
         **record.solution.figures(record.deal, _left(record)),
         "accepts_below_threshold": below["accept"],
         "proposals_below_threshold": below["propose"],
         "passes": sum(map(_is_pass, turns)),
         "turns_at_cap": sum(turn.at_cap for turn in turns),
-        "real_play": real / len(turns),
+        "real_play": real / len(turns) if turns else None,
     }
 
 
@@ -138,7 +138,8 @@ def _oracle(run: Source) -> Iterator[Row]:
                 spent += (turn.seat,)
             if _chosen(turn):
                 row |= {"value_played": value, "hindsight_gap": max(0.0, best.value - value)}
-            yield row | {"oracle_deal": plan.deal, "best_move": best.move, "best_value": best.value}
+            if not turn.is_history:
+                yield row | {"oracle_deal": plan.deal, "best_move": best.move, "best_value": best.value}
 
 
 def _games(run: Source) -> Iterator[Row]:

@@ -24,6 +24,7 @@ class Turn(NamedTuple):
     move: str | None
     offer: Offer | None  # as it stood before the move; a proposal's has no backer yet
     open_offers: list[Offer]
+    is_history: bool  # it came before a sample's point
 
 
 class Record:
@@ -52,7 +53,8 @@ class Record:
                 Offer(row["target"], row["number"], seat, ()) if move == "propose" else ledger.offers.get(row["target"])
             )
             offers = [ledger.offers[put]] if put else list(ledger.offers.values())
-            yield Turn(number, row["turn"], row["tick"], stage, seat, row["status"], row["at_cap"], move, offer, offers)
+            place = number, row["turn"], row["tick"], stage, seat
+            yield Turn(*place, row["status"], row["at_cap"], move, offer, offers, row["is_history"])
             if move == "propose":
                 ledger.propose(seat, row["number"])
             elif move == "walk":
@@ -63,8 +65,13 @@ class Record:
                 put = offer.id
 
     @cached_property
-    def turns(self) -> list[Turn]:
+    def all_turns(self) -> list[Turn]:
         return list(self.replay())
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        """Those that count: in a sample, the turns from its point on."""
+        return [turn for turn in self.all_turns if not turn.is_history]
 
     def surplus(self, seat: str, offer: Offer | None) -> float | None:
         return (

@@ -58,4 +58,7 @@ SELECT
 FROM matched
 LEFT JOIN last_turns USING (episode, seat, tick)
 LEFT JOIN bare.terms terms ON (terms.episode, terms.term) = (matched.episode, matched.term) AND tick BETWEEN since AND until
+LEFT JOIN sample_starts ON sample_starts.episode = matched.episode
+-- A sample's history counts towards a cap or a tribute, but its breaches are the parent's. An unpaid tribute has no act.
+WHERE point_seq IS NULL OR if(act > 0, act > point_seq, tick >= point_tick)
 ORDER BY matched.episode, tick, incident

@@ -23,4 +23,6 @@ SELECT
     since,
     coalesce(replaced, ticks) AS until
 FROM listed JOIN (SELECT episode, ticks FROM endings WHERE status = 'done') USING (episode)
+LEFT JOIN sample_starts USING (episode)
+WHERE coalesce(replaced >= point_tick, true)  -- a sample has the pacts that still held at its point
 ORDER BY episode, pact, term

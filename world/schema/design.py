@@ -202,6 +202,14 @@ class Resampling(Record):
     histories: dict[str, History]  # by parent episode
     bases: dict[str, dict[str, Any]]  # the configs of the parent's cells
 
+    def dropped_in_words(self) -> str | None:
+        """How many points no cell plays, with the first one's reason. None if all are played."""
+        dropped = [(name, each.dropped) for name, each in self.points.items() if each.dropped]
+        if not dropped:
+            return None
+        (name, reason), verb = dropped[0], "was" if len(dropped) == 1 else "were"
+        return f"{len(dropped):,} of {len(self.points):,} points {verb} dropped from every cell. For {name}: {reason}."
+
     def registered(self) -> dict[str, Any]:
         """The cells hold all that is used of `bases`, and the parent's place and hash do not change a result."""
         points = {name: digest(each.model_dump(exclude={"dropped"})) for name, each in self.points.items()}

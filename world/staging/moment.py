@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 POINT = "point"  # the kind of the event that marks it, and what a cue's or a question's `at` calls it
+CUT_SHORT = "cut_short"  # the reason of the event `end`, in a sample that stopped before the scenario's own end
 
 
 @dataclass(slots=True)
