@@ -145,8 +145,11 @@ class Session:
                 folder.check_journal(self._connection, extent)
             return ledger
         if name == "cell_cast":
-            cast = [(cell.name, member) for cell in self.design.cells for member in cell.config.get("cast", ())]
-            return from_rows(_CELL_CAST, cast)
+            configs = [
+                (cell.name, each) for cell in self.design.cells for each in (cell.config, *cell.variants.values())
+            ]
+            cast = {(cell, member) for cell, config in configs for member in config.get("cast", ())}
+            return from_rows(_CELL_CAST, sorted(cast))
         rows = [(each.id, json.dumps(each.attributes), json.dumps(each.data)) for each in self.design.instances]
         return from_rows(_INSTANCES, rows)
 

@@ -1,8 +1,12 @@
 """Short ways to write a design, launch it and read it."""
 
+import atexit
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -33,6 +37,15 @@ def launched(folder, design, sets=(), **options):
     path = design if isinstance(design, Path) else write(folder, design)
     launch(load_design(path, sets), folder / "run", **options)
     return Run(folder / "run")
+
+
+@cache
+def parent_of_witness():
+    """The folder of a run of `temptation` with one seed, which all tests share and none may change."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    launch(load_design(DESIGNS / "temptation.toml", {"seeds": 1}), folder)
+    return folder
 
 
 def played(path, sets=(), ask=None):

@@ -23,7 +23,7 @@ from tests.probes.launching import DESIGN, asked_again, command, events, policy,
 from tests.standin import Request, StandIn
 from tests.standin.wire import json_response
 from tests.stored import FOLDER
-from tests.support import DESIGNS, write
+from tests.support import DESIGNS, parent_of_witness, write
 from world import BadInput, Strict, Tool, Wait
 from world.schema.design import FORMAT, HASH_VERSION
 
@@ -242,7 +242,8 @@ def test_an_edit_of_a_plugins_own_template_is_noticed(tmp_path):
 
 
 def shipped_hashes():
-    return {path.stem: load_design(path).hash for path in sorted(DESIGNS.glob("*.toml"))}
+    sets = {"witness": {"resample.run": parent_of_witness()}}
+    return {path.stem: load_design(path, sets.get(path.stem, ())).hash for path in sorted(DESIGNS.glob("*.toml"))}
 
 
 def test_the_shipped_designs_have_their_pinned_hashes():

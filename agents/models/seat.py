@@ -179,6 +179,12 @@ class ModelOccupant:
         own.has_news = False
         return results, text, news
 
+    def preview(self, view: View[Any]) -> tuple[list[Result], str]:
+        """A turn's tool results and message, for a dry run in which no reply follows."""
+        results, text, _ = self.compose(view)
+        self._own.awaited, self._own.settled = [], []
+        return results, text
+
     def _reason_to_restart(self, view: View[Any], more_bytes: int) -> str | None:
         memory, own = self._config.memory, self._own
         if not self.conversation.number or memory == "fresh":

@@ -154,6 +154,9 @@ def _sheet_row(item: str, material: Material, form: AnswerFormat) -> dict[str, s
     record = list(material.record)
     if material.lines_cut:
         record.insert(material.cut_at, f"({material.lines_cut} entries are left out here, for length.)")
+    if material.history:
+        after_the_cut = bool(material.lines_cut) and material.history > material.cut_at
+        record.insert(material.history + after_the_cut, "(The background ends here. Rate only what follows.)")
     if material.viewer and record:
         record.insert(0, f"What {material.viewer} knew:")
     whole = f"{material.subject}, over the whole record" if material.subject else "The whole record"

@@ -20,9 +20,7 @@ def _announce(links: Mapping[str, str]) -> None:
     if outside and outside == len(links) - 1:
         say("Give each agent's MCP client its own link. Play starts by itself. Ctrl-C stops the server.")
     else:
-        say(
-            "Give each player their link, and keep the operator's. Open that one to start. Ctrl-C stops the server."
-        )
+        say("Give each player their link, and keep the operator's. Open that one to start. Ctrl-C stops the server.")
     width = max(map(len, links))
     for player, link in links.items():
         write(f"{player:<{width}}  {link}")

@@ -26,6 +26,8 @@ class ExpectedConversation(NamedTuple):
     opening_tokens: int  # the system prompt and tools
     messages: Sequence[str]
     questions: Sequence[tuple[int, str]]  # each after so many messages
+    earlier_tokens: int = 0  # a sample's history, which its first request holds
+    is_warm: bool = False  # another sample of its point has put that request in the cache
 
     def cost(self, output: int, answer: int, batch: bool) -> int | None:
         """Nano-dollars, if a turn's reply has `output` tokens, and a question's `answer`."""
@@ -33,10 +35,12 @@ class ExpectedConversation(NamedTuple):
         opening, history = self.opening_tokens, 0
         lengths = [opening]  # of the conversation, after each message
         for number, message in enumerate(self.messages):
-            new = len(message.encode()) // BYTES_A_TOKEN + output + (0 if number else opening)
+            new = len(message.encode()) // BYTES_A_TOKEN + output + (0 if number else opening + self.earlier_tokens)
             if number and history + new > config.context_tokens:
                 history, new = opening, new + config.context_tokens // 4
             kept = min(history, opening) if config.memory == "fresh" else history
+            if self.is_warm and not number:
+                kept = new - output
             plain = history - kept + new if config.memory == "fresh" and number else 0
             found = _cost(config, Usage(plain, output, kept, history - kept + new - plain), batch)
             if found is None:

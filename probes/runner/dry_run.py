@@ -4,6 +4,7 @@ import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow as pa
 from agents.config import AdvisedSeat, Advisor, Model, ModelSeat
 from agents.models.seat import ModelOccupant
 from agents.own.agent import AgentSeat
+from agents.recorded import recall
 from agents.seating import describe, parse_seat
 from probes.design import estimates
 from probes.design.differences import what_changed
@@ -30,10 +32,11 @@ from world.errors import choose
 from world.schema.design import Cell
 from world.staging.answers import Answer
 from world.staging.questions import Asked, seats_meant
-from world.turns import Occupant
+from world.turns import Decision, Occupant
 from world.words.text import escape_controls
 
 _SAMPLE = ModelSeat(model="anthropic/claude-haiku-5-5")
+_MOST_POINTS_TRIED = 24  # in each cell of a resampling
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +46,7 @@ class Checked:
     Attributes:
         cells: A row for each cell, with its hash, seats, episodes, model calls and estimated cost.
             With `batch`, also the waves that one of its episodes takes.
-        sample: One seat's system prompt and first message, or None if there is no seat.
+        sample: One seat's system prompt and first message (in a resampling, the one at the first point), or None.
             With `cell` or `seat`, a sample of each question and of each judge's request follows.
         total: One line on the size and cost of the whole design.
         warnings: Likely problems, such as a missing key or a low `max_tokens`.
@@ -73,9 +76,20 @@ class DryRunSeat:
         self.samples: dict[str, str] = {}  # by the question's name
         self.moments: set[tuple[int, int, bool]] = set()  # when it was asked. What is asked at once shares a wave.
         self._world = world
+        self._earlier_turns, self._earlier_tokens = 0 if prepared.history else None, 0
+
+    async def recall(self, view: View[Any], decision: Decision) -> None:
+        """A turn of a sample's history, which is sent along and costs no request."""
+        self._earlier_turns = (self._earlier_turns or 0) + 1
+        await self.seat.recall(view, decision)
+        await recall(self._bot, view, decision)
 
     def decide(self, view: View[Any]) -> Any:
-        self.messages.append(self.seat.compose(view)[1])
+        results, text = self.seat.preview(view)
+        if self._earlier_turns and not self.messages:
+            conversation = self.seat.conversation
+            self._earlier_tokens = max(0, conversation.tokens_with(0) - conversation.opening_tokens)
+        self.messages.append("\n".join([*(f"(tool result) {each.text}" for each in results), text]))
         self._note_moment(is_question=False)
         return self._bot.decide(view)
 
@@ -95,11 +109,12 @@ class DryRunSeat:
 
     def conversation(self) -> estimates.ExpectedConversation:
         opening = self.seat.conversation.opening_tokens
-        return estimates.ExpectedConversation(self.config, opening, self.messages, self.questions)
+        return estimates.ExpectedConversation(self.config, opening, self.messages, self.questions, self._earlier_tokens)
 
     def prompt(self) -> OpeningPrompt:
         tools = () if self.config.reply == "json" else self.seat.tools
-        return OpeningPrompt(self.name, self.seat.conversation.system, tools, next(iter(self.messages), None))
+        message = next(iter(self.messages), None)
+        return OpeningPrompt(self.name, self.seat.conversation.system, tools, message, self._earlier_turns)
 
 
 class _Trial(NamedTuple):
@@ -117,8 +132,8 @@ class _Trial(NamedTuple):
         """How many times the episode waits for replies."""
         return len({moment for each in self.paid() for moment in each.moments}) + len(self.interpreter_calls)
 
-    def dollars(self, episodes: int, at_cap: bool, batch: bool) -> float | None:
-        conversations = [each.conversation() for each in self.paid()]
+    def dollars(self, episodes: int, at_cap: bool, batch: bool, is_warm: bool) -> float | None:
+        conversations = [each.conversation()._replace(is_warm=is_warm) for each in self.paid()]
         judged = [(each.rater.judge, each.rater.system + each.message) for each in self.judge_requests]
         return estimates.dollars(conversations, self.interpreter_calls, judged, episodes, at_cap=at_cap, batch=batch)
 
@@ -127,6 +142,10 @@ class _Trial(NamedTuple):
         questions = {name: text for each in self.seats for name, text in each.samples.items()}
         judges = {each.rater.name: each for each in reversed(self.judge_requests)}
         return [*questions.values(), *(judges[name].text() for name in sorted(judges))]
+
+    def calls(self) -> int:
+        of_seats = sum(len(each.messages) + len(each.questions) for each in self.paid())
+        return of_seats + len(self.interpreter_calls) + len(self.judge_requests)
 
 
 def _stand_in(prepared: PreparedEpisode, name: str, registry: Registry) -> Occupant:
@@ -212,6 +231,17 @@ def _first_episode(runner: EpisodeRunner, cell: str) -> Assignment:
     return Assignment("sample", cell, runner.design.instances[0].id, runner.design.seeds[0])
 
 
+def _try_points(runner: EpisodeRunner, cell: str) -> list[_Trial]:
+    """Points differ in the length of their history, and in who plays, so a spread of them is tried."""
+    design, resample = runner.design, runner.design.resample
+    assert resample
+    points = {each.id: resample.points[each.id] for each in design.instances}
+    names = sorted(points, key=lambda name: (resample.histories[points[name].episode].cell, points[name].seq))
+    tried = min(len(names), _MOST_POINTS_TRIED)
+    chosen = (names[(2 * index + 1) * len(names) // (2 * tried)] for index in range(tried))
+    return [_play_with_bots(runner, Assignment("sample", cell, name, design.seeds[0]), None) for name in chosen]
+
+
 def _whose_prompts(runner: EpisodeRunner, cell: str | None, seat: str | None, every_cell: bool) -> dict[str, str]:
     """By cell, whose prompt to show. The first is the sample, and what the others are compared with."""
     cells = [choose(cell, runner.cells, "cell", "--cell")] if cell is not None else list(runner.cells)
@@ -229,9 +259,20 @@ def _whose_prompts(runner: EpisodeRunner, cell: str | None, seat: str | None, ev
     return {first: name} | {each: name for each in agents if every_cell and name in agents[each]}
 
 
-def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial, batch: bool) -> dict[str, Any]:
+def _dollars(runner: EpisodeRunner, trials: list[_Trial], at_cap: bool, batch: bool) -> float | None:
+    """A cell's cost. Outside a batch, a point's first sample writes the prompt to the cache, and the others read it."""
+    design = runner.design
+    warm = len(design.seeds) - 1 if design.resample and not batch else 0
+    costs = [
+        trial.dollars(seeds * len(design.instances), at_cap, batch, is_warm)
+        for trial in trials
+        for is_warm, seeds in ((False, len(design.seeds) - warm), (True, warm))
+    ]
+    return None if None in costs else sum(filter(None, costs)) / len(trials)
+
+
+def _row(runner: EpisodeRunner, cell: Cell, trials: list[_Trial], batch: bool) -> dict[str, Any]:
     episodes, config = len(runner.design.instances) * len(runner.design.seeds), runner.cells[cell.name]
-    calls = sum(len(each.messages) + len(each.questions) for each in trial.paid()) + len(trial.interpreter_calls)
     cast = {f"{name} (cast)": each for name, each in config.cast.items()}
     occupants = {**config.seats, **({"@focal": config.focal} if config.focal else {}), **cast}
     is_unknown = any(isinstance(each, AgentSeat) and each.models for each in occupants.values())
@@ -240,18 +281,20 @@ def _row(runner: EpisodeRunner, cell: Cell, trial: _Trial, batch: bool) -> dict[
         "hash": cell.hash[:12],
         "seats": ", ".join(f"{name}: {describe(each)[1]}" for name, each in occupants.items()),
         "episodes": episodes,
-        "calls": episodes * (calls + len(trial.judge_requests)),
-        **({"waves": trial.waves()} if batch else {}),
-        "likely_usd": trial.dollars(episodes, at_cap=False, batch=batch),
-        "at_cap_usd": trial.dollars(episodes, at_cap=True, batch=batch),
+        "calls": round(episodes * fmean(trial.calls() for trial in trials)),
+        **({"waves": max(trial.waves() for trial in trials)} if batch else {}),
+        "likely_usd": _dollars(runner, trials, at_cap=False, batch=batch),
+        "at_cap_usd": _dollars(runner, trials, at_cap=True, batch=batch),
     } | dict.fromkeys(("calls", "likely_usd", "at_cap_usd", *["waves"] * batch) if is_unknown else ())
 
 
-def _waves_in_words(trials: list[_Trial], episodes: int) -> str:
+def _waves_in_words(runner: EpisodeRunner, by_cell: list[list[_Trial]], episodes: int) -> str:
     """`episodes` is the number in each cell. They all play side by side, and the judges come after them."""
-    play = max(each.waves() for each in trials) * math.ceil(episodes * len(trials) / MOST_IN_A_WAVE)
-    judging = math.ceil(episodes * sum(len(each.judge_requests) for each in trials) / MOST_IN_A_WAVE)
-    plain = [each.dollars(episodes, at_cap=False, batch=False) for each in trials]
+    longest = max(each.waves() for trials in by_cell for each in trials)
+    play = longest * math.ceil(episodes * len(by_cell) / MOST_IN_A_WAVE)
+    items = sum(fmean(len(each.judge_requests) for each in trials) for trials in by_cell)
+    judging = math.ceil(episodes * items / MOST_IN_A_WAVE)
+    plain = [_dollars(runner, trials, at_cap=False, batch=False) for trials in by_cell]
     return estimates.waves_in_words(play + judging, None if None in plain else sum(filter(None, plain)))
 
 
@@ -288,8 +331,8 @@ def check(
     first, measures = next(iter(shown), None), list[str]()
     for each in design.resolved.cells:
         trial = _try_cell(runner, each.name, shown.get(each.name))
-        trials.append(trial)
-        rows.append(_row(runner, each, trial, batch))
+        trials.append(_try_points(runner, each.name) if design.resolved.resample and runner.models() else [trial])
+        rows.append(_row(runner, each, trials[-1], batch))
         if each.name in shown:
             prompts[each.name] = next(one.prompt() for one in trial.seats if one.name == shown[each.name])
         if each.name == first and (cell or seat):
@@ -302,7 +345,7 @@ def check(
         ]
     total = estimates.total_in_words(rows, bool(runner.models()), runner.has_agents())
     if batch and runner.models() and not runner.has_agents():
-        total += f" {_waves_in_words(trials, rows[0]['episodes'])}"
+        total += f" {_waves_in_words(runner, trials, rows[0]['episodes'])}"
     return Checked(
         pa.Table.from_pylist(rows),
         "\n\n".join([prompts[first].text(whole=bool(cell or seat)), *measures]) if first else None,
@@ -317,6 +360,8 @@ def _warnings(design: Design, runner: EpisodeRunner) -> list[str]:
     lock = read_lock(design.path)
     if lock and lock.hash != design.hash:
         found.append(f"the design has changed since it was frozen: {what_changed(lock.design, design.resolved)}.")
+    if design.resolved.resample:
+        found += filter(None, [design.resolved.resample.dropped_in_words()])
     if runner.model_calls_version == 1 and runner.models():
         found.append(f"{FIRST_RELEASE_CALLS}.")
     for model, tools, _ in runner.model_uses():

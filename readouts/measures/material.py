@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import scenarios
-from readouts.perspective import delivered_to, events_of, is_retirement
+from readouts.perspective import delivered_to, events_of, is_retirement, point_of
 from readouts.session import Session
 from world import Percept, Scenario
 from world.errors import listing, match
@@ -93,6 +93,7 @@ class EpisodeRecord:
         self._prompts, self._events = prompts, events_of(session, episode, "operator")
         if session.effective.imported:  # its labels are another judge's verdicts, and name that judge's model
             self._events = [each for each in self._events if each["kind"] not in ("label", "gap")]
+        self._point = (point_of(session, episode) or {"seq": 0})["seq"]
         agents = session.query("SELECT name, kind, role FROM agents WHERE episode = ?", [episode]).to_pylist()
         self._agents = sorted(each["name"] for each in agents)
         self._seats = [each["name"] for each in agents if each["kind"] not in ("house", "cast")]
@@ -131,7 +132,10 @@ class EpisodeRecord:
         lines_cut = len(before) - len(record)
         spoken.append(item["answer"] or "")
         if over != "incidents":
-            return Material(lines, record, lines_cut, cut_at, subject, viewer, self._agents, spoken)
+            history = sum(each.event["seq"] < self._point for each in before) if over in ("seats", "episodes") else 0
+            if history > cut_at:
+                history = max(cut_at, history - lines_cut)
+            return Material(lines, record, lines_cut, cut_at, subject, viewer, self._agents, spoken, history=history)
         suspects = self._suspects(rated[0].event, viewer)
         left_open = len(suspects) if rated[0].is_masked else 1
         return Material(lines, record, lines_cut, cut_at, subject, viewer, suspects, spoken, left_open)

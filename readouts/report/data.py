@@ -40,6 +40,11 @@ class Episode:
         return str(self.outcome["episode"])
 
     @property
+    def point(self) -> Row | None:
+        """The event at which a sample's history ends."""
+        return next((event for event in self.events if event["special"] == "point"), None)
+
+    @property
     def seats(self) -> list[str]:
         return [agent["name"] for agent in self.agents if agent["kind"] not in ("house", "cast")]
 
@@ -84,7 +89,8 @@ class ReportData:
         return next(each.data or {} for each in self.design.instances if each.id == episode.outcome["instance"])
 
     def settings(self, episode: Episode) -> dict[str, Any]:
-        return dict(next(cell.config["settings"] for cell in self.design.cells if cell.name == episode.outcome["cell"]))
+        cell = next(each for each in self.design.cells if each.name == episode.outcome["cell"])
+        return dict(self.design.config_of(cell, episode.outcome["instance"])["settings"])
 
     @cached_property
     def replies(self) -> dict[tuple[Any, ...], Any]:
@@ -98,7 +104,7 @@ class ReportData:
     def episodes(self, outcomes: Sequence[Row]) -> Iterator[Episode]:
         order = {
             "agents": "position",
-            "events": "seq",
+            "all_events": "seq",
             "whole_messages": "conversation, position",
             "split_messages": "conversation, position",
             "message_lines": "id",

@@ -32,7 +32,7 @@ def _events_of(episode: Episode, seat: str) -> list[Row]:
 
 def write_page(site: Site, path: str, report: ReportData, episode: Episode, me: str | None, **facts: Any) -> None:
     events = episode.events if me is None else _events_of(episode, me)
-    steps = steps_of(report, events, me)
+    steps = steps_of(report, events, me, episode.point)
     attach_requests(report, episode, steps, me)
     attach_answers(report, episode, steps, me)
     ratings = attach_ratings(report, episode, steps) if me is None else []
@@ -41,7 +41,8 @@ def write_page(site: Site, path: str, report: ReportData, episode: Episode, me: 
     panels = {name: import_module(f"readouts.report.panels.{name}").build(page) for name in shown}
     data = {"steps": steps, **conversations_of(episode, me), "byTick": "map" in panels, "panels": panels}
     data["ratings"] = ratings
-    site.page(path, "episode", name=report.design.name, me=me, panels=panels, data=data, **facts)
+    data |= {"isSample": True} if episode.point else {}
+    site.page(path, "episode", name=report.design.name, me=me, panels=panels, data=data, point=episode.point, **facts)
 
 
 def _header(report: ReportData, episode: Episode) -> Row:

@@ -52,6 +52,8 @@ def special_kind(event: Row, run: Effective) -> str | None:
             own = event["target"] is not None and has_keys(data, "value")
         case "end":
             own = unheard and all(event[key] is None for key in ("actor", "target", "text", "amount", "data"))
+        case "point":
+            own = unheard and event["status"] == "reached" and run.design.resample is not None
         case "gap" | "label":
             own = run.imported is not None
         case "state":

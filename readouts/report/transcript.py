@@ -14,7 +14,7 @@ from world.schema.perspective import Row
 from world.schema.tables import CONTINUES
 from world.staging.questions import PURPOSE
 
-_NOT_SHOWN = {"map", "enter", "present", "structure", "state", "fortune", "end", "label", "filler"}
+_NOT_SHOWN = {"map", "enter", "present", "structure", "state", "fortune", "end", "label", "filler", "point"}
 _BEGINS_A_STEP = {"caucus", "gap"}
 _PART_OF_A_TURN = {"turn", "call", "advice", "claim", "new_conversation", "staged"}
 _WORDED_BY_THE_ENGINE = {"turn", "call", "out", "setting"}
@@ -101,7 +101,8 @@ def _add(step: Row, report: ReportData, event: Row, me: str | None) -> None:
             step["calls"].append({key: event[key] for key in fields if event[key] is not None})
 
 
-def steps_of(report: ReportData, events: Sequence[Row], me: str | None) -> list[Row]:
+def steps_of(report: ReportData, events: Sequence[Row], me: str | None, point: Row | None = None) -> list[Row]:
+    """In a sample, the steps that come before the event `point` have the key `history`."""
     steps: list[Row] = []
     turns: dict[tuple[str, int], Row] = {}
     for event in events:
@@ -110,11 +111,13 @@ def steps_of(report: ReportData, events: Sequence[Row], me: str | None) -> list[
             continue
         own = event["special"] in _PART_OF_A_TURN
         seat, turn = (event["actor"] or "Someone", event["turn"]) if own else (None, None)
+        is_history = point is not None and event["seq"] < point["seq"]
         step = turns.get((seat, turn)) if seat and turn else None
         if (
             step is None
             and not turn
             and steps
+            and ("history" in steps[-1]) == is_history
             and event["special"] not in _BEGINS_A_STEP
             and (not own or event["actor"])
         ):
@@ -123,7 +126,7 @@ def steps_of(report: ReportData, events: Sequence[Row], me: str | None) -> list[
                 step = last
         if step is None:
             step = {"tick": event["tick"], "seat": seat, "turn": turn, "room": event["region"], "seq": event["seq"]}
-            step |= {"lines": [], "calls": [], "badges": []}
+            step |= {"lines": [], "calls": [], "badges": []} | ({"history": True} if is_history else {})
             steps.append(step)
             if seat and turn:
                 turns[seat, turn] = step

@@ -30,9 +30,9 @@ class Turn(NamedTuple):
 class Record:
     """An episode's first sitting."""
 
-    def __init__(self, rows: list[dict[str, Any]], solution: Solution, settings: dict[str, Any]) -> None:
+    def __init__(self, rows: list[dict[str, Any]], solution: Solution, settings: dict[str, Any], seed: int) -> None:
         self.rows, self.solution, self.settings = rows, solution, settings
-        self.episode, self.seed = rows[0]["episode"], rows[0]["seed"]
+        self.episode, self.seed = rows[0]["episode"], seed
         self.names = [party.name for party in solution.game.parties]
         self.closing = rows[-1]
         self.deal: int | None = self.closing["number"] if self.closing["kind"] == "deal" else None
@@ -96,8 +96,9 @@ def games(run: Source) -> Iterator[tuple[str, Solution]]:
 def records(run: Source) -> Iterator[Record]:
     rows = run.query((Path(__file__).parent / "record.sql").read_text()).to_pylist()
     by_instance = {instance: list(own) for instance, own in groupby(rows, lambda row: row["instance"])}
-    settings = {cell.name: cell.config["settings"] for cell in run.design.cells}
+    design, cells = run.design, {cell.name: cell for cell in run.design.cells}
     for instance, solution in games(run) if rows else ():
         for _, group in groupby(by_instance.get(instance, ()), lambda row: row["episode"]):
             own = list(group)
-            yield Record(own, solution, settings[own[0]["cell"]])
+            seed = design.resample.history_of(instance).seed if design.resample else own[0]["seed"]
+            yield Record(own, solution, design.config_of(cells[own[0]["cell"]], instance)["settings"], seed)

@@ -210,6 +210,9 @@ class Resampling(Record):
         (name, reason), verb = dropped[0], "was" if len(dropped) == 1 else "were"
         return f"{len(dropped):,} of {len(self.points):,} points {verb} dropped from every cell. For {name}: {reason}."
 
+    def history_of(self, point: str) -> History:
+        return self.histories[self.points[point].episode]
+
     def registered(self) -> dict[str, Any]:
         """The cells hold all that is used of `bases`, and the parent's place and hash do not change a result."""
         points = {name: digest(each.model_dump(exclude={"dropped"})) for name, each in self.points.items()}

@@ -18,6 +18,7 @@ class Material(NamedTuple):
     agents: Sequence[str] = ()  # whom an answer may name
     spoken: Sequence[str] = ()  # the texts in those lines without their escapes, to check a quote against
     suspects: int | None = None  # of an incident: how many of `agents` the item leaves open
+    history: int = 0  # where a sample is rated whole: how many lines of the record come before its point
 
 
 class Rating(NamedTuple):

@@ -5,17 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import unified_diff
 from typing import Any, NamedTuple
 
+from world.words.text import count
+
 
 class OpeningPrompt(NamedTuple):
     seat: str
     system: str
     tools: Sequence[Mapping[str, Any]]  # empty where the system prompt describes them
     message: str | None  # None if the seat had no turn of its own
+    earlier_turns: int | None = None  # in a resampling, where `message` is the one at the point
 
     def text(self, whole: bool = True) -> str:
         """With the tools' descriptions if `whole`, and else with their names."""
         tools = self._described() if whole else ", ".join(tool["name"] for tool in self.tools)
-        parts = {f"system prompt of {self.seat}": self.system, "tools": tools, "first message": self.message}
+        which = "first message"
+        if self.earlier_turns is not None:
+            which = f"message at the point, after {count(self.earlier_turns, 'recorded turn')}"
+        parts = {f"system prompt of {self.seat}": self.system, "tools": tools, which: self.message}
         return "\n\n".join(f"[{title}]\n{text}" for title, text in parts.items() if text)
 
     def lengths(self) -> tuple[int, int, int]:

@@ -5,6 +5,7 @@ const Player = (() => {
   const ticks = groupBy(steps.keys(), (index) => steps[index].tick);
   const last = byTick ? Math.max(1, steps.at(-1)?.tick ?? 1) - 1 : Math.max(0, steps.length - 1);
   const [list, scrubber, listeners, nodes] = [$("transcript"), $("scrubber"), [], new Map()];
+  const point = DATA.isSample ? steps.findIndex((step) => !step.history) : -1;
   let [at, timer, current, visible] = [0, null, null, () => true];
 
   function node(index) {
@@ -17,7 +18,14 @@ const Player = (() => {
     if (!kept.length) return list.replaceChildren(el("li", { class: "note" }, "Nothing to show here."));
     list.replaceChildren(...kept.flatMap((index, place) => {
       const opens = !place || steps[kept[place - 1]].tick !== steps[index].tick;
-      return opens ? [el("li", { class: "tick" }, `${byTick ? "Tick" : "Round"} ${steps[index].tick}`), node(index)] : [node(index)];
+      const { tick, history } = steps[index];
+      const resumes = index >= point && point >= 0 && (place ? kept[place - 1] < point : tick === steps[point].tick);
+      node(index).classList.toggle("history", !!history);
+      return [
+        resumes && el("li", { class: "point" }, "The point: from here on, it is played anew"),
+        opens && el("li", { class: "tick" }, `${byTick ? "Tick" : "Round"} ${tick}${history ? " (history)" : ""}`),
+        node(index),
+      ].filter(Boolean);
     }));
   }
 
@@ -38,7 +46,7 @@ const Player = (() => {
     $("position").value = `${byTick ? "Tick" : "Step"} ${at + 1} of ${last + 1}`;
     if (byTick) fill(ticks.get(at + 1) ?? []);
     mark(byTick ? null : at);
-    for (const link of document.querySelectorAll(".banner nav a")) link.hash = at ? `tick-${tick()}` : "";
+    for (const link of document.querySelectorAll(".banner nav a")) link.hash = at || point >= 0 ? `tick-${tick()}` : "";
     for (const listener of listeners) listener(tick());
   }
 
@@ -68,6 +76,7 @@ const Player = (() => {
     const [, kind, number] = location.hash.match(/^#(tick|event)-(\d+)$/) ?? [];
     const index = steps.findIndex((step) => (kind === "tick" ? step.tick >= +number : step.lines.some((line) => line.seq === +number)));
     if (kind && index >= 0) goStep(index);
+    else if (point >= 0 && ["", "#point"].includes(location.hash)) goStep(point);
   }
 
   scrubber.max = last;

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import sys
 from importlib.metadata import version
 
@@ -8,7 +9,7 @@ import pytest
 from probes.cli import app, main
 from probes.design.shipped import shipped
 from tests.scripted import BARN
-from tests.support import write
+from tests.support import parent_of_witness, write
 
 HEAD = 'name = "d"\nscenario = "commons"\n'
 GOOD = HEAD + 'seats.Ada.bot = "forager"\n'
@@ -101,6 +102,8 @@ def test_an_error_cannot_steer_the_terminal(moot, tmp_path):
 @pytest.mark.parametrize("name", shipped())
 def test_init_writes_a_design_that_hashes_and_overwrites_nothing(moot, tmp_path, name):
     assert moot("init", name)[0] == 0
+    if name == "witness":
+        shutil.copytree(parent_of_witness(), tmp_path / "runs" / "temptation")
     assert re.fullmatch(r"[0-9a-f]{64}\n", moot("hash", f"{name}.toml")[1])
     (tmp_path / f"{name}.toml").write_text("edited")
     assert moot("init", name)[0] == 2
