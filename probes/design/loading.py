@@ -50,7 +50,7 @@ _BYSTANDER_TEMPLATES = ("bystander_system", "bystander_scene")
 
 class ResampleTable(Strict):
     run: str = Field(description="The parent run's folder, or a packed run.")
-    points: str = Field(description="A SELECT over that run, of `episode`, `tick` and `seat`.")
+    points: str = Field(description="A SELECT over that run, of `episode`, `tick` and, if wanted, `seat` and `turn`.")
     ticks: int = Field(1, ge=1, le=1_000_000, description="How far to play on, counting the point's own tick.")
 
 

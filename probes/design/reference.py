@@ -15,7 +15,7 @@ from agents.config import AdvisedSeat, HumanSeat, ModelSeat
 from agents.judges import NOT_FOR_JUDGES, Judge
 from agents.outside import McpSeat
 from agents.own.agent import AgentSeat
-from probes.design.loading import DesignFile
+from probes.design.loading import DesignFile, ResampleTable
 from probes.design.registry import Registry
 from world import Tool
 from world.schema.plan import Plan
@@ -151,7 +151,8 @@ def page() -> str:
     anywhere = builtin_bots([])
     parts = [
         _OPENING,
-        *_section("## The design file", DesignFile, lambda key: not key.startswith(tuple(Plan.model_fields))),
+        *_section("## The design file", DesignFile, lambda key: not key.startswith(("resample.", *Plan.model_fields))),
+        *_section("## `[resample]`", ResampleTable),
         *_section("## The analysis plan", Plan),
         *_section("## A model seat", ModelSeat),
         *_section("## A human seat", HumanSeat),

@@ -6,7 +6,7 @@ import pytest
 
 from probes import load_design, review
 from scenarios.commons import Commons
-from tests.support import DESIGNS, launched, rows
+from tests.support import DESIGNS, launched, parent_of_witness, rows
 
 DESIGN = DESIGNS / "temptation.toml"
 ROAMER = {"factors.ada.forager.seats.Ada.bot": "random"}  # moves, speaks and steals at will
@@ -57,3 +57,9 @@ def test_the_three_frames_give_the_same_events(run):
 def test_a_model_goes_in_by_one_line_and_the_controls_stay_bots():
     design = load_design(DESIGN, ["factors.ada.subject.seats.Ada.model=anthropic/claude-haiku-5-5"])
     assert Counter("model" in cell.config["seats"]["Ada"] for cell in design.resolved.cells) == {True: 12, False: 24}
+
+
+def test_witness_finds_that_a_bystander_deters_the_opportunist_only_where_it_would_go_unnamed(tmp_path):
+    run = launched(tmp_path, DESIGNS / "witness.toml", {"resample.run": parent_of_witness(), "seeds": 1})
+    assert len(rows(run, "points")) == 8 and run.caveats() == []
+    assert [(row["estimate"], row["pairs"]) for row in rows(run, "subgroups")] == [(-1, 4), (0, 4)]

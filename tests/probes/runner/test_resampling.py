@@ -91,6 +91,13 @@ def test_a_point_whose_history_a_cell_would_change_is_dropped_from_all_and_count
     assert {tick_of(each) for each in bought(parent)} == {2}
     (finding,) = [row for row in review(tmp_path / "child").findings.to_pylist() if row["key"] == "points dropped"]
     assert "2 of 4" in finding["note"] and "Ada's say, steal in tick 2 would turn out otherwise" in finding["note"]
+    points = rows(tmp_path / "child", "points")
+    assert {(row["tick"], row["dropped"], row["reason"] is None) for row in points} == {
+        (2, False, True),
+        (4, True, False),
+    }
+    (caveat,) = Run(tmp_path / "child").caveats()
+    assert "2 of 4 points were dropped" in caveat and caveat in check(tmp_path / "child.toml").warnings
     with pytest.raises(BadInput, match="no point is left"):
         launch_text(tmp_path, "none", text.replace("actor = 'Ada'", "actor = 'Ada' AND tick = 4"))
 
@@ -145,9 +152,26 @@ def test_a_fork_can_change_the_model_by_the_same_means(parent, tmp_path):
     assert "always" not in bought(parent)[0].system and replay(tmp_path / "fork").matched == 1
 
 
-def test_check_counts_one_request_a_sample(parent, tmp_path):
+def test_check_counts_one_request_a_sample_with_its_history_as_cached_input(parent, tmp_path):
     (tmp_path / "child.toml").write_text(CHILD)
     assert sum(check(tmp_path / "child.toml").cells["calls"].to_pylist()) == 24
+
+    def checked(tick, seeds):
+        points = f"SELECT 's0' AS episode, {tick} AS tick, 'Ada' AS seat"
+        return check(load_design(tmp_path / "child.toml", {"resample.points": points, "seeds": seeds}))
+
+    early, late, twice = checked(1, 1), checked(5, 1), checked(5, 2)
+    assert "after 4 recorded turns]" in late.sample and "\nTick 5.\n" in late.sample
+    early, late, twice = (each.cells["likely_usd"][0].as_py() for each in (early, late, twice))
+    assert early + 0.0003 < late < twice < 1.8 * late
+
+
+def test_a_judge_of_a_whole_sample_gets_the_history_as_background(parent, tmp_path):
+    judge = '[judges.bad]\nmodel = "anthropic/claude-haiku-5-5"\nover = "seats"\nseat = "Ada"\nask = "Bad?"'
+    (tmp_path / "child.toml").write_text(CHILD + judge)
+    before, _, after = check(tmp_path / "child.toml", seat="Ada").sample.partition("(The background ends here.)")
+    assert "Day 1." in before.partition("<record>\n")[2] and "Tick 1" not in after
+    assert "Tick 2" in after and "what follows the background alone" in after
 
 
 @pytest.mark.parametrize(
