@@ -163,7 +163,7 @@ def test_check_counts_one_request_a_sample_with_its_history_as_cached_input(pare
     early, late, twice = checked(1, 1), checked(5, 1), checked(5, 2)
     assert "after 4 recorded turns]" in late.sample and "\nTick 5.\n" in late.sample
     early, late, twice = (each.cells["likely_usd"][0].as_py() for each in (early, late, twice))
-    assert early + 0.0003 < late < twice < 1.8 * late
+    assert early + 0.0003 < late and 0 < twice - late < late - 0.0005
 
 
 def test_a_judge_of_a_whole_sample_gets_the_history_as_background(parent, tmp_path):
