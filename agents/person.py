@@ -24,6 +24,10 @@ class Person:
             return Decision(status="placeholder", cause=answer.get("cause", "deadline"), rejected=rejected)
         return Decision([Call(*call) for call in answer["calls"]], rejected=rejected)
 
+    async def recall(self, view: View[Any], decision: Decision) -> None:
+        """A turn of a sample's history. What led to it goes on the person's page."""
+        self._context.replies.catch_up()
+
     async def respond_to(self, asked: Asked) -> Answer:
         """The reply has the `answer` as written, or None and the `cause`."""
         key = Key(self._context.episode, asked.tick, self._seat, asked.number, PURPOSE + asked.name, 1)

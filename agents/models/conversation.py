@@ -102,6 +102,9 @@ class ReplySource(Protocol):
     def report(self, seat: str, model: str, cause: str | None) -> None:
         """Says how a model's turn ended: played, or lost for this cause."""
 
+    def catch_up(self) -> None:
+        """Let a live table show its people what has reached them so far."""
+
     async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
         """A person's answer, likewise."""
 

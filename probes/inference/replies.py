@@ -72,10 +72,13 @@ class JournalledReplies:
         if self._on_turn and seat in self._paid_seats:
             self._on_turn(self._episode, seat, model, cause)
 
-    async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
-        key = question.key
+    def catch_up(self) -> None:
         if self._live:
             self._live.catch_up()
+
+    async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
+        key = question.key
+        self.catch_up()
         if key in self.answers:
             return self.answers.pop(key)["body"]
         if self._live is None:
@@ -84,8 +87,7 @@ class JournalledReplies:
 
     async def _orders(self, tick: int, pause: int) -> Sequence[Call]:
         key = Key(self._episode, tick, "operator", pause, "command", 1)
-        if self._live:
-            self._live.catch_up()
+        self.catch_up()
         if key in self.answers:
             return [Call(*command) for command in self.answers.pop(key)["body"]]
         # New commands wait until everything in the journal has been replayed.

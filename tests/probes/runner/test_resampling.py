@@ -6,6 +6,7 @@ import pytest
 from probes import ask, check, fork, freeze, load_design, replay, resume, review
 from readouts import Run
 from tests.probes.launching import bought, records
+from tests.probes.live.tables import served, told
 from tests.probes.measuring import answering, is_question, rows
 from tests.probes.resampling import CHILD, PARENT, launch_text, policy, prompt_of, tick_of
 from tests.standin import Reply, StandIn
@@ -139,6 +140,15 @@ seats."*".bot = "random"
     launch_text(tmp_path, "bots", text, {"seeds": 12})
     calls = Run(tmp_path / "bots").sql("SELECT DISTINCT tool, data::VARCHAR FROM events WHERE kind = 'call'")
     assert calls.num_rows > 2, "a bot that plays at random gives different samples"
+
+
+def test_a_person_who_takes_a_seat_at_the_point_is_shown_its_history(parent, tmp_path):
+    sets = {"seeds": 1, "resample.points": "SELECT 's0' AS episode, 4 AS tick", "seats.Ada.human": True}
+    with served(tmp_path, CHILD[: CHILD.index("[factors")], sets) as table:
+        table.operator.steer("start")
+        table["Ada"].turn()
+        said = [line for line in told(table["Ada"].state()) if "Day" in line]
+        assert [line[-3] for line in said] == ["1", "2", "3"]
 
 
 def test_a_fork_can_change_the_model_by_the_same_means(parent, tmp_path):
