@@ -24,6 +24,8 @@ NAMES = (
     "workers",
     "solver",
     "statistics",
+    "resampling",
+    "power",
     "pages",
     "kills",
 )

@@ -21,7 +21,10 @@ class Row(NamedTuple):
 
     def cells(self) -> list[str]:
         target = verdict = ""
-        if self.at_least is not None:
+        if self.at_least is not None and self.at_most is not None:
+            target = f"{number(self.at_least)} to {number(self.at_most)}"
+            verdict = "met" if self.at_least <= self.result <= self.at_most else "missed"
+        elif self.at_least is not None:
             target, verdict = f"at least {number(self.at_least)}", "met" if self.result >= self.at_least else "missed"
         elif self.at_most is not None:
             target, verdict = f"at most {number(self.at_most)}", "met" if self.result <= self.at_most else "missed"

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from probes.analysis.labelling import label
     from probes.analysis.packing import pack
     from probes.analysis.reporting import report
+    from probes.analysis.sizing import power
     from probes.analysis.solving import solve
     from probes.audit.conformance import check_scenario
     from probes.audit.replaying import replay
@@ -36,6 +37,7 @@ _HOMES = {
     "launch": "runner.launcher",
     "load_design": "design.loading",
     "pack": "analysis.packing",
+    "power": "analysis.sizing",
     "replay": "audit.replaying",
     "report": "analysis.reporting",
     "resume": "runner.resuming",
@@ -58,6 +60,7 @@ __all__ = [
     "launch",
     "load_design",
     "pack",
+    "power",
     "replay",
     "report",
     "resume",

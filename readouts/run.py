@@ -125,7 +125,12 @@ class Run:
         return notes
 
     def contrast(
-        self, *, others: Run | str | Path | Sequence[Run | str | Path] = (), by: Sequence[str] = (), **keys: Any
+        self,
+        *,
+        others: Run | str | Path | Sequence[Run | str | Path] = (),
+        by: Sequence[str] = (),
+        pool: bool = False,
+        **keys: Any,
     ) -> pa.Table:
         """Estimate a contrast that the design did not plan.
 
@@ -133,13 +138,14 @@ class Run:
             others: Runs that share instances and seeds with this one, and supply further levels.
                 The factor `run` then compares whole runs, by their folders' names.
             by: Instance attributes to group by.
+            pool: Whether `others` supply further seeds instead. They must have the same cells and instances.
             **keys: The keys of a `[[contrasts]]` table, such as `metric`, `factor`, `first` and `second`.
 
         Returns:
             One row with the columns of the readout `contrasts`, or with `by`, rows like those of `subgroups`.
 
         Raises:
-            BadInput: A key, metric, factor or level is unknown, or the runs cannot be paired.
+            BadInput: A key, metric, factor or level is unknown, or the runs cannot be paired or pooled.
         """
         others = [others] if isinstance(others, Run | str | Path) else others
         runs = [self, *(each if isinstance(each, Run) else Run(each) for each in others)]
@@ -148,7 +154,8 @@ class Run:
             if len(set(names)) < len(names):
                 names = [str(run.path) for run in runs]
             sessions = {name: stack.enter_context(run._open()) for name, run in zip(names, runs, strict=True)}
-            return post_hoc(sessions, parse(Contrast, keys, "contrast"), [by] if isinstance(by, str) else list(by))
+            grouping = [by] if isinstance(by, str) else list(by)
+            return post_hoc(sessions, parse(Contrast, keys, "contrast"), grouping, pool)
 
     def episode(self, episode: str) -> dict[str, Any]:
         """Look up a finished episode.

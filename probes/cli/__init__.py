@@ -15,7 +15,7 @@ from probes.runner.collector import tune_garbage_collector
 
 COMMANDS: dict[str, list[Any]] = {
     "Start here": [running.demo],
-    "Design a study": [designing.init, designing.check, designing.hash, designing.freeze],
+    "Design a study": [designing.init, designing.check, reading.power, designing.hash, designing.freeze],
     "Run it": [running.launch, running.resume, serving.serve, running.fork],
     "Read the results": [reading.readout, reading.contrast, reading.sql, reading.export, reading.report],
     "Measure more": [measuring.ask, measuring.judge, measuring.label, measuring.agreement],

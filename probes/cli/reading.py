@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Exit, Option
 
@@ -43,31 +43,82 @@ def _tick_range(written: str | None, option: str) -> list[int] | None:
     return [int(found[1]), int(found[2] or found[1])]
 
 
+Seat = Annotated[str | None, Option(help="A seat, @focal, @others, @point or @all.")]
+Per = Annotated[str | None, Option(help="A denominator, for a rate.")]
+Ticks = Annotated[str | None, Option(metavar="FIRST-LAST", help="Count only these ticks, as in 12-20.")]
+Before = Annotated[str | None, Option(metavar="FIRST-LAST", help="Take the change from these ticks to --ticks.")]
+OtherKeys = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other key, as in where.seller=late.")
+]
+_METRIC = "A numeric column of outcomes, or of seats with --seat."
+_FIRST = "The estimate is this level minus --second."
+
+
+def _contrast_keys(ticks: str | None, before: str | None, sets: list[str] | None, **named: Any) -> dict[str, Any]:
+    """The keys of a contrast that the options give."""
+    from probes.design.layers import parse_sets, plain
+    from world.errors import choose
+    from world.schema.plan import Contrast
+
+    named |= {"ticks": _tick_range(ticks, "--ticks"), "before": _tick_range(before, "--before")}
+    others: dict[str, Any] = plain(parse_sets(sets or ()))
+    for key in others:  # checked here, where one could still pass for an argument of the function that gets them
+        choose(key, Contrast.model_fields, "key of a contrast", "--set")
+    return {key: value for key, value in named.items() if value is not None} | others
+
+
 def contrast(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="A run, and later arms that share its instances.")],
-    metric: Annotated[str, Option(help="A numeric column of outcomes, or of seats with --seat.")],
+    metric: Annotated[str, Option(help=_METRIC)],
     factor: Annotated[str, Option(help="A factor, or `run` to compare whole runs.")],
-    first: Annotated[str, Option(help="The estimate is this level minus --second.")],
+    first: Annotated[str, Option(help=_FIRST)],
     second: Annotated[str, Option()],
-    seat: Annotated[str | None, Option(help="A seat, @focal, @others or @all.")] = None,
-    per: Annotated[str | None, Option(help="A denominator, for a rate.")] = None,
-    ticks: Annotated[str | None, Option(metavar="FIRST-LAST", help="Count only these ticks, as in 12-20.")] = None,
-    before: Annotated[
-        str | None, Option(metavar="FIRST-LAST", help="Take the change from these ticks to --ticks.")
-    ] = None,
+    seat: Seat = None,
+    per: Per = None,
+    ticks: Ticks = None,
+    before: Before = None,
     by: Annotated[list[str] | None, Option(help="Subgroups by a factor or attribute. Repeat it to cross them.")] = None,
-    sets: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other key, as in where.seller=late.")
-    ] = None,
+    pool: Annotated[bool, Option("--pool", help="Join runs that have the same cells and different seeds.")] = False,
+    sets: OtherKeys = None,
     format: Formatted = Format.table,
 ) -> None:
     """Compute a contrast that the plan does not have. It is marked post-hoc."""
-    from probes.design.layers import parse_sets, plain
     from readouts import Run
 
-    keys = {"metric": metric, "factor": factor, "first": first, "second": second, "seat": seat, "per": per}
-    ranges = {"ticks": _tick_range(ticks, "--ticks"), "before": _tick_range(before, "--before")}
-    show(Run(runs[0]).contrast(others=runs[1:], by=by or (), **keys | ranges | plain(parse_sets(sets or ()))), format)
+    keys = _contrast_keys(
+        ticks, before, sets, metric=metric, factor=factor, first=first, second=second, seat=seat, per=per
+    )
+    show(Run(runs[0]).contrast(others=runs[1:], by=by or (), pool=pool, **keys), format)
+
+
+def power(
+    run: RunPath,
+    effect: Annotated[float, Option(metavar="X", help="The smallest difference worth detecting.")],
+    contrast: Annotated[str | None, Option(metavar="NAME", help="One planned contrast. By default, each.")] = None,
+    metric: Annotated[str | None, Option(help=f"For a contrast that is not planned. {_METRIC}")] = None,
+    factor: Annotated[str | None, Option(help="The factor whose levels are compared.")] = None,
+    first: Annotated[str | None, Option(help=_FIRST)] = None,
+    second: Annotated[str | None, Option()] = None,
+    seat: Seat = None,
+    per: Per = None,
+    ticks: Ticks = None,
+    before: Before = None,
+    sets: OtherKeys = None,
+    format: Formatted = Format.table,
+) -> None:
+    """From a pilot, give the size and cost of a study with 80% power."""
+    keys = _contrast_keys(
+        ticks, before, sets, metric=metric, factor=factor, first=first, second=second, seat=seat, per=per
+    )
+    table = probes.power(run, effect, contrast=contrast, **keys)
+    show(table, format)
+    for row in table.to_pylist():
+        if row["needed"] is not None:
+            cost = "" if row["usd"] is None else f" and ${row['usd']:,.2f}"
+            say(
+                f"{row['name']}: {row['needed']:,} {row['unit']}s{cost} in all, for 80% power to detect {effect:g}. "
+                f"A pilot of {row['pilot']:,} leaves that uncertain: {row['needed_low']:,} to {row['needed_high']:,}."
+            )
 
 
 def sql(run: RunPath, query: Annotated[str, Argument(metavar="QUERY")], format: Formatted = Format.table) -> None:

@@ -243,9 +243,14 @@ class EpisodeRunner:
 
     def failure(self, assignment: Assignment, attempt: int, error: str) -> Tables:
         """A failed episode stores no events. It keeps its metrics' legal ranges, for the failure bounds."""
-        (seats, focal), settings = self.seating(assignment), self._origin(assignment).config.settings
-        ranges = self.registry.scenario.ranges(settings, self._instances[assignment.instance][1], list(seats))
-        facts = to_json({"metrics": ranges, "seats": list(seats), "focal": focal})
+        (seats, focal), origin = self.seating(assignment), self._origin(assignment)
+        settings, instance = origin.config.settings, self._instances[assignment.instance][1]
+        ranges = {"metrics": self.registry.scenario.ranges(settings, instance, list(seats))}
+        length = getattr(settings, "ticks", None)
+        if origin.moment and origin.moment.ticks and isinstance(length, int):  # its counts are of those ticks alone
+            shorter = settings.model_copy(update={"ticks": min(length, origin.moment.ticks)})
+            ranges["sampled"] = self.registry.scenario.ranges(shorter, instance, list(seats))
+        facts = to_json({**ranges, "seats": list(seats), "focal": focal})
         return _tables(endings=[(assignment.episode, attempt, "failed", None, error, facts)])
 
 

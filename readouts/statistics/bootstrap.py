@@ -1,6 +1,7 @@
 """The percentile bootstrap over whole clusters."""
 
 from collections.abc import Iterator, Sequence
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from world.schema.plan import Analysis
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 _BLOCK = 4_000_000  # counts held at once
 
 
@@ -29,8 +31,30 @@ class Draws:
         rows = np.ascontiguousarray(columns.T)
         return np.concatenate([np.einsum("dc,kc->dk", counts, rows) for counts in self._kept or self._counts()])
 
-    def interval(self, estimates: Floats) -> tuple[float, float]:
-        tail = (1 - self._analysis.confidence) / 2
+    def strata_among(self, clusters: Mask) -> int:
+        return sum(bool(clusters[each].any()) for each in self._strata)
+
+    def centred(self, values: Floats) -> Floats:
+        """Each cluster's value less the mean of its stratum, with rounding errors taken for 0."""
+        found = values.copy()
+        for each in self._strata:
+            found[each] -= values[each].mean()
+        return np.where(np.abs(found) <= 1e-12 * np.abs(values), 0.0, found)
+
+    def expanded_tail(self, sizes: Floats) -> float:
+        """The tail of the expanded percentile interval, for clusters with this much data each.
+
+        Draws from few clusters vary too little, and ignore that their variance is itself an estimate. This tail gives
+        them the width of Student's t interval. Clusters of unequal size count as fewer, by Kish's formula.
+        """
+        from scipy.special import stdtrit  # slow to import, and most runs never need it
+
+        clusters = sizes.sum() ** 2 / (sizes**2).sum()
+        freedom = max(1.0, clusters - self.strata_among(sizes != 0))
+        return NormalDist().cdf(np.sqrt(clusters / freedom) * stdtrit(freedom, (1 - self._analysis.confidence) / 2))
+
+    def interval(self, estimates: Floats, tail: float | None = None) -> tuple[float, float]:
+        tail = (1 - self._analysis.confidence) / 2 if tail is None else tail
         low, high = np.quantile(estimates, [tail, 1 - tail], method="linear")
         return float(low), float(high)
 

@@ -4,13 +4,15 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping
 
+from readouts.statistics.bootstrap import Mask
 from readouts.statistics.estimate import Stratum, estimate
-from readouts.statistics.study import Mask, Study, label
+from readouts.statistics.joining import differing_keys
+from readouts.statistics.study import Study, label
 from readouts.statistics.terms import Row, check_weights, conditions, metric_columns, standing, tick_range
 from world import BadInput
 from world.errors import choose, listing, match
-from world.schema.design import leaves, without_operation
 from world.schema.plan import Contrast
+from world.words.text import count
 
 
 def contrast_row(
@@ -27,9 +29,9 @@ def contrast_row(
     row = estimate(study, measure, strata, contrast.failed) | metric_columns(
         contrast.metric, contrast.seat, contrast.per
     )
-    if lacking:
-        note = f"{lacking} settings of the other factors are not in every run, and are left out"
-        row["warning"] = "; ".join(filter(None, (row["warning"], note)))
+    row["seeds_left_out"], row["points_dropped"] = study.seeds_left_out, study.points_dropped
+    row["extended"] = any(session.effective.extensions for session in study.sessions)
+    row["warning"] = "; ".join(filter(None, (row["warning"], *_caveats(study, lacking, row["extended"])))) or None
     row["factor"], row["first"] = study.level(contrast.factor, contrast.first, where)
     row["second"] = study.level(contrast.factor, contrast.second, where)[1]
     versus = contrast.versus
@@ -59,6 +61,18 @@ def contrast_row(
     return row
 
 
+def _caveats(study: Study, lacking: int, is_extended: bool) -> Iterator[str]:
+    if lacking:
+        yield f"{lacking} settings of the other factors are not in every run, and are left out"
+    for number, noun in ((study.seeds_left_out, "seed"), (study.instances_left_out, "instance")):
+        if number:
+            yield f"{count(number, noun)} left out, for not being the same in every run"
+    if study.points_dropped:
+        yield f"{count(study.points_dropped, 'point')} dropped, since some cell would change the history"
+    if is_extended:
+        yield "the run was extended after its results could be seen"
+
+
 def subgroup_rows(study: Study, contrast: Contrast, grouping: list[str], where: str, planned: bool) -> Iterator[Row]:
     known = [*study.factors, *study.instances[0].attributes]
     key = "analysis.subgroups" if planned else "by"
@@ -84,6 +98,10 @@ def subgroup_rows(study: Study, contrast: Contrast, grouping: list[str], where: 
                 "reversed": opposite,
                 "descriptive": True,
             }
+
+
+def strata_of(study: Study, contrast: Contrast, where: str) -> list[Stratum]:
+    return _strata(study, contrast, {}, study.having(contrast.subset, f"{where}.subset"), where)[0]
 
 
 def _strata(
@@ -149,15 +167,6 @@ def _verdict(row: Row, margin: float | None) -> str:
     return f"{row['first']} is {'higher' if row['low'] > 0 else 'lower'}{size}"
 
 
-def _differing(study: Study, stratum: Stratum) -> Iterator[str]:
-    configs = []
-    for _, index in stratum.arms:
-        session, cell, _ = study.cells[index]
-        rules = session.design.rules.registered(session.design.hashed_templates())
-        configs.append(dict(leaves({**without_operation(cell.config), "rules": rules})))
-    for key in set().union(*configs):
-        values = [config[key] for config in configs if key in config]
-        last = key.rpartition(".")[2]
-        names_occupant = last in ("bot", "model", "agent", "mcp") or key.startswith(("house.", "settings."))
-        if any(value != values[0] for value in values) or (names_occupant and len(values) < len(configs)):
-            yield key
+def _differing(study: Study, stratum: Stratum) -> set[str]:
+    cells = (study.cells[index] for _, index in stratum.arms)
+    return differing_keys([(session.design, cell) for session, cell, _ in cells])

@@ -10,8 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from readouts.statistics.bootstrap import Floats
-from readouts.statistics.study import Mask, Measure, Study
+from readouts.statistics.bootstrap import Floats, Mask
+from readouts.statistics.clusters import SEED
+from readouts.statistics.study import Measure, Study
 from world.words.text import count
 
 FEW_CLUSTERS = 10
@@ -90,7 +91,10 @@ def _sums(
 
 def _combine(tops: Floats, bottoms: Floats, coefficients: Floats) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
-        terms = np.where(bottoms == 0, np.nan, tops / bottoms) * coefficients
+        return _total(np.where(bottoms == 0, np.nan, tops / bottoms) * coefficients)
+
+
+def _total(terms: Floats) -> Floats:
     total = terms.sum(axis=-1)
     # What is left of equal terms is rounding, and must not pass for an effect.
     return np.where(np.abs(total) <= 1e-12 * np.abs(terms).sum(axis=-1), 0.0, total)
@@ -113,12 +117,26 @@ def _read(study: Study, sums: _Sums | None, warnings: list[str]) -> tuple[float 
         warnings.append(f"{1 - len(defined) / len(drawn):.0%} of draws had no data for some level")
     if not len(defined):
         return point, None, None
-    low, high = study.draws.interval(defined)
+    is_expanded = study.design.resample is not None
+    tail = study.draws.expanded_tail(np.abs(sums.bottoms).sum(axis=1)) if is_expanded else None
+    low, high = study.draws.interval(defined, tail)
     if clusters < FEW_CLUSTERS:
-        warnings.append(f"only {clusters} clusters, so the interval is too narrow")
+        warnings.append(f"only {clusters} clusters, so the interval {'may be' if is_expanded else 'is'} too narrow")
+    if is_expanded and study.clusters.unit == SEED:
+        warnings.append("one parent episode, so the interval is over its samples, and says nothing of other episodes")
     if np.isclose(defined.min(), defined.max(), rtol=1e-12, atol=0):
         warnings.append("no variation among clusters")
     return point, low, high
+
+
+def influences(study: Study, measure: Measure, strata: Sequence[Stratum], score: float | None) -> tuple[Floats, Mask]:
+    """Each cluster's share of the estimate's error, to first order, and which clusters have data."""
+    sums, _ = _sums(study, measure, strata, "recorded", score)
+    if sums is None:
+        return np.zeros(0), np.zeros(0, bool)
+    tops, bottoms = sums.tops.sum(axis=0), sums.bottoms.sum(axis=0)
+    terms = np.hstack([sums.tops, -sums.bottoms * tops / bottoms]) * np.tile(sums.coefficients / bottoms, 2)
+    return _total(terms), np.asarray(sums.bottoms.any(axis=1))
 
 
 def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: float | None) -> dict[str, Any]:
@@ -151,6 +169,7 @@ def estimate(study: Study, measure: Measure, strata: Sequence[Stratum], score: f
 
     recorded = row["estimate"], row["low"], row["high"] = _read(study, sums, warnings)
     row["clusters"] = int(sums.bottoms.any(axis=1).sum()) if sums else 0
+    row["clustered_on"] = study.clusters.unit
     has_failures = row["failed"] or row["failed_items"]
     for reading in ("adverse", "favourable"):
         bound = recorded if not has_failures else (None, None, None)

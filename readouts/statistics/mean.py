@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from readouts.statistics.bootstrap import Mask
 from readouts.statistics.estimate import Stratum, estimate
-from readouts.statistics.study import Mask, Study, label
+from readouts.statistics.study import Study, label
 from readouts.statistics.terms import Row, cells_where, check_weights, conditions, metric_columns, standing, tick_range
 from world.schema.plan import Mean
 

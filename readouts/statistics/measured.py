@@ -10,6 +10,7 @@ from readouts.measures.comparing import check_against_labels
 from readouts.statistics.source import RunTables
 from world import BadInput
 from world.errors import match
+from world.schema.design import OPERATING_KEYS
 from world.schema.tables import identifier, literal
 
 Extreme = Literal["lowest", "highest"]
@@ -42,6 +43,19 @@ class MeasuredColumn(NamedTuple):
             )
         if by_tick and any(each.source != "question" and each.over in ("seats", "episodes") for each in own):
             raise BadInput(f"{where}: {self.name} is known only for a whole episode. Leave out ticks.")
+
+    def check_alike(self, sessions: Sequence[RunTables], where: str) -> None:
+        """No cell's hash covers a question or judge that was added after the launch."""
+        definitions = [
+            {
+                each.cell: (each.source, {key: each.config[key] for key in each.config.keys() - OPERATING_KEYS})
+                for each in self.definitions(session)
+                if each.source in ("question", "judge")
+            }
+            for session in sessions
+        ]
+        if any(each != definitions[0] for each in definitions):
+            raise BadInput(f"{where}: {self.name} is not the same question or judge in every run, so it is not pooled.")
 
 
 def measured_column(session: RunTables, table: str, written: str) -> MeasuredColumn | None:

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
+from itertools import compress
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -12,7 +13,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from readouts.statistics import measured
-from readouts.statistics.bootstrap import Draws, Floats
+from readouts.statistics.bootstrap import Draws, Floats, Mask
+from readouts.statistics.clusters import SEED, Clusters
+from readouts.statistics.joining import check_pool, shared_instances
 from readouts.statistics.measured import Extreme, MeasuredColumn, measured_column
 from readouts.statistics.source import RunTables
 from world import BadInput
@@ -21,9 +24,10 @@ from world.schema.design import Cell
 from world.schema.plan import Contrast, Mean, Seats
 from world.schema.tables import identifier
 
-Mask = NDArray[np.bool_]
 _BY_ROLE = ("@focal", "@others")
-GROUPS = (*_BY_ROLE, "@all")
+_POINT = "@point"
+_BY_EPISODE = (*_BY_ROLE, _POINT)  # which seats these are differs from one episode to the next
+GROUPS = (*_BY_EPISODE, "@all")
 RUN = "run"  # the factor whose levels are the runs, when a contrast names it
 
 
@@ -77,19 +81,22 @@ def _group_range(by_seat: Mapping[str, Any], members: Sequence[Any]) -> Any:
 
 
 class Study:
-    def __init__(self, sessions: Mapping[str, RunTables], by_run: bool = False) -> None:
-        """With `by_run`, each run is a level of the factor `run`."""
+    def __init__(self, sessions: Mapping[str, RunTables], by_run: bool = False, pool: bool = False) -> None:
+        """With `by_run`, each run is a level of the factor `run`. With `pool`, each has some seeds of every cell."""
+        if pool:
+            check_pool(sessions)
         self.sessions = list(sessions.values())
-        self.design = self.sessions[0].design
-        others = [each.design for each in self.sessions[1:]]
-        self.instances = [
-            each
-            for each in self.design.instances
-            if all(any((one.id, one.data) == (each.id, each.data) for one in other.instances) for other in others)
-        ]
-        self.seeds = sorted(set(self.design.seeds).intersection(*(other.seeds for other in others)))
+        designs = [each.design for each in self.sessions]
+        self.design, *others = designs
+        self.instances = shared_instances(designs)
+        self._pooled = {seed: each for each in self.sessions for seed in each.design.seeds} if pool else {}
+        self.seeds = sorted(self._pooled or set(self.design.seeds).intersection(*(other.seeds for other in others)))
         if not self.instances or not self.seeds:
-            raise BadInput("The runs share no instance and seed, so nothing can be paired.")
+            hint = " To join runs of the same cells on different seeds, add --pool." if self.instances else ""
+            raise BadInput(f"The runs share no instance and seed, so nothing can be paired.{hint}")
+        self.seeds_left_out = len({seed for each in designs for seed in each.seeds}) - len(self.seeds)
+        self.instances_left_out = len({one.id for each in designs for one in each.instances}) - len(self.instances)
+        self.clusters = Clusters(self.design, self.instances, len(self.seeds))
         if any(other.factors.keys() != self.design.factors.keys() for other in others):
             raise BadInput("The runs have different factors. Give each design the same ones, if with other levels.")
         found: dict[str, tuple[RunTables, Cell, dict[str, str]]] = {}
@@ -103,7 +110,7 @@ class Study:
         }
         self.shape = (len(self.cells), len(self.instances), len(self.seeds))
         self._measures: dict[str, Measure] = {}
-        if others:
+        if others and not pool:
             self._check_focal_seats_agree()
 
     # Names, as the plan wrote them.
@@ -155,20 +162,39 @@ class Study:
     @cached_property
     def _drawn(self) -> Mask:
         """The clusters that are resampled: those in which anything has ended."""
-        ended = np.asarray((self.done | self.failed).any(axis=0))
-        return np.asarray(ended.any(axis=1) if len(self.instances) > 1 else ended[0])
+        return self.clusters.sums((self.done | self.failed).sum(axis=0)) > 0
 
     def by_cluster(self, values: NDArray[Any]) -> Floats:
-        """Sums within each cluster: instances where there are several, else seeds."""
-        return np.asarray(values.sum(axis=1) if len(self.instances) > 1 else values[0], np.float64)[self._drawn]
+        return self.clusters.sums(values)[self._drawn]
+
+    @cached_property
+    def strata(self) -> list[Any]:
+        """The stratum of each cluster."""
+        written = self.design.plan.analysis.strata
+        if not written or self.clusters.unit == SEED:
+            return [None] * self.clusters.count
+        return self.clusters.strata(*self.attribute(written, "analysis.strata"))
 
     @cached_property
     def draws(self) -> Draws:
-        analysis = self.design.plan.analysis
-        strata: list[Any] = [None] * len(self._drawn)
-        if analysis.strata and len(self.instances) > 1:
-            strata = self.attribute(analysis.strata, "analysis.strata")[1]
-        return Draws([stratum for stratum, drawn in zip(strata, self._drawn, strict=True) if drawn], analysis)
+        return Draws(list(compress(self.strata, self._drawn)), self.design.plan.analysis)
+
+    @cached_property
+    def dollars(self) -> Floats:
+        """What each episode cost. Not a number where a model has no price."""
+        cost = "if(bool_or(settled_usd IS NULL), NULL, sum(settled_usd))"
+        spent, rows = self._grids(f"SELECT episode, {cost}, count(*) FROM bare.costs GROUP BY episode", 2)
+        return np.where(np.isnan(rows), 0, spent)
+
+    @property
+    def points_dropped(self) -> int | None:
+        """None unless the runs are resamplings."""
+        resamplings = [each.design.resample for each in self.sessions if each.design.resample]
+        dropped = {name for each in resamplings for name, point in each.points.items() if point.dropped}
+        return len(dropped) if resamplings else None
+
+    def _session_at(self, place: tuple[int, int, int]) -> RunTables:
+        return self._pooled.get(self.seeds[place[2]]) or self.cells[place[0]][0]
 
     def measure_of(self, planned: Contrast | Mean, where: str) -> Measure:
         ticks, before = planned.ticks, planned.before
@@ -203,6 +229,8 @@ class Study:
             names.append(self._column(name, whole if column else table, f"{where}.{key}"))
             if column:
                 column.check(session, bool(ticks), f"{where}.{key}")
+                if self._pooled:
+                    column.check_alike(self.sessions, f"{where}.{key}")
         seats, is_rate = self._seats(seat, f"{where}.seat"), len(names) > 1
         counts = [name for name, column in zip(names, columns, strict=True) if not column]
         base = _summed(counts, ticks) if ticks else f"bare.{table}"
@@ -223,9 +251,10 @@ class Study:
             items = Items(failed, unlabelled, unasked, filled, measured.judge_checks(self.sessions, own))
         hopeless = np.zeros(self.shape, bool)
         for place, facts in self._failures:
-            run, cell, _ = self.cells[place[0]]
+            run, cell = self._session_at(place), self.cells[place[0]][1]
             is_switched_off = not all(each.in_cell(run, cell.name) for each in own)
-            hopeless[place] = is_switched_off or facts["metrics"].get(names[0], ()) is None
+            lacks_seat = seats == [_POINT] and self._seat_of_point(place[1]) not in facts["seats"]
+            hopeless[place] = is_switched_off or lacks_seat or facts["metrics"].get(names[0], ()) is None
         is_pooled = bool(columns[0] and columns[0].is_counted_over(columns[-1]))
         ranges = [
             self._measured_ranges(column, seats, is_pooled) if column else self._ranges(name, seats)
@@ -237,7 +266,7 @@ class Study:
         found = np.zeros(self.shape, bool)
         if columns:
             for place, episode in self._rows("SELECT episode, episode AS id FROM endings WHERE status = 'done'"):
-                found[place] = any(self.cells[place[0]][0].measures.is_yet_to_ask(episode, c.name) for c in columns)
+                found[place] = any(self._session_at(place).measures.is_yet_to_ask(episode, c.name) for c in columns)
         return found
 
     def _without_answers(
@@ -255,15 +284,21 @@ class Study:
         return counts
 
     def _is_among(self, seat: str, seats: list[str], place: tuple[int, int, int]) -> bool:
+        if seats[0] == _POINT:
+            return seat == self._seat_of_point(place[1])
         if seats[0] not in _BY_ROLE:
             return seat in seats or seats == ["@all"]
         focal = self._focal_at(place)
         return focal is not None and (seat == focal) == (seats[0] == "@focal")
 
+    def _seat_of_point(self, instance: int) -> str | None:
+        resample = self.design.resample
+        return resample.points[self.instances[instance].id].seat if resample else None
+
     def _means(self, source: str, names: list[str], seats: list[str], own_turns: bool) -> list[Floats]:
         """Each column's mean over the seats. A rate counts only the seats' `own_turns`."""
         columns = [f"{identifier(name)}::DOUBLE" for name in names]
-        if not seats or seats[0] not in _BY_ROLE:
+        if not seats or seats[0] not in _BY_EPISODE:
             named = [seats] if seats and seats != ["@all"] else []
             means, rows = ", ".join(f"avg({each})" for each in columns), "list_contains(?, seat)" if named else "true"
             sql = f"SELECT episode, {means} FROM {source} WHERE {rows} GROUP BY episode"
@@ -344,6 +379,10 @@ class Study:
         found = choose(seat, [*known, *GROUPS], "seat", where)
         if found in _BY_ROLE and not any(cell.config["roles"] for _, cell, _ in self.cells):
             raise BadInput(f"{where}: {found} needs a [roles.focal] in the design.")
+        if found == _POINT and not any(self._seat_of_point(each) in known for each in range(len(self.instances))):
+            raise BadInput(
+                f"{where}: {_POINT} needs a design with [resample], whose points name measured seats in a column seat."
+            )
         return [found]
 
     def _rows(self, sql: str, parameters: Sequence[Any] = (), own_turns: bool = False) -> Iterator[tuple[Any, ...]]:
@@ -352,7 +391,9 @@ class Study:
         seeds = {seed: index for index, seed in enumerate(self.seeds)}
         placed = f"SELECT cell, instance, seed, t.* EXCLUDE (episode) FROM ({sql}) t JOIN assignments USING (episode)"
         for session in self.sessions:
-            cells = {cell.name: index for index, (own, cell, _) in enumerate(self.cells) if own is session}
+            cells = {
+                cell.name: index for index, (own, cell, _) in enumerate(self.cells) if own is session or self._pooled
+            }
             table = (session.own_turns if own_turns else session).query(placed, parameters)
             for cell, instance, seed, *values in zip(*(column.to_pylist() for column in table.columns), strict=True):
                 if cell in cells and instance in instances and seed in seeds:
@@ -371,16 +412,19 @@ class Study:
 
     def _ranges(self, metric: str, seats: list[str]) -> tuple[Floats, Floats]:
         bounds = np.full((*self.shape, 2), np.nan)
+        # A sample's counts start at its point. Its other results, such as health, rest on the history too.
+        is_sampled_count = self.design.resample and seats and metric in numeric_columns(self.sessions[0], "seat_ticks")
         for place, facts in self._failures:
-            legal = facts["metrics"].get(metric)
+            legal = facts.get("sampled" if is_sampled_count else "metrics", facts["metrics"]).get(metric)
             if isinstance(legal, dict):
                 focal = self._focal_at(place)
                 others = [name for name in facts["seats"] if name != focal]
                 groups = {"@focal": [focal], "@others": others, "@all": facts["seats"]}
+                groups[_POINT] = [self._seat_of_point(place[1])]
                 legal = _group_range(legal, groups.get(seats[0], seats) if seats else [])
             if legal is not None:
                 bounds[place] = legal
-        return bounds[..., 0], bounds[..., 1]
+        return np.minimum(bounds[..., 0], 0) if is_sampled_count else bounds[..., 0], bounds[..., 1]
 
     def _measured_ranges(self, column: MeasuredColumn, seats: list[str], is_pooled: bool) -> tuple[Floats, Floats]:
         highest = cache(lambda metric: self._ranges(metric, seats)[1])
@@ -390,7 +434,7 @@ class Study:
 
         bounds = np.full((*self.shape, 2), np.nan)
         for place, _ in self._failures:
-            session, cell, _ = self.cells[place[0]]
+            session, cell = self._session_at(place), self.cells[place[0]][1]
             bounds[place] = measured.legal_range(column, session, cell.name, partial(most_of, place), is_pooled)
         return bounds[..., 0], bounds[..., 1]
 

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 import pyarrow as pa
 
 from readouts.statistics import columns
+from readouts.statistics.clusters import PARENT
 from readouts.statistics.contrast import contrast_row, subgroup_rows
 from readouts.statistics.gate import gate_value
 from readouts.statistics.mean import mean_rows
 from readouts.statistics.source import RunTables
 from readouts.statistics.study import RUN, Study, numeric_columns
 from readouts.statistics.terms import conditions, metric_columns
+from world import BadInput
 from world.errors import match
 from world.schema.design import Resolved
 from world.schema.plan import Contrast, Mean
@@ -40,9 +42,12 @@ def subgroups(session: RunTables) -> pa.Table:
     return pa.Table.from_pylist(rows, columns.SUBGROUPS)
 
 
-def post_hoc(sessions: Mapping[str, RunTables], contrast: Contrast, by: list[str]) -> pa.Table:
+def post_hoc(sessions: Mapping[str, RunTables], contrast: Contrast, by: list[str], pool: bool = False) -> pa.Table:
     factors = next(iter(sessions.values())).design.factors
-    study = Study(sessions, by_run=contrast.factor.lower() == RUN and not match(RUN, factors))
+    by_run = contrast.factor.lower() == RUN and not match(RUN, factors)
+    if by_run and pool:
+        raise BadInput("--pool makes the runs one, and --factor run compares them. Leave out one of the two.")
+    study = Study(sessions, by_run, pool)
     if by:
         return pa.Table.from_pylist(list(subgroup_rows(study, contrast, by, "contrast", False)), columns.SUBGROUPS)
     return pa.Table.from_pylist([contrast_row(study, contrast, "contrast", False)], columns.CONTRASTS)
@@ -100,6 +105,9 @@ def check_plan(session: RunTables) -> None:
     """On an empty run, everything that the plan names is looked up."""
     strata = session.design.plan.analysis.strata
     if strata:
-        _study(session).attribute(strata, "analysis.strata")
+        study = _study(session)
+        attribute = study.attribute(strata, "analysis.strata")
+        if study.clusters.unit == PARENT:
+            study.clusters.strata(*attribute)
     for table in (contrasts, subgroups, means, gates):
         table(session)

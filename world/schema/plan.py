@@ -32,7 +32,7 @@ class Contrast(Strict):
     factor: str = Field(description="The factor whose levels are compared.")
     first: str = Field(description="The estimate is this level minus `second`.")
     second: str = Field(description="The level to compare with.")
-    seat: Seats = Field(None, description="A seat, a list of them, `@focal`, `@others` or `@all`.")
+    seat: Seats = Field(None, description="A seat, a list of them, `@focal`, `@others`, `@point` or `@all`.")
     per: str | None = Field(None, description="A denominator: the metric becomes a ratio of sums.")
     where: dict[str, str] = Field({}, description="Fixes other factors' levels.")
     subset: Subset = Field({}, description="Keeps the instances with these attributes, which makes it post-hoc.")

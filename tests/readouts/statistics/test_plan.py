@@ -155,7 +155,8 @@ def test_a_later_arm_pairs_on_shared_instances_and_seeds_and_is_marked(tmp_path,
     options = ["--metric", "buyer_gain", "--factor", "buyer", "--first", "again", "--second", "steady"]
     printed = command("contrast", run.path, later.path, *options, "--set", "where.seller=early", "--format", "csv")
     (shown,) = csv.DictReader(printed.stdout.splitlines())
-    assert (float(shown["estimate"]), shown["warning"]) == (pytest.approx(row["estimate"]), "")
+    assert (float(shown["estimate"]), shown["seeds_left_out"]) == (pytest.approx(row["estimate"]), "1")
+    assert shown["warning"] == "1 seed left out, for not being the same in every run"
 
 
 def test_whole_runs_compare_by_the_factor_run_unless_they_share_nothing(tmp_path, run):

@@ -1,0 +1,86 @@
+"""What several runs have in common, and whether they can be pooled as one."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from readouts.statistics.source import RunTables
+from world import BadInput
+from world.errors import listing
+from world.schema.design import Cell, Instance, Resolved, digest, leaves, without_operation
+
+
+def _contents(design: Resolved) -> dict[str, str]:
+    """A digest for each instance. That of a point covers the history that leads to it."""
+    if design.resample is None:
+        return {each.id: digest(each.data) for each in design.instances}
+    found = {}
+    for each in design.instances:
+        point = design.resample.points[each.id]
+        history = design.resample.histories[point.episode]
+        before = [turn.model_dump(mode="json") for turn in history.turns if turn.seq < point.seq]
+        found[each.id] = digest([each.data, history.seed, point.tick, point.seat, point.turn, before])
+    return found
+
+
+def shared_instances(designs: Sequence[Resolved]) -> list[Instance]:
+    """Those of the first design that every other has, with the same id and content."""
+    if len(designs) == 1:
+        return designs[0].instances
+    own, *others = map(_contents, designs)
+    return [each for each in designs[0].instances if all(other.get(each.id) == own[each.id] for other in others)]
+
+
+def differing_keys(cells: Sequence[tuple[Resolved, Cell]]) -> set[str]:
+    """The dotted paths of the settings in which these cells differ."""
+    configs = []
+    for design, cell in cells:
+        rules = design.rules.registered(design.hashed_templates())
+        resample = {"resample": {"ticks": design.resample.ticks}} if design.resample else {}
+        configs.append(dict(leaves({**without_operation(cell.config), "rules": rules, **resample})))
+    found = set()
+    for key in set().union(*configs):
+        values = [config[key] for config in configs if key in config]
+        last = key.rpartition(".")[2]
+        names_occupant = last in ("bot", "model", "agent", "mcp") or key.startswith(("house.", "settings."))
+        if any(value != values[0] for value in values) or (names_occupant and len(values) < len(configs)):
+            found.add(key)
+    return found
+
+
+def _obstacle(one: Resolved, two: Resolved) -> str | None:
+    """Why these are not two parts of one launch, if they are not."""
+    if one.fork or two.fork:
+        return "a fork is one episode, and no sample of a design"
+    cells, others = ({cell.name: cell for cell in each.cells} for each in (one, two))
+    if lacking := cells.keys() ^ others.keys():
+        return f"only one has the cell {listing(sorted(lacking), 6)}. To pair a later arm, leave out --pool"
+    for name, cell in cells.items():
+        if cell.hash != others[name].hash:
+            keys = listing(sorted(differing_keys([(one, cell), (two, others[name])])), 6)
+            return f"their cells differ: {name}, in {keys or 'its config'}. To see how: moot review RUN RUN2"
+    shared = {each.id for each in shared_instances([one, two])}
+    if unshared := {each.id for each in (*one.instances, *two.instances)} - shared:
+        noun = "points" if one.resample or two.resample else "instances"
+        return f"these {noun} are not the same in both: {listing(sorted(unshared), 6)}"
+    if one.resample and two.resample:
+        if one.resample.ticks != two.resample.ticks:
+            return "they differ in resample.ticks"
+    elif any(cell.config["roles"] for cell in one.cells):
+        places, other_places = ({each.id: each.position for each in design.instances} for design in (one, two))
+        if places != other_places:
+            return "their instances are in another order, and the focal role rotates by that order"
+    if common := sorted(set(one.seeds) & set(two.seeds)):
+        return (
+            f"both have the seed {listing(list(map(str, common)), 6)}, which would count twice. "
+            "Launch the second with other seeds"
+        )
+    return None
+
+
+def check_pool(sessions: Mapping[str, RunTables]) -> None:
+    """Raises `BadInput` unless the runs have the same cells and instances, and no seed in common."""
+    if len(sessions) < 2:
+        raise BadInput("--pool joins different runs, and only one was given. Name another, with other seeds.")
+    for one, two in combinations(sessions, 2):
+        if obstacle := _obstacle(sessions[one].design, sessions[two].design):
+            raise BadInput(f"{one} and {two} cannot be pooled: {obstacle}.")
