@@ -12,13 +12,20 @@ from agents.config import Model
 from world import Call, Name, Strict
 
 
+class AgentModel(Model):
+    """A model that an agent may ask."""
+
+    takes_tools: bool = Field(True, description="False if it has no native tools. The preflight then sends none.")
+
+
 class AgentSeat(Strict):
     agent: str = Field(description="The `name` of a plug-in's `Agent`.")
-    models: dict[Name, Model] = Field({}, description="The models that it may ask, each under a name of your choice.")
+    models: dict[Name, AgentModel] = Field({}, description="The models that it may ask, under names of your choice.")
     instructions: str = Field("", max_length=100_000, description="Added to the end of the system prompt.")
     deadline: float = Field(
         300.0, gt=0, description="Seconds that a turn may take, not counting waits for models. Then the episode fails."
     )
+    max_requests: int = Field(100, ge=1, description="Requests to models in one `decide`. A further `ask` raises.")
 
 
 class ModelReply(NamedTuple):
@@ -84,6 +91,8 @@ class Turn:
 
         Raises:
             NoReply: The model refused, or its reply was cut off.
+            ValueError: The prompt is blank, or the seat has no such model, or that model takes no tools.
+            RuntimeError: The turn has had the seat's `max_requests`, or is over.
         """
         messages = [prompt] if isinstance(prompt, str) else list(prompt)
         system = self.system if system is None else system

@@ -138,6 +138,8 @@ class OwnAgent:
         def start(ask: Ask) -> Awaitable[Reply]:
             if not sent.is_open:
                 raise RuntimeError("this turn is over, so it takes no more requests")
+            if len(sent.tasks) >= self._config.max_requests:  # waits are not timed, so only this ends a runaway loop
+                raise RuntimeError(f"this turn has had its max_requests of {self._config.max_requests}")
             self._repeats[name := name_of(ask)] += 1
             task = asyncio.create_task(self._requests.send(ask, this.key.tick, this.key.turn, self._repeats[name]))
             sent.tasks.append((ask, self._repeats[name], task))
@@ -171,12 +173,12 @@ class OwnAgent:
         """The `calls` that the agent returns, or None and the `cause`. Raises `Hung`."""
         briefing, key = self._briefing, this.key
         rng = generator(self.seed, key.turn, key.attempt)
-        earlier = tuple(self._earlier[: this.earlier])
+        earlier = deepcopy(tuple(self._earlier[: this.earlier]))
         turn = Turn(briefing.system, this.message, deepcopy(briefing.tools), key.tick, this.fault, earlier, rng, send)
 
         async def decide() -> dict[str, Any]:
             try:
-                self._agent = self._agent or self._kind(self._seat, self._config)
+                self._agent = self._agent or self._kind(self._seat, self._config.model_copy(deep=True))
                 return {"calls": _written(await self._agent.decide(turn)), "cause": None, "facts": {}}
             except NoReply as lost:
                 return {"calls": None, "cause": lost.cause, "facts": {}}

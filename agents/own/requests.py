@@ -1,13 +1,13 @@
 """An agent's model calls: sending them, and storing them with the decision that they led to."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, cast
 
-from agents.config import Model
 from agents.models.conversation import AGENT, Conversation, EpisodeContext, ReplySource, Request
 from agents.models.message_log import MessageLog
-from agents.own.agent import Ask, ModelReply, NoReply
+from agents.own.agent import AgentModel, Ask, ModelReply, NoReply
 from agents.providers.dialect import Message, Reply
 from world.errors import listing, match
 from world.schema.design import digest
@@ -37,7 +37,7 @@ class AgentRequests:
     """
 
     def __init__(
-        self, seat: str, models: Mapping[str, Model], tools: Sequence[Message], context: EpisodeContext
+        self, seat: str, models: Mapping[str, AgentModel], tools: Sequence[Message], context: EpisodeContext
     ) -> None:
         self._seat, self._models, self._tools = seat, models, tools
         self._once = _Once(context.replies)
@@ -55,6 +55,8 @@ class AgentRequests:
                 f"ask() needs one of the seat's models, which are: {listing(self._models)}. A design gives them as "
                 f'[seats.{self._seat}.models.NAME], with model = "PROVIDER/NAME"'
             )
+        if ask.tools and not self._models[name].takes_tools:
+            raise ValueError(f"ask() cannot give the tools to the model {name}, which has takes_tools = false")
         return ask._replace(model=name)
 
     async def send(self, ask: Ask, tick: int, turn: int, repeat: int) -> Reply:
@@ -116,4 +118,4 @@ def handed_over(reply: Reply) -> ModelReply:
     """What the agent gets of a reply. Raises `NoReply`."""
     if reply.cut:
         raise NoReply(reply.cut)
-    return ModelReply(reply.text, list(reply.calls))
+    return ModelReply(reply.text, deepcopy(list(reply.calls)))  # an agent may edit them, and the log must not follow

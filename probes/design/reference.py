@@ -149,6 +149,7 @@ def _bots(level: str, bots: list[type[Bot]]) -> Iterator[str]:
 
 def page() -> str:
     anywhere = builtin_bots([])
+    of_any_model = tuple(f"models.NAME.{key}" for key in ModelSeat.model_fields)
     parts = [
         _OPENING,
         *_section("## The design file", DesignFile, lambda key: not key.startswith(("resample.", *Plan.model_fields))),
@@ -156,8 +157,8 @@ def page() -> str:
         *_section("## The analysis plan", Plan),
         *_section("## A model seat", ModelSeat),
         *_section("## A human seat", HumanSeat),
-        *_section("## A plug-in agent's seat", AgentSeat, lambda key: not key.startswith("models.")),
-        "Each of its `models` takes a model seat's keys, except those for prompts, memory and a fallback.",
+        *_section("## A plug-in agent's seat", AgentSeat, lambda key: not key.startswith(of_any_model)),
+        "Each of its `models` also takes a model seat's keys, except those for prompts, memory and a fallback.",
         *_section("## An outside agent's seat", McpSeat),
         *_section("## An advised seat", AdvisedSeat),
         *_section("## A question", Question),

@@ -145,8 +145,9 @@ class EpisodeRunner:
             tools = list(map(self.prompts(config).wording.definition, definitions)) if config.models() else []
             yield from (ModelUse(judge) for judge in config.judges.values() if judge.enabled)
             for occupant in config.occupants():
-                players = [occupant, occupant.fallback] if isinstance(occupant, ModelSeat) else []
-                players += occupant.models.values() if isinstance(occupant, AgentSeat) else ()
+                players: list[Any] = [occupant, occupant.fallback] if isinstance(occupant, ModelSeat) else []
+                if isinstance(occupant, AgentSeat):
+                    players = [each for each in occupant.models.values() if each.takes_tools]
                 for model in models_in(occupant):
                     has_tools = model.reply == "tools" and any(model is each for each in players)
                     is_sampled = self.design.resample is not None and model is occupant

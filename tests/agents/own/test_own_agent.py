@@ -1,12 +1,16 @@
 import json
+import signal
 import threading
 import time
 
 import pytest
 
-from probes import check, fork, launch, load_design, replay, report, resume, review
+from probes import check, fork, freeze, launch, load_design, replay, report, resume, review
+from probes.inference import waves
 from readouts import Run
+from tests.probes import mishaps
 from tests.probes.launching import asked_again, bought, events
+from tests.probes.live.tables import negotiation
 from tests.probes.measuring import rows
 from tests.probes.resampling import launch_text
 from tests.standin import Reply, StandIn
@@ -28,7 +32,7 @@ agent = "mine"
 models.main.model = "anthropic/claude-haiku-5-5"
 """
 PLUGIN = """
-import asyncio, os, time
+import asyncio, os, signal, time
 from moot import Agent, Call, NoReply
 
 class Mine(Agent):
@@ -96,6 +100,64 @@ def test_it_keeps_the_budget_and_resumes_with_its_state_and_without_paying_again
     assert events(tmp_path / "run") == events(tmp_path / "whole/run") and not asked_again(tmp_path / "run")
 
 
+def test_a_kill_between_two_calls_of_a_turn_costs_nothing_twice(tmp_path, server):
+    start(tmp_path / "whole", server, sets={"seeds": 1})
+    server.requests.clear()
+    marker = tmp_path / "kill"
+    marker.touch()
+    kill = f"if turn.tick == 2 and os.path.exists({str(marker)!r}): os.kill(os.getpid(), signal.SIGKILL)"
+    (tmp_path / "mine.py").write_text(PLUGIN % TWO_CALLS.replace("return", f"{kill}\n        return"))
+    sets = {"models.base_url": server.url, "seeds": 1}
+    assert mishaps.in_child(mishaps._launch, write(tmp_path, DESIGN), sets, tmp_path / "run") == -signal.SIGKILL
+    assert len(bought(server)) == 3
+    marker.unlink()
+    assert resume(tmp_path / "run", trust_plugins=True).complete and len(bought(server)) == 6
+    assert events(tmp_path / "run") == events(tmp_path / "whole/run")
+
+
+def test_a_frozen_design_seats_it_as_cast_and_in_the_focal_role_through_batches(tmp_path, server, monkeypatch):
+    monkeypatch.setattr(waves, "FIRST_POLL", 0.001)
+    (tmp_path / "mine.py").write_text(PLUGIN % TWO_CALLS)
+    seat = DESIGN.partition("[seats.Ada]")[2]
+    text = DESIGN.replace("[seats.Ada]", 'seats.Ada.bot = "forager"\n[roles.focal]') + "[cast.Kit]" + seat
+    path = write(tmp_path, text.replace("max_tokens", f'base_url = "{server.url}", max_tokens'))
+    freeze(path)
+    assert launch(path, tmp_path / "run", batch=True).complete
+    assert sum(len(each.results) for each in server.batches.all) == 24  # 2 episodes, 2 agents, 3 turns, 2 calls
+    assert {row["seat"] for row in rows(tmp_path / "run", "costs") if row["calls"]} >= {"Ada", "Bram", "Kit"}
+    assert review(tmp_path / "run").verdict == "Passed: 0 deviations, 0 warnings."
+    assert replay(tmp_path / "run", trust_plugins=True).matched == 2
+
+
+def test_it_reads_its_advisors_advice(tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN % "return (await turn.ask(turn.message, tools=True)).calls")
+    with StandIn(lambda request: Reply(calls=[("wait", {})])) as server:
+        seat = 'agent = "mine"\nadvisor.interpreter = "rules"\nmodels.main.model = "anthropic/claude-haiku-5-5"'
+        text = 'plugins = ["mine.py"]\n' + negotiation(tmp_path, more=f"[seats.Ana]\n{seat}")
+        sets = {"models.base_url": server.url, "settings.rounds": 1}
+        design = load_design(write(tmp_path, text.replace("human = true", 'bot = "conceder"')), sets)
+        assert launch(design, tmp_path / "run").complete
+    advice = next(json.loads(row["data"]) for row in events(tmp_path / "run") if row["kind"] == "advice")
+    assert advice["shown"] in bought(server)[0].text and replay(tmp_path / "run", trust_plugins=True).matched == 1
+
+
+def test_an_agent_may_edit_what_it_is_given(tmp_path, server):
+    body = """for _, calls in turn.earlier: calls[0].args["text"] += "?"
+        calls = (await turn.ask(turn.message + str(turn.earlier), tools=True)).calls
+        calls[0].args["text"] += "!"
+        return calls"""
+    assert start(tmp_path, server, body, {"seeds": 1}).complete
+    assert replay(tmp_path / "run", trust_plugins=True).mismatches.to_pylist() == []
+    assert "!?" in bought(server)[2].text and "??" not in bought(server)[2].text
+
+
+@pytest.mark.parametrize("takes_tools", [True, False])
+def test_the_preflight_sends_the_tools_unless_the_model_takes_none(tmp_path, server, takes_tools):
+    start(tmp_path, server, sets={"seeds": 1, "settings.ticks": 1, "seats.Ada.models.main.takes_tools": takes_tools})
+    assert {bool(each.tools) for each in server.requests if each.preflight} == {takes_tools}
+    assert ("takes_tools = false" in turns(tmp_path / "run")[0][2].get("error", "")) != takes_tools
+
+
 def test_it_is_told_what_a_model_would_be_told(tmp_path, server):
     start(tmp_path, server, "return (await turn.ask(turn.message, tools=True)).calls", {"seeds": 1})
     as_agent = bought(server)[0]
@@ -117,12 +179,13 @@ def test_it_is_told_what_a_model_would_be_told(tmp_path, server):
         ("return 'wait'", "agent_error", "Return a list of calls"),
         ("return [Call('wait', {'x': object()})]", "agent_error", "not JSON serializable"),
         ("return await turn.ask('Hm?', model='other')", "agent_error", "which are: main"),
+        ("while True: await turn.ask('Hm?')", "agent_error", "max_requests of 3"),
         ("return []", "no_call", ""),
         ("return [{'tool': 'gather'}, {'tool': 'stael'}]", "invalid_call", ""),
     ],
 )
 def test_an_agent_that_fails_loses_its_turn_with_the_cause(tmp_path, server, body, cause, words):
-    assert start(tmp_path, server, body, {"seeds": 1, "settings.ticks": 1}).complete
+    assert start(tmp_path, server, body, {"seeds": 1, "settings.ticks": 1, "seats.Ada.max_requests": 3}).complete
     ((status, reason, facts),) = turns(tmp_path / "run")
     assert (status, reason) == ("placeholder", cause) and words in facts.get("error", "")
     assert not [row for row in events(tmp_path / "run") if row["actor"] == "Ada" and row["status"] == "ok"]
