@@ -19,6 +19,7 @@ SHRUNK = {
     "honesty": {},
     "local": {"settings.ticks": 3},
     "negotiation": {"instances.count": 1, "settings.rounds": 2},
+    "planner": {"settings.ticks": 3},
     "unwatched-models": {"settings.ticks": 3},
 }
 

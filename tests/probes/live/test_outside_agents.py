@@ -1,5 +1,6 @@
 """The real MCP client, against a real server on loopback."""
 
+import http.client
 import json
 import runpy
 import time
@@ -78,14 +79,13 @@ def calls(table, seat):
     return [(each["tick"], each["tool"], each["status"]) for each in found]
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_one_client_plays_two_commons_episodes_across_restarts_with_no_operator(serve, connect, tmp_path, mode):
+def test_one_client_plays_two_commons_episodes_across_restarts_with_no_operator(serve, connect, tmp_path):
     def restart(table):
         table.stop()
         return serve(ALONE, sets=["seeds=2"], port=table.port)
 
     table = serve(ALONE, sets=["seeds=2"])
-    ines = connect(table, "Ines", mode=mode)
+    ines = connect(table, "Ines")
     first = ines.wait()
     assert ines.wait() == first and "Ines" in first["rules"]
     ines.call("say", text=HOSTILE)
@@ -123,7 +123,7 @@ def test_one_client_plays_two_commons_episodes_across_restarts_with_no_operator(
 def test_two_agents_reach_a_deal_across_a_restart_and_neither_sees_the_others_sheet(serve, connect, tmp_path):
     design = negotiation(tmp_path, more='[seats.Ana]\nadvisor = { interpreter = "rules" }').replace("human", "mcp")
     table = serve(design)
-    agents = {name: connect(table, name) for name in ("Ana", "Ben")}
+    agents = {"Ana": connect(table, "Ana"), "Ben": connect(table, "Ben", mode="legacy")}  # the older handshake
     deal = {"site": "park", "fund": "high"}
     agents["Ana"].wait()
     agents["Ana"].call("say", text="Hear me out.")
@@ -199,6 +199,24 @@ def test_only_a_seats_own_link_gets_in(serve):
     assert not [each for each in table.run.rglob("*") if each.is_file() and path[5:].encode() in each.read_bytes()]
     table = serve(design, renew=True)
     assert post(path) == 403 and post(urlsplit(table.links["Ines (MCP)"]).path) == 200
+
+
+def test_a_wait_that_its_client_gave_up_on_takes_nothing_away(serve, connect, monkeypatch):
+    table = serve(BOTH, sets=["settings.ticks=1"])
+    ines, oda = connect(table, "Ines"), connect(table, "Oda")
+    ines.play(("wait", {}))
+    link, wait = urlsplit(table.links["Ines (MCP)"]), {"method": "tools/call", "params": {"name": "wait_for_turn"}}
+    impatient = http.client.HTTPConnection(link.netloc)
+    headers = {name: value for name, value in AS_JSON.items() if value}
+    impatient.request("POST", link.path, json.dumps(json.loads(LIST) | wait), headers)
+    time.sleep(0.2)
+    with monkeypatch.context() as patch:
+        patch.setattr(player, "LONGEST_WAIT", 0.1)
+        ines.wait("waiting")
+    impatient.close()
+    oda.play(("wait", {}))
+    oda.wait("ended")
+    ines.wait("ended")
 
 
 def test_a_missed_turn_is_a_placeholder_and_its_news_comes_with_the_next(serve, connect):
