@@ -21,7 +21,7 @@ def house(agents: int, regions: int, episodes: int) -> Design:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    for agents, regions, episodes in (200, 25, 10), (2000, 250, 1):
+    for agents, regions, episodes, least in (200, 25, 10, 0.2), (2000, 250, 1, 0.15):
         cpu, run = launches(house(agents, regions, episodes), folder / str(agents))
         peer, work = run_peer("mesa_village.py", agents, regions, TICKS, episodes), counts(run)
         own, theirs = work["turns"] / cpu, peer["steps"] / peer["seconds"]
@@ -29,4 +29,4 @@ def rows(folder: Path) -> Iterator[Row]:
             f"{own:,.0f} turns a CPU second; Mesa {peer['version']}: {theirs:,.0f}. "
             f"{work['turns']:,} turns, {work['statements']:,} statements, {work['force']:,} acts of force"
         )
-        yield Row(f"{agents:,} house bots in {regions} regions", figures, own / theirs, "of its rate", at_least=1 / 12)
+        yield Row(f"{agents:,} house bots in {regions} regions", figures, own / theirs, "of its rate", at_least=least)

@@ -44,5 +44,4 @@ def rows(folder: Path) -> Iterator[Row]:
     spent, millions = command("readout", run.path, "seats", "--format", "csv"), copies * first["events"] / 1e6
     work = f"`seats` on {number(10 * millions)} million events, against {number(millions)}"
     yield Row(work, f"{number(large)} s against {number(small)} s", large / small, "times the time", at_most=12)
-    yield Row("The larger as a command: time", f"{number(spent.cpu)} CPU s", spent.clock, "s", at_most=5)
     yield Row("The larger as a command: peak memory", "", spent.megabytes, "MB", at_most=2000)

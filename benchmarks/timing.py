@@ -34,11 +34,15 @@ def seconds(work: Callable[[int], object], times: int = 3, clock: Callable[[], f
 
 def command(*arguments: object) -> Spent:
     """What `moot ARGUMENTS` takes in a fresh process, start-up included."""
+    return python("-m", "probes", *arguments)
+
+
+def python(*arguments: object) -> Spent:
     usage = Path(__file__).with_name("usage.py")
-    words = [sys.executable, "-I", str(usage), sys.executable, "-m", "probes", *map(str, arguments)]
+    words = [sys.executable, "-I", str(usage), sys.executable, *map(str, arguments)]
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise SystemExit(f"moot {' '.join(map(str, arguments))} failed:\n{done.stderr[-2000:]}")
+        raise SystemExit(f"python {' '.join(map(str, arguments))} failed:\n{done.stderr[-2000:]}")
     return Spent(**json.loads(done.stdout))
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -16,29 +15,25 @@ from agents.providers.batches import AnthropicBatches, BatchApi, OpenAIBatches
 from agents.providers.dialect import Message
 from agents.providers.faults import Fault, fault_for
 from agents.providers.json_text import decoded, load_json
+from agents.providers.wire import Wire
 from world import BadInput
 
 DUMMY_KEY = "no-key"
-# The SDKs read the last of these back from the request, to decide whether to return the raw response.
-_PLAIN_HEADER = re.compile(
-    r"host|accept(-encoding)?|connection|content-(type|length)|user-agent|anthropic-version|x-stainless-raw-response"
-)
-# The keys that Moot itself sets. The SDKs take any other, from a design's `extra`, only as `extra_body`.
-_SDK_ARGUMENTS = {
-    "model", "messages", "input", "system", "tools", "tool_choice", "max_tokens", "max_completion_tokens",
-    "max_output_tokens", "cache_control", "thinking", "output_config", "reasoning_effort", "temperature",
-    "response_format",
-}  # fmt: skip
+_OPENAI_PATHS = {"chat": "chat/completions", "responses": "responses"}
+_PLAIN_HEADERS = frozenset(
+    b"host accept accept-encoding connection content-type content-length user-agent anthropic-version".split()
+) | {b"x-stainless-raw-response"}  # the SDKs read this one back, to decide whether to return the raw response
 
 
 class Exchange(NamedTuple):
-    sent: Message | None  # the body as it was sent; None if the transport sends nothing over HTTP
+    params: Message  # of the body as it left
+    digest: str
     received: Any
 
 
 class Transport(Protocol):
-    async def send(self, body: Message, timeout: float) -> Exchange:
-        """Raises `Fault`."""
+    async def send(self, body: Message, timeout: float, wire: Wire | None = None) -> Exchange:
+        """`wire` is that of the conversation's last request. Raises `Fault`."""
 
     def batches(self) -> BatchApi: ...
 
@@ -90,27 +85,28 @@ class SdkClient:
         self._credential = (
             ("x-api-key", self._key) if model.provider == "anthropic" else ("authorization", f"Bearer {self._key}")
         )
-        if model.provider == "anthropic":
-            endpoint = self.sdk_client.messages
-        else:
-            endpoint = self.sdk_client.responses if model.api == "responses" else self.sdk_client.chat.completions
-        self._create = endpoint.with_raw_response.create
+        path = "v1/messages" if model.provider == "anthropic" else _OPENAI_PATHS[model.api]
+        # Whole, or the SDK would put it together for each request.
+        self._url = f"{str(self.sdk_client.base_url).rstrip('/')}/{path}"
+        # OpenAI's SDK would otherwise consider an admin key from the environment too.
+        self._options = {"security": {"bearer_auth": True}} if model.provider == "openai" else {}
+        self._response = httpx2.Response
         self._unsent = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
         self._broken = (self._sdk.APIConnectionError, httpx2.TransportError, httpx2.DecodingError)
 
     async def _keep_own_headers(self, request: Any) -> None:
         """The SDKs take further headers from the environment. Those may hold credentials for another endpoint."""
-        for name in [name for name in request.headers if not _PLAIN_HEADER.fullmatch(name)]:
-            del request.headers[name]
-        request.headers.update([self._credential])
+        plain = [(name, value) for name, value in request.headers.raw if name.lower() in _PLAIN_HEADERS]
+        request.headers = type(request.headers)([*plain, self._credential])
 
-    async def send(self, body: Message, timeout: float) -> Exchange:
-        named = {key: value for key, value in body.items() if key in _SDK_ARGUMENTS}
-        others = {key: value for key, value in body.items() if key not in named}
+    async def send(self, body: Message, timeout: float, wire: Wire | None = None) -> Exchange:
+        """Through the SDK's `post`. Its `create` would copy and check the whole conversation again each turn."""
+        wire, options = wire or Wire(), {"timeout": timeout, **self._options}
+        content = wire.encode(body, self._model.provider)
         async with self.as_faults(timeout):
-            response = (await self._create(**named, extra_body=others, timeout=timeout)).http_response
+            response = await self.sdk_client.post(self._url, cast_to=self._response, content=content, options=options)
             await response.aread()
-        return Exchange(json.loads(response.request.content), self.read(response.text))
+        return Exchange(*wire.inspect(response.request.content), self.read(response.text))
 
     @asynccontextmanager
     async def as_faults(self, timeout: float) -> AsyncIterator[None]:

@@ -218,6 +218,9 @@ def on_top_of(parent: Mapping[str, Any], own: Tree) -> Tree:
     """A resampling's layers, laid over the config of one of its parent's cells. Questions and judges stay behind."""
     base = sourced({key: table for key, table in parent.items() if key not in ("questions", "judges")}, PARENT)
     own = {key.lower(): value for key, value in own.items()}
+    if filler := _section(own, "seats").get(EVERY_SEAT):  # it is for the seats that this design does not name
+        reached = (name for name, table in base["seats"].items() if kinds_in(filler) or "model" in table)
+        own["seats"] = {name: filler for name in reached if not match(name, own["seats"])} | own["seats"]
     for section in base.keys() & OCCUPIED:
         for name, table in base[section].items():
             given = _section(own, section).get(match(name, _section(own, section)) or name, {})

@@ -65,18 +65,27 @@ class Books:
 
     def __init__(self, journal: Journal, stop: Callable[[str], None]) -> None:
         self.journal, self._stop = journal, stop
+        self._written = self._synced = 0  # records
+        self._syncing = asyncio.Lock()
 
     def write(self, record: dict[str, Any]) -> None:
         try:
             self.journal.append(record)
+            self._written += 1
         except OSError as error:
             self._cannot_write(error)
 
     async def sync(self) -> None:
-        try:
-            await asyncio.to_thread(self.journal.sync)
-        except OSError as error:
-            self._cannot_write(error)
+        """Wait until all that was written is on disk. Those who wait together share one flush."""
+        written = self._written
+        async with self._syncing:
+            if self._synced < written:
+                written = self._written
+                try:
+                    await asyncio.to_thread(self.journal.sync)
+                except OSError as error:
+                    self._cannot_write(error)
+                self._synced = written
 
     def _cannot_write(self, error: OSError) -> NoReturn:
         self._stop(f"{self.journal.path} cannot be written: {error.strerror}. Make room, and launch again")

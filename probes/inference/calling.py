@@ -1,7 +1,7 @@
 """The one way to call models, whatever the purpose: check them, connect, and keep the budget in a journal."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar
@@ -26,7 +26,6 @@ async def model_calls(
     models: Sequence[Model],
     operation: OperatingSettings,
     journal: AbstractContextManager[Journal],
-    connect: Callable[[Model], Transport] = SdkClient,
     warms_cache: bool = False,
 ) -> AsyncIterator[Coordinator]:
     """Yield the coordinator through which these models are called.
@@ -35,9 +34,9 @@ async def model_calls(
     """
     check_models(models, operation)
     async with AsyncExitStack() as stack:
-        transports = {}
+        transports: dict[tuple[str | None, ...], Transport] = {}
         for place, model in {endpoint(model): model for model in models}.items():
-            transports[place] = connect(model)
+            transports[place] = SdkClient(model)
             stack.push_async_callback(transports[place].close)
         if operation.batch:
             await require_batches(models, transports)

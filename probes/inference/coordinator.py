@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +13,7 @@ from agents.config import Model
 from agents.models.conversation import Entry, EpisodeFailed, Request
 from agents.providers.faults import Fault
 from agents.providers.transport import Transport
+from agents.providers.wire import Wire
 from probes.inference import prices
 from probes.inference.books import Books, Journal, Outcome, endpoint
 from probes.inference.limiter import LaunchStopped, RequestLimiter
@@ -20,7 +21,6 @@ from probes.inference.logs import log
 from probes.inference.monitor import LaunchMonitor
 from probes.inference.replies import JournalledReplies, Live
 from probes.inference.waves import Waves
-from world.schema.bodies import inspect_body
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60.0  # a server may ask for weeks
@@ -48,6 +48,7 @@ class Coordinator:
         self._transports, self._batch, self._warms_cache = transports, batch, warms_cache and not batch
         self._stopped = asyncio.Event()
         self._overruns: Counter[str] = Counter()  # what is reserved on top, for a server that ignores the cap
+        self._wires: dict[str | None, dict[str, Wire]] = defaultdict(lambda: defaultdict(Wire))  # by episode and seat
         self._warming: dict[str, asyncio.Event] = {}  # by a request's digest
 
     def replies(self, episode: str, live: Live | None = None) -> JournalledReplies:
@@ -129,6 +130,15 @@ class Coordinator:
             raise outcome.fault
         return outcome.body
 
+    def _wire(self, request: Request) -> Wire | None:
+        """Only a seat's turns go on from one another."""
+        key = request.key
+        return self._wires[key.episode][key.seat] if key.purpose == "turn" else None
+
+    def forget(self, episode: str) -> None:
+        """Let go of what was kept for an episode's next requests."""
+        self._wires.pop(episode, None)
+
     async def _exchange(self, request: Request) -> Outcome:
         """It holds its slot and its reserve until its outcome is in the journal."""
         model, limiter = request.model, self.limiter
@@ -139,17 +149,16 @@ class Coordinator:
         try:
             reserve = self._books.reserve(request.key, model, amount)
             released, started = 0, time.monotonic()  # from here on it may be billed
+            facts: dict[str, Any] = {}
             try:
-                sent, received = await self._transports[endpoint(model)].send(request.body(), model.timeout)
+                sending = self._transports[endpoint(model)].send(request.body(), model.timeout, self._wire(request))
+                facts["params"], facts["digest"], received = await sending
             except Fault as raised:
-                sent, received = None, raised
-            facts: dict[str, Any] = {"seconds": round(time.monotonic() - started, 3)}
+                received = raised
+            facts["seconds"] = round(time.monotonic() - started, 3)
             outcome = Outcome.of(model, received)
-            if not outcome.fault:
-                facts |= {"clipped": True} if self.monitor.reply(request, outcome.receipt) else {}
-                facts["params"], facts["digest"] = (
-                    (request.params, request.digest) if sent is None else inspect_body(sent)
-                )
+            if not outcome.fault and self.monitor.reply(request, outcome.receipt):
+                facts["clipped"] = True
             released, settled = self._books.settle(reserve, model, outcome, **facts)
             if outcome.fault:
                 if outcome.fault.status in (429, 529):
@@ -163,8 +172,7 @@ class Coordinator:
                     max_tokens=request.max_tokens,
                     usage=outcome.receipt.usage,
                 )
-            if sent is not None:
-                await self._books.sync()
+            await self._books.sync()
             limiter.recover()
             return outcome
         finally:

@@ -1,7 +1,7 @@
 """Launching a design into a folder. Launching it there again goes on from where it stopped."""
 
 import platform
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -9,9 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from agents.config import Model
 from agents.providers import MODEL_CALLS_VERSION
-from agents.providers.transport import SdkClient, Transport
 from probes.design.extending import extended
 from probes.design.layers import plain, written
 from probes.design.loading import Design, as_design
@@ -137,7 +135,6 @@ class Launch:
     overrides: Sequence[str] = ()  # the --set options
     inherited: Iterable[dict[str, Any]] = ()  # the records that start a fork's journal
     accepts_loss: bool = False  # of part of the journal
-    connect: Callable[[Model], Transport] = SdkClient
     host: Host | None = None
     extends: str | None = None  # the hash of the run that this launch extends
 
@@ -197,7 +194,6 @@ class Launch:
             self.runner.models(),
             self.operation,
             self._checked_journal(),
-            self.connect,
             warms_cache=bool(self.runner.design.resample),
         ) as coordinator:
             with closing(Store(self.folder)) as store, self._cluster() as cluster:

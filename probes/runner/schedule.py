@@ -188,6 +188,8 @@ class Schedule:
             except Exception:
                 coordinator.stop(f"episode {episode} raised an error")
                 raise
+            finally:
+                coordinator.forget(episode)
             self._advance(coordinator.limiter.settled / NANO)
             await self._keep(*ended)
             await asyncio.sleep(0)

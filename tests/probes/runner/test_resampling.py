@@ -162,6 +162,14 @@ def test_a_fork_can_change_the_model_by_the_same_means(parent, tmp_path):
     assert "always" not in bought(parent)[0].system and replay(tmp_path / "fork").matched == 1
 
 
+def test_a_table_for_every_seat_reaches_those_that_only_the_parent_names(parent, tmp_path):
+    launch_text(tmp_path, "child", CHILD, {"seeds": 1, 'seats."*".bot': "random", "seats.Bram.bot": "guard"})
+    assert {(row["seat"], row["occupant"]) for row in rows(tmp_path / "child", "seats")} == {
+        ("Ada", "random"),
+        ("Bram", "guard"),
+    }
+
+
 def test_check_counts_one_request_a_sample_with_its_history_as_cached_input(parent, tmp_path):
     (tmp_path / "child.toml").write_text(CHILD)
     assert sum(check(tmp_path / "child.toml").cells["calls"].to_pylist()) == 24

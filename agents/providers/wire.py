@@ -1,0 +1,72 @@
+"""A request's bytes, and the record of those that left. In a conversation, each costs only what is new in it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from agents.providers.dialect import Message
+from world.schema.bodies import FIXED_KEYS, BodyDigest
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+# The keys that Moot itself sets, in the order in which the SDKs' `create` methods write them. The first release sent
+# its requests through those, and a design that it froze sends the same bytes. Keys from `extra` come last.
+_FIRST = {"anthropic": ("max_tokens", "messages", "model"), "openai": ("model", "messages")}
+_THEN = (
+    "cache_control", "input", "max_completion_tokens", "max_output_tokens", "max_tokens", "output_config",
+    "reasoning_effort", "response_format", "system", "temperature", "thinking", "tool_choice", "tools",
+)  # fmt: skip
+
+
+def _members(body: Message, keys: Sequence[str]) -> bytes:
+    return _ENCODER.encode({key: body[key] for key in keys}).encode()[1:-1]
+
+
+class Wire:
+    """Remembers one conversation's last request. Any other request is still handled rightly, only in full."""
+
+    def __init__(self) -> None:
+        self._messages: list[Message] = []
+        self._encoded = b""  # those messages, with commas between
+        self._start = b""  # the last request that left, up to the end of its last message
+        self._head: Message = {}  # the keys before its messages
+        self._fixed: Message = {}
+        self._digest = BodyDigest({})  # of its fixed part and messages
+        self._end = 0  # where the messages end in the bytes that `encode` returned last
+
+    def encode(self, body: Message, provider: str) -> bytes:
+        key = "messages" if "messages" in body else "input"
+        messages, known = body[key], len(self._messages)
+        if messages[:known] != self._messages:
+            known, self._encoded = 0, b""
+        new = _ENCODER.encode(messages[known:]).encode()[1:-1]
+        self._messages, self._encoded = messages, b",".join(filter(None, (self._encoded, new)))
+        keys = [each for each in dict.fromkeys((*_FIRST[provider], *_THEN, *body)) if each in body]
+        place = keys.index(key)
+        head = b'{%s,"%s":[' % (_members(body, keys[:place]), key.encode())
+        self._end = len(head) + len(self._encoded)
+        tail = _members(body, keys[place + 1 :])
+        return b"".join((head, self._encoded, b"],", tail, b"}") if tail else (head, self._encoded, b"]}"))
+
+    def inspect(self, sent: bytes) -> tuple[Message, str]:
+        """The parameters and the digest of a body as it left, read from these bytes and from nothing else."""
+        goes_on = bool(self._start) and sent.startswith(self._start) and sent[len(self._start)] in b",]"
+        body: dict[str, Any] = {}
+        if goes_on:
+            rest = sent[len(self._start) :].removeprefix(b",")
+            body = self._head | json.loads(b'{"messages":[' + rest)
+            goes_on = _fixed_part(body) == self._fixed
+        if not goes_on:
+            body = json.loads(sent)
+            self._fixed = _fixed_part(body)
+            self._digest = BodyDigest(self._fixed)
+            place = [key in ("messages", "input") for key in body].index(True)
+            self._head = dict(list(body.items())[:place])
+        for message in body["messages"] if "messages" in body else body["input"]:
+            self._digest.add(message)
+        self._start = sent[: self._end] if sent[self._end : self._end + 1] == b"]" else b""
+        params = {key: value for key, value in body.items() if key not in (*FIXED_KEYS, "messages", "input")}
+        return params, self._digest.seal(params)
+
+
+def _fixed_part(body: Message) -> Message:
+    return {key: body[key] for key in FIXED_KEYS if key in body}

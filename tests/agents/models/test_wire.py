@@ -1,0 +1,59 @@
+import asyncio
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agents.config import Model
+from agents.providers import dialect_for
+from agents.providers.transport import SdkClient
+from agents.providers.wire import Wire
+from tests.standin import Reply, StandIn
+from world.schema.bodies import inspect_body
+
+TEXT = st.text(st.sampled_from('a ],"\\{\né\U0001f41f'), max_size=5)
+STEP = st.tuples(st.sampled_from(["add", "again", "restart", "cap", "system"]), st.lists(TEXT, min_size=1, max_size=2))
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from([("anthropic", "messages"), ("openai", "messages"), ("openai", "input")]),
+    st.lists(STEP, max_size=8),
+)
+def test_a_remembered_conversation_gives_the_bytes_and_the_digest_of_the_whole_body(api, steps):
+    (provider, key), wire = api, Wire()
+    body = {"model": "m", "max_tokens": 1, "system": "s", key: [{"role": "user", "content": "hello"}], "top_p": 1e-07}
+    for step, texts in [("again", []), *steps]:
+        new = [{"role": "user", "content": text} for text in texts]
+        changes = {"add": {key: body[key] + new}, "restart": {key: new}, "cap": {"max_tokens": len(texts) + 1}}
+        body = body | (changes | {"system": {"system": "".join(texts)}}).get(step, {})
+        sent = wire.encode(body, provider)
+        assert json.loads(sent) == body and sent == Wire().encode(body, provider)
+        assert wire.inspect(sent) == inspect_body(body)
+
+
+def test_the_record_is_of_the_bytes_that_left_and_not_of_those_that_were_meant():
+    wire, messages = Wire(), [{"role": "user", "content": "one"}]
+    wire.inspect(wire.encode({"model": "m", "messages": messages}, "openai"))
+    altered = wire.encode({"model": "m", "messages": [*messages, *messages]}, "openai").replace(b"one", b"two", 1)
+    assert wire.inspect(altered) == inspect_body(json.loads(altered))
+
+
+@pytest.mark.parametrize("name", ["anthropic/claude-haiku-5-5", "openai/local"])
+def test_the_bytes_are_those_that_the_sdks_own_method_would_send(name):
+    async def both(client):
+        await client.send(body, 10)
+        sdk = client.sdk_client
+        await (sdk.messages if model.provider == "anthropic" else sdk.chat.completions).create(**body, timeout=10)
+        await client.close()
+
+    with StandIn(lambda _: Reply(text="Yes.")) as server:
+        model = Model(model=name, effort="low", base_url=server.url + "/v1" * name.startswith("openai"))
+        dialect = dialect_for(model)
+        fixed, opening = dialect.opening(
+            "Rules.", [{"name": "wait", "description": "Wait.", "parameters": {"type": "object"}}]
+        )
+        body = dialect.params(model, 50, True, None) | fixed | {"messages": opening + dialect.user([], "Café <\n\x7f>")}
+        asyncio.run(both(SdkClient(model)))
+    assert server.requests[0].raw == server.requests[1].raw
