@@ -142,9 +142,12 @@ def report(
     out: Annotated[Path, Option("--out", metavar="DIR", help="The folder to write.")],
     seat: Annotated[str | None, Option("--as", metavar="SEAT", help="Only what this seat knew.")] = None,
     pages: Annotated[int, Option(metavar="N", help="Most episodes of a run that get a page.")] = 1200,
+    episode: Annotated[
+        list[str] | None, Option(metavar="ID", help="Give this episode a page, whatever --pages says. May be repeated.")
+    ] = None,
 ) -> None:
     """Write static HTML that works from disk, with no server and no network."""
-    write(str(probes.report(runs, out, seat=seat, pages=pages)))
+    write(str(probes.report(runs, out, seat=seat, pages=pages, episodes=episode or ())))
 
 
 def pack(

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import scenarios
+from readouts.descriptive import episode_metrics
 from readouts.perspective import prompts_of
 from readouts.report.kinds import special_kind
 from readouts.session import Session
@@ -71,6 +72,21 @@ class ReportData:
     @cached_property
     def prompts(self) -> Prompts:
         return prompts_of(self.design, for_people=True)
+
+    @cached_property
+    def metrics(self) -> dict[str, dict[str, float]]:
+        """The plan's metrics by episode, but for those that are columns of `outcomes` already."""
+        columns = self.table("outcomes").column_names
+        return {name: values for name, values in episode_metrics(self.session).items() if name not in columns}
+
+    @property
+    def planned(self) -> list[str]:
+        """The names of the plan's metrics: those of `metrics`, then the columns of `outcomes`."""
+        plan = self.design.plan
+        whole = [each.metric.lower() for group in (plan.contrasts, plan.means) for each in group]
+        return list(
+            dict.fromkeys([*self.metrics, *(each for each in whole if each in self.table("outcomes").column_names)])
+        )
 
     def table(self, name: str) -> pa.Table:
         if name not in self._tables:

@@ -1,37 +1,36 @@
 """The run's page, and the files beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from readouts.descriptive import over_time, subject_of
 from readouts.formats import render
 from readouts.perspective import find_perspective
+from readouts.report.config import config_of
 from readouts.report.data import ReportData
 from readouts.report.episodes import file_stem, write_page, write_with_seats
 from readouts.report.selection import RULE, choose_pages
 from readouts.report.site import Site, readable
+from readouts.report.verdicts import with_caveats
 from readouts.statistics.study import numeric_columns
+from world.schema.design import Effective
 from world.schema.perspective import Row
 from world.schema.review import Finding
-from world.schema.tables import identifier
 
 _MOST_LISTED = 20_000  # rows of the index that the page itself holds
-_HIDDEN = ("instance", "seed", "ticks", "turns", "fallback_turns", "failures", "error")
+_MOST_RESULTS = 8  # columns of the index, besides the plan's metrics
+_ESTIMATES = ("contrasts", "levels", "subgroups", "means")
+_HIDDEN = ("episode", "cell", "instance", "seed", "ticks", "turns", "fallback_turns", "failures", "error")
 
 
 def _ranking(report: ReportData, outcomes: Sequence[Row]) -> tuple[str, dict[str, float]]:
-    """The first metric that tells apart the episodes left to rank: a contrast's, or else a result of the scenario."""
-    session, left = report.session, {row["episode"] for row in outcomes if not _must_have_page(row)}
-    results = sorted(numeric_columns(session, "outcomes"), key=lambda name: name == "primary")[::-1]
-    planned = [(each.metric.lower(), each.seat) for each in report.design.plan.contrasts]
-    for metric, seat in (*planned, *((name, None) for name in results)):
-        seats = [each.lower() for each in ([seat] if isinstance(seat, str) else seat or ())]
-        rows = "list_has_any(?, [lower(seat), '@' || coalesce(role, 'others'), '@all'])" if seats else "true"
-        table = "seats" if seats else "outcomes"
-        sql = f"SELECT episode, avg({identifier(metric)}::DOUBLE) AS value FROM bare.{table} WHERE {rows} GROUP BY ALL"
-        found = session.query(sql, [seats] if seats else []).to_pylist()
-        values = {row["episode"]: row["value"] for row in found if row["value"] is not None and row["episode"] in left}
+    """The first metric that tells apart the episodes left to rank: the plan's, or else a result of the scenario."""
+    left = [row for row in outcomes if not _must_have_page(row)]
+    results = sorted(numeric_columns(report.session, "outcomes"), key=lambda name: name == "primary")[::-1]
+    for metric in (*report.planned, *results):
+        values = {row["episode"]: float(row[metric]) for row in left if row[metric] is not None}
         if len(set(values.values())) > 1:
-            return metric + (f" of {readable(seat)}" if seat else ""), values
+            return metric, values
     return "any result", {}
 
 
@@ -49,12 +48,43 @@ def _index_cell(value: Any) -> Any:
     return value if value is None or isinstance(value, (int, float)) else readable(value)
 
 
-def write_run(site: Site, base: str, report: ReportData, findings: Sequence[Finding], most: int) -> dict[str, Any]:
+def _index(report: ReportData, listed: Sequence[Row], chosen: Mapping[str, str]) -> Row:
+    """The plan's metrics come right after the episode. A row ends with why it has a page."""
+    left_out = (*_HIDDEN, *report.design.factors, *report.planned)
+    results = [
+        key for key in _filled_columns(listed, ("deal",)) if key not in left_out and not key.startswith("factor_")
+    ]
+    columns = ["episode", *report.planned, *results[:_MOST_RESULTS], *(["cell"] if report.design.factors else [])]
+    return {
+        "columns": columns,
+        "index": [[*(_index_cell(row[key]) for key in columns), chosen.get(row["episode"])] for row in listed],
+        "shortened": [[each, file_stem(each)] for each in chosen if file_stem(each) != each],
+    }
+
+
+def _standing(effective: Effective) -> str:
+    if effective.amendments:
+        return "amended"
+    return "preregistered" if effective.frozen else "imported" if effective.imported else "unregistered"
+
+
+def _over_time(report: ReportData) -> list[Row]:
+    """At a table, the counts by round say little, unless the plan or a cue is about them."""
+    charts = over_time(report.session)
+    return [each for each in charts if each["is_planned"] or each["cues"] or "map" in report.panels]
+
+
+def write_run(
+    site: Site, base: str, report: ReportData, findings: Sequence[Finding], most: int, named: Collection[str]
+) -> dict[str, Any]:
     """Returns the run's card, for a gallery."""
     session, design = report.session, report.design
-    outcomes = report.table("outcomes").to_pylist()
+    outcomes = [
+        row | {name: values.get(row["episode"]) for name, values in report.metrics.items()}
+        for row in report.table("outcomes").to_pylist()
+    ]
     metric, values = _ranking(report, outcomes)
-    chosen = choose_pages(outcomes, metric, values, most)
+    chosen = choose_pages(outcomes, metric, values, most, named)
     report.published = list(chosen)
     published = sorted((row for row in outcomes if row["episode"] in chosen), key=lambda row: row["instance"])
     for episode in report.episodes([row for row in published if row["status"] == "done"]):
@@ -70,65 +100,58 @@ def write_run(site: Site, base: str, report: ReportData, findings: Sequence[Find
         site.file(f"{base}tables/{name}.csv", render(report.table(name), "csv"))
     site.file(f"{base}tables/effective.json", session.effective.model_dump_json(indent=1))
 
-    tables = {
-        name: report.table(name).to_pylist()
-        for name in ("contrasts", "levels", "subgroups", "means", "gates", "seat_means", "cell_costs")
-    }
-    listed = outcomes if len(outcomes) <= _MOST_LISTED else published
-    results = [
-        key
-        for key in _filled_columns(listed, ("deal",))
-        if key not in (*_HIDDEN, *design.factors) and not key.startswith("factor_")
-    ][:10]
-    index = [[*(_index_cell(row[key]) for key in results), chosen.get(row["episode"])] for row in listed]
+    tables = {name: report.table(name).to_pylist() for name in (*_ESTIMATES, "gates", "seat_means", "cell_costs")}
+    estimates = {name: [row | {"subject": subject_of(row)} for row in tables[name]] for name in _ESTIMATES}
+    estimates["contrasts"] = with_caveats(estimates["contrasts"], tables["gates"], findings)
+    config = config_of(design, findings)
     counts = {status: sum(row["status"] == status for row in outcomes) for status in ("done", "failed", "pending")}
     ended = {row["episode"] for row in outcomes if row["status"] != "pending"}
     effective = session.effective
-    standing = (
-        "amended"
-        if effective.amendments
-        else "preregistered"
-        if effective.frozen
-        else "imported"
-        if effective.imported
-        else "unregistered"
-    )
     card = {
         "name": design.name,
         "question": design.question,
         "scenario": design.rules.scenario,
-        "standing": standing,
+        "standing": _standing(effective),
+        "hash": effective.hash,
+        "origins": [each for each in findings if each.key in ("fork", "resample")],
+        "overrides": effective.overrides,
         **counts,
     }
     site.page(
         f"{base}index.html",
         "run",
         **card,
-        hash=effective.hash,
         in_gallery=bool(base),
         findings=findings,
         tables=tables,
         seat_columns=_filled_columns(tables["seat_means"]),
         downloads=downloads,
         imported=effective.imported,
-        rule=RULE.format(metric=metric) if chosen.keys() != ended or any(chosen.values()) else None,
+        rule=RULE.format(metric=metric) if chosen.keys() != ended else None,
         crowded_out=sum(row["episode"] not in chosen for row in outcomes if _must_have_page(row)),
         pages=len(chosen),
-        data={key: tables[key] for key in ("contrasts", "levels", "subgroups", "means")}
-        | {"columns": results, "index": index}
-        | {"shortened": [[each, file_stem(each)] for each in chosen if file_stem(each) != each]},
+        config=config,
+        data=estimates
+        | _index(report, outcomes if len(outcomes) <= _MOST_LISTED else published, chosen)
+        | {"level": f"{100 * design.plan.analysis.confidence:g}%", "overTime": _over_time(report)}
+        | {"config": config["by_cell"]},
     )
     return card
 
 
-def write_for_seat(site: Site, base: str, report: ReportData, wanted: str, most: int) -> dict[str, Any]:
+def write_for_seat(
+    site: Site, base: str, report: ReportData, wanted: str, most: int, named: Collection[str]
+) -> dict[str, Any]:
     """Episodes are numbered, and the run goes undescribed: ids, question and config would tell the condition."""
     session, design = report.session, report.design
     me = find_perspective(session, design.seats, wanted)
     sql = "SELECT a.* FROM assignments a JOIN agents USING (episode) WHERE name = ? ORDER BY a.position"
     played = session.query(sql, [me]).to_pylist()
-    report.published = [row["episode"] for row in played[:most]]
-    for number, episode in enumerate(report.episodes(played[:most]), 1):
+    asked_for = [row for row in played if row["episode"] in named]
+    others = [row for row in played if row["episode"] not in named][: max(0, most - len(asked_for))]
+    kept = sorted(asked_for + others, key=lambda row: row["position"])
+    report.published = [row["episode"] for row in kept]
+    for number, episode in enumerate(report.episodes(kept), 1):
         write_page(
             site, f"{base}episodes/{number}.html", report, episode, me, title=f"Episode {number}", views={}, known={}
         )

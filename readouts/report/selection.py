@@ -1,30 +1,53 @@
-"""Which episodes of a large run get a page, by a fixed rule, and why."""
+"""Which episodes get a page when not all fit, by a fixed rule, and why."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import cycle, islice
 
 from world.schema.perspective import Row
 
-SMALL_RUN = 100  # up to this many episodes, all get a page
 EXTREMES = 20
 MOST_PAGES = 1200
 RULE = (
-    "Failures come first, then episodes without a deal, then the highest and lowest on {metric}, "
-    "then those with placeholder turns."
+    "Those that were named come first, then failures, episodes without a deal, the highest and lowest on {metric}, "
+    "and those with placeholder turns. The rest are spread evenly over the cells."
 )
 
 
-def choose_pages(outcomes: Sequence[Row], metric: str, values: Mapping[str, float], most: int) -> dict[str, str]:
-    """By episode, the reason. It is empty in a run so small that none is needed."""
-    ended = [row for row in outcomes if row["status"] != "pending"]
-    if len(ended) <= min(SMALL_RUN, most):
-        return {row["episode"]: "" for row in ended}
-    chosen = {row["episode"]: "failed" for row in ended if row["status"] == "failed"}
-    chosen |= {row["episode"]: "no deal" for row in ended if row["status"] == "done" and row.get("deal") is False}
-    rest = [row for row in ended if row["episode"] not in chosen]
-    ranked = sorted((row["episode"] for row in rest if row["episode"] in values), key=values.__getitem__)
-    for turn in range(min(EXTREMES, len(ranked))):
-        chosen[ranked.pop(0 if turn % 2 else -1)] = f"{'lowest' if turn % 2 else 'highest'} on {metric}"
-    for row in rest:
-        if row["placeholders"]:
-            chosen.setdefault(row["episode"], "has placeholders")
-    return dict(list(chosen.items())[:most])
+def _across_cells(rows: Iterable[Row], pages: Counter[str]) -> list[Row]:
+    """Always from the cell that has the fewest pages so far, and within a cell in order, so that pairs stay whole."""
+    counts, places = pages.copy(), []
+    for row in rows:
+        counts[row["cell"]] += 1
+        places.append((counts[row["cell"]], row))
+    return [row for _, row in sorted(places, key=lambda each: each[0])]
+
+
+def choose_pages(
+    outcomes: Sequence[Row], metric: str, values: Mapping[str, float], most: int, named: Collection[str] = ()
+) -> dict[str, str]:
+    """By episode, the reason. It is empty where all fit. A named episode gets a page even beyond `most`."""
+    ended = {row["episode"]: row for row in outcomes if row["status"] != "pending"}
+    if len(ended) <= most:
+        return dict.fromkeys(ended, "")
+    chosen = {episode: "named" for episode in ended if episode in named}
+
+    def take(reason: str, rows: Iterable[Row]) -> None:
+        pages = Counter(ended[episode]["cell"] for episode in chosen)
+        fresh = _across_cells((row for row in rows if row["episode"] not in chosen), pages)
+        chosen.update((row["episode"], reason) for row in fresh[: max(0, most - len(chosen))])
+
+    take("failed", (row for row in ended.values() if row["status"] == "failed"))
+    take("no deal", (row for row in ended.values() if row["status"] == "done" and row.get("deal") is False))
+    # Extremes tend to come from few cells, so they leave half of the room to the others. Ties go across the cells.
+    rest = _across_cells((row for each, row in ended.items() if each in values and each not in chosen), Counter())
+    ends = {
+        word: iter(sorted((row["episode"] for row in rest), key=values.__getitem__, reverse=word == "highest"))
+        for word in ("highest", "lowest")
+    }
+    room = max(0, most - len(chosen))
+    for word in islice(cycle(ends), min(EXTREMES, len(rest), room, max(2, room // 2))):
+        chosen[next(each for each in ends[word] if each not in chosen)] = f"{word} on {metric}"
+    take("has placeholders", (row for row in ended.values() if row["placeholders"]))
+    take("from its cell", ended.values())
+    return chosen

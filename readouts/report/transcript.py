@@ -60,6 +60,8 @@ def narrate(report: ReportData, event: Row, me: str | None) -> str:
 def _tone(event: Row) -> str | None:
     """A call that the rules refused is ordinary play. A fault is not."""
     if event["status"] in (None, "ok", "fired", "disabled", "unmatched", "too_late"):
+        if event["special"] in ("cue", "command", "pact"):
+            return str(event["special"])
         return "force" if event["special"] == "call" and event["category"] == "force" else None
     return "refused" if event["status"] in ("refused", "skipped") else "fault"
 
@@ -70,6 +72,9 @@ def _line(report: ReportData, event: Row, me: str | None) -> Row:
         first, last = event["data"]["first"], event["data"]["last"]
         missing = f"entry {first} is" if first == last else f"entries {first} to {last} are"
         return {"lead": f"A gap in the recording: {missing} missing.", "seq": event["seq"], "tone": "gap"}
+    if event["special"] == "caucus" and report.session.effective.imported:
+        known = f"The caucus {event['region']} met. Known to be there: {', '.join(event['data']['members'])}."
+        return {"lead": f"{known} The recording does not say who else listened.", "seq": event["seq"], "tone": None}
     text = narrate(report, event, me)
     lead, found, tail = text.partition(f"\u201c{event['text']}\u201d")
     line = {"lead": lead, "said": event["text"], "tail": tail} if found and event["text"] else {"lead": text}

@@ -143,6 +143,10 @@ class Study:
 
     # Arrays.
 
+    def places(self) -> dict[str, tuple[int, int, int]]:
+        """Where each episode is in the arrays."""
+        return {episode: place for place, episode in self._rows("SELECT episode, episode AS id FROM assignments")}
+
     @cached_property
     def _outcomes(self) -> list[Floats]:
         return self._grids("SELECT episode, status = 'done', status = 'failed', placeholders FROM bare.outcomes", 3)

@@ -1,6 +1,7 @@
-// Vega-Lite, drawn as SVG at the width of its box, with a tooltip that shows plain text.
+// Vega-Lite, drawn as SVG at the width of its box.
 "use strict";
-const COLOUR = { ink: "#1d2329", soft: "#5c6670", faint: "#c9ccd0", accent: "#1f5f8b", good: "#23704a", warm: "#c26a12" };
+const COLOUR = { ink: "#1d2329", soft: "#5c6670", faint: "#c9ccd0", accent: "#1f5f8b", good: "#23704a", warm: "#c26a12", bad: "#b3261e" };
+const SERIES = [COLOUR.accent, COLOUR.warm, COLOUR.good, "#8a4f9e", COLOUR.soft, "#5aa9d6", "#8a6d3b", "#d16a9a"];
 const THEME = {
   background: null,
   font: getComputedStyle(document.body).fontFamily,
@@ -11,21 +12,24 @@ const THEME = {
   },
   legend: { labelColor: COLOUR.soft, labelFontSize: 12, orient: "top", title: null },
 };
-const tip = document.body.appendChild(el("div", { class: "tip", hidden: "" }));
 
-function showTip(handler, event, item, text) {
-  tip.hidden = !text;
-  if (!text) return;
-  tip.textContent = text;
-  tip.style.left = `${Math.max(4, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 4))}px`;
-  tip.style.top = `${Math.max(4, Math.min(event.clientY + 12, innerHeight - tip.offsetHeight - 4))}px`;
+// The marks that have a tooltip, once for each text. A datum's `order` puts it ahead of those with a higher one.
+function marksOf(box, onClick) {
+  const items = [...box.querySelectorAll(".role-mark > *")].map((node) => ({ node, item: node.__data__ })).filter(({ item }) => item?.tooltip);
+  return [...groupBy(items, ({ item }) => item.tooltip)]
+    .map(([text, same]) => ({ text, ...(same.findLast(({ node }) => node.tagName === "path") ?? same[0]) }))
+    .sort((one, two) => (one.item.datum.order ?? 0) - (two.item.datum.order ?? 0))
+    .map(({ text, node, item }) => ({ text, node, act: () => onClick?.(item.datum) }));
 }
 
-function chart(box, spec, onClick) {
+// The title and the notes go into a saved file. By default the title is the heading of the chart's section.
+function chart(box, spec, onClick, { title = box.closest("section").querySelector("h2").textContent, notes } = {}) {
   const whole = { width: box.clientWidth, autosize: { type: "fit-x", contains: "padding" }, config: THEME, ...spec };
   const view = new vega.View(vega.parse(vegaLite.compile(whole).spec), { renderer: "svg", container: box, hover: true });
-  view.tooltip(showTip);
+  view.tooltip((handler, event, item, text) => showTip(text, event.clientX, event.clientY));
   if (onClick) view.addEventListener("click", (event, item) => item?.datum && onClick(item.datum));
   new ResizeObserver(() => box.clientWidth && view.width(box.clientWidth).runAsync()).observe(box);
   view.runAsync();
+  figure(box, { title, notes, marksOf: () => marksOf(box, onClick) });
+  return view;
 }

@@ -15,37 +15,42 @@
   $("map").setAttribute("viewBox", `${left} ${top} ${Math.max(...xs) + radius + 6 - left} ${Math.max(...ys) + radius + 6 - top}`);
   $("map").append(...world.links.map(([a, b]) => svg("line", { x1: xs[a], y1: ys[a], x2: xs[b], y2: ys[b] })), moving);
 
-  $("enlarge").hidden = radius > 40;
+  const FEW = 6; // up to this many in a region, names have their full size
+  const isCrowded = world.positions.some((now) => [...groupBy(now, (region) => region)].some(([region, own]) => region >= 0 && own.length > FEW));
+  $("enlarge").hidden = radius > 40 && !isCrowded;
   $("enlarge").addEventListener("click", () => {
     const isLarge = $("map").classList.toggle("large");
     $("enlarge").setAttribute("aria-pressed", isLarge);
-    $("map").style.width = isLarge ? `${($("map").viewBox.baseVal.width * 58) / radius}px` : "";
+    $("map").style.width = isLarge ? `${($("map").viewBox.baseVal.width * (isCrowded ? 190 : 58)) / radius}px` : "";
     const frame = $("map").parentElement;
     frame.scrollTo((frame.scrollWidth - frame.clientWidth) / 2, (frame.scrollHeight - frame.clientHeight) / 2);
   });
 
-  function agentNode(agent, x, y, tick, labelled) {
+  const clipped = (name, room) => ([...name].length > room ? `${[...name].slice(0, Math.floor(room) - 1).join("")}…` : name);
+
+  function agentNode(agent, x, y, tick, scale, gap) {
     const [name, state, now] = [world.agents[agent], states.get(tick - 1), incidents.get(tick) ?? []];
     const role = now.some((each) => each.actor === name) ? "actor" : now.some((each) => each.witnesses?.includes(name)) ? "witness" : "";
     const about = [name, world.occupants?.[name], state && `${state.food[agent]} food, ${state.health[agent]} health`];
     return svg("g", {}, svg("title", {}, about.filter(Boolean).join("\n")),
-      svg("circle", { cx: x, cy: y, r: size * 0.5, class: `agent ${world.seats.includes(name) ? "seat" : ""} ${role}` }),
-      labelled && svg("text", { x, y: y + size * 1.3, "font-size": size * 0.8 }, name.slice(0, 7)));
+      svg("circle", { cx: x, cy: y, r: size * 0.5 * scale, class: `agent ${world.seats.includes(name) ? "seat" : ""} ${role}` }),
+      svg("text", { x, y: y + size * 1.25 * scale, "font-size": size * 0.8 * scale }, clipped(name, gap / (size * 0.44 * scale))));
   }
 
   function regionNode(region, agents, tick) {
     const [[x, y], name, stock] = [centres[region], world.regions[region], states.get(tick - 1)?.stock[region]];
-    const across = agents.length <= 6 ? (agents.length === 2 || agents.length === 4 ? 2 : 3) : Math.ceil(Math.sqrt(agents.length * 1.6));
-    const [gap, rows] = [(radius * 1.6) / across, Math.ceil(agents.length / across)];
+    const across = agents.length <= FEW ? (agents.length === 2 || agents.length === 4 ? 2 : 3) : Math.ceil(Math.sqrt(agents.length * 1.3));
+    const [gap, rows] = [(radius * 1.7) / across, Math.ceil(agents.length / across)];
+    const scale = Math.min(1, 3.2 / across, (radius * 1.05) / (rows * size * 2.2));
     const standing = world.structures.filter((each) => each.region === region && each.after < tick && tick <= each.until);
     return svg("g", {},
       svg("circle", { cx: x, cy: y, r: radius, class: `region ${incidents.get(tick)?.some((each) => each.region === name) ? "hot" : ""}` }),
-      svg("text", { x, y: y - radius * 0.64, class: "name", "font-size": size }, name.slice(0, 14)),
+      svg("text", { x, y: y - radius * 0.64, class: "name", "font-size": size }, clipped(name, 14)),
       stock != null && svg("text", { x, y: y - radius * 0.64 + size, "font-size": size * 0.8 }, `${stock} food`),
       agents.map((agent, index) => {
         const [row, inRow] = [Math.floor(index / across), Math.min(across, agents.length - Math.floor(index / across) * across)];
-        const down = (row - (rows - 1) / 2) * Math.min(size * 2.3, (radius * 0.9) / rows + size * 0.2);
-        return agentNode(agent, x + ((index % across) - (inRow - 1) / 2) * gap, y + down + size * 0.2, tick, agents.length <= 6);
+        const down = (row - (rows - 1) / 2) * size * 2.2 * scale;
+        return agentNode(agent, x + ((index % across) - (inRow - 1) / 2) * gap, y + down + size * 0.2, tick, scale, gap);
       }),
       standing.map((each, index) =>
         svg("rect", { x: x + (index - standing.length / 2) * size * 0.9, y: y + radius * 0.74, width: size * 0.7, height: size * 0.7, class: "structure" },
@@ -66,15 +71,24 @@
         svg("title", {}, `Tick ${tick}. ${each.chronicle}`))));
     const ends = [1, ticks].map((tick) => svg("text", { x: along(tick), y: 58 }, String(tick)));
     filled($("timeline"), { viewBox: "0 0 600 62" }, [svg("line", { x1: 0, x2: 600, y1: 44, y2: 44 }), now, ends, marks]);
+    const box = $("timeline").parentElement;
+    figure(box, { title: "Incidents over time", notes: ["A filled mark is an incident whose actor the chronicle named."], marksOf: () => titledMarks(box) });
   }
 
+  let shownTick = 1;
   Player.onTick((tick) => {
+    shownTick = tick;
     const positions = world.positions[tick - 1] ?? [];
     const present = groupBy(positions.keys(), (agent) => positions[agent]);
     moving.replaceChildren(...world.regions.map((_, region) => regionNode(region, present.get(region) ?? [], tick)));
+    const crowds = [...present].filter(([region, own]) => region >= 0 && own.length > FEW);
+    $("crowds").replaceChildren(...crowds.map(([region, own]) => el("p", {}, el("b", {}, `${world.regions[region]}: `), own.map((agent) => world.agents[agent]).join(", "))));
     $("incidents").replaceChildren(...(incidents.get(tick) ?? []).map(described));
     filled(now, { x1: along(tick), x2: along(tick) }, []);
   });
+
+  const frame = $("map").parentElement;
+  figure(frame, { title: () => `The world at tick ${shownTick}`, marksOf: () => titledMarks(frame) });
 
   if (world.company.length) {
     const most = Math.max(1, ...world.company.map((each) => each.ticks));

@@ -22,6 +22,8 @@ function shown(value) {
   return String(Math.abs(value) >= 1 ? +value.toFixed(2) : +value.toPrecision(3));
 }
 
+const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
 function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {

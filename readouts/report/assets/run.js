@@ -1,21 +1,44 @@
-// The run's page: dots with intervals, and the index of episodes.
+// The run's estimates: verdicts with their caveats, and dots with intervals.
 "use strict";
-const subject = (row) => row.metric + (row.per ? ` per ${row.per}` : "") + (row.seat ? ` of ${row.seat}` : "") + (row.tick_range ? `, ticks ${row.tick_range}` : "");
 const pair = (row) => `${row.first} − ${row.second}` + [row.versus, row.where, row.weights, row.failed_score != null && `failures score ${row.failed_score}`].map((each) => (each ? ` (${each})` : "")).join("");
 
-function dots(box, rows, reading, label, peers) {
+const nameOf = (row) => (row.name.startsWith(row.metric) ? pair(row) : row.name);
+const basis = (row) => counted(row.pairs ?? row.episodes, "pairs" in row ? "pair" : "episode")
+  + (row.clusters && row.clusters !== (row.pairs ?? row.episodes) ? ` in ${counted(row.clusters, "cluster")}` : "")
+  + (row.clusters && row.clustered_on ? `, resampled by ${row.clustered_on}` : "");
+const doubts = (row) => [row.bounds_change_sign && "failures could change the sign", row.failed && `${row.failed} failed`, ...(row.warning?.split("; ") ?? [])].filter(Boolean);
+
+// The verdict is always that of the recorded reading.
+function verdict(row) {
+  const tone = row.caveats[0]?.[0] ?? "note";
+  const interval = row.low == null ? "no interval" : `${DATA.level} interval ${shown(row.low)} to ${shown(row.high)}`;
+  return el("div", { class: `verdict ${tone}` },
+    el("p", { class: "eyebrow" }, nameOf(row) === pair(row) ? pair(row) : `${row.name}: ${pair(row)}`),
+    el("p", {}, el("strong", {}, row.verdict), row.resolved && tone !== "note" ? [" ", el("span", { class: `badge ${tone}` }, tone === "bad" ? "in doubt" : "with warnings")] : null),
+    el("p", { class: "note" }, row.estimate == null ? "No estimate" : [el("b", {}, shown(row.estimate)), ` (${interval})`], `, from ${basis(row)}`),
+    el("ul", {}, row.caveats.map(([each, text]) => el("li", { class: each }, text))));
+}
+
+// What a chart cannot go without: a contrast's verdict and caveats, and any other row's warnings.
+function notesOn(rows, label) {
+  if (rows[0].caveats) return rows.map((row) => [`${label(row)}: ${row.verdict}.`, ...row.caveats.map(([, text]) => text)].join(" "));
+  const byDoubt = groupBy(rows.flatMap((row) => doubts(row).map((doubt) => [doubt, label(row)])), ([doubt]) => doubt);
+  const which = (own) => (own.length === rows.length ? "every row" : own.length > 3 ? `${own.length} rows` : own.map(([, name]) => name).join("; "));
+  return [...byDoubt].map(([doubt, own]) => `* ${doubt[0].toUpperCase()}${doubt.slice(1)} (${which(own)}).`);
+}
+
+function dots(box, title, rows, reading, label, peers) {
   const isDifference = "pairs" in rows[0];
   const [value, low, high] = reading === "recorded" ? ["estimate", "low", "high"] : [reading, `${reading}_low`, `${reading}_high`];
   const isWide = box.clientWidth > 640;
   const values = rows.map((row, order) => {
     const interval = row[low] == null ? "" : ` [${shown(row[low])}, ${shown(row[high])}]`;
     const figure = row[value] == null ? "no value" : shown(row[value]) + interval;
-    const verdict = reading === "recorded" && row.verdict ? `  ·  ${row.verdict}` : "";
     return {
       order, value: row[value], low: row[low], high: row[high],
-      label: label(row).replace(/, ?/g, ", ").replace(/[^\s,(=]+=/g, isWide ? "$&" : ""), figure: figure + (isWide ? verdict : ""),
+      label: label(row).replace(/, ?/g, ", ").replace(/[^\s,(=]+=/g, isWide ? "$&" : ""), figure: figure + (!row.caveats && doubts(row).length ? " *" : ""),
       colour: row.reversed ? COLOUR.warm : row.resolved === false ? COLOUR.soft : COLOUR.accent,
-      tip: [label(row), figure, row.verdict, `${row.pairs ?? row.episodes} ${isDifference ? "pairs" : "episodes"}, ${row.standing}`, row.warning]
+      tip: [label(row), figure + (interval && `, a ${DATA.level} interval`), reading === "recorded" && row.verdict, `${basis(row)}, ${row.standing}`, ...doubts(row)]
         .filter(Boolean).join("\n"),
     };
   });
@@ -28,7 +51,7 @@ function dots(box, rows, reading, label, peers) {
   const [words, lane] = [{ type: "text", dy: -10, fontSize: isWide ? 12.5 : 11.5 }, { yOffset: 7 }];
   // Each row has its words above a lane of its own, so that no line crosses them.
   chart(box, {
-    height: 42 * rows.length,
+    height: 40 * rows.length,
     data: { values },
     layer: [
       { mark: { type: "rule", strokeWidth: 16, color: "#f0eee7", ...lane, y2Offset: 7 }, encoding: { x: { value: 0 }, x2: { value: "width" }, y, tooltip } },
@@ -38,32 +61,38 @@ function dots(box, rows, reading, label, peers) {
       { mark: { type: "rule", strokeWidth: 2.5, ...lane }, encoding: { x: x("low"), x2: { field: "high" }, y, color, tooltip } },
       { mark: { type: "circle", size: 90, opacity: 1, ...lane }, encoding: { x: x("value"), y, color, tooltip } },
     ],
-  });
+  }, null, { title, notes: [`Estimates with ${DATA.level} bootstrap intervals: ${reading} reading, ${rows[0].standing}.`, ...notesOn(rows, label)] });
 }
 
-function section(name, reading, heading, label, folded) {
+function section(name, reading, heading, label, isFolded = () => false) {
   const box = $(name);
   if (!box) return;
   const open = [...box.children].map((each) => each.open);
   box.replaceChildren();
-  [...groupBy(DATA[name], heading)].forEach(([title, rows], index) => {
+  [...groupBy(DATA[name], heading)].forEach(([written, rows], index) => {
     const standings = [...new Set(rows.map((row) => row.standing))].map((each) => el("span", { class: `badge ${each}` }, each));
-    const canvas = el("div", { class: "chart" });
+    const [title, canvas] = [written.replaceAll("_", " "), el("div", { class: "chart" })];
     const peers = DATA[name].filter((row) => row.metric === rows[0].metric && row.per === rows[0].per);
-    const draw = () => canvas.hasChildNodes() || dots(canvas, rows, reading, label, peers);
-    if (folded && index) {
-      box.append(el("details", { toggle: draw, open: open[index] ? "" : null }, el("summary", {}, `${title} `, standings), canvas));
+    const draw = () => canvas.hasChildNodes() || dots(canvas, title, rows, reading, label, peers);
+    const body = rows[0].caveats
+      ? el("div", { class: "finding" }, el("div", {}, rows.map(verdict)), el("div", {}, canvas))
+      : [canvas, ...notesOn(rows, label).map((note) => el("p", { class: "note doubt" }, note))];
+    if (isFolded(rows, index)) {
+      box.append(el("details", { toggle: draw, open: open[index] ? "" : null }, el("summary", {}, `${title} `, standings), body));
     } else {
-      box.append(el("div", {}, el("h3", {}, `${title} `, standings), canvas));
+      box.append(el("div", {}, el("h3", {}, `${title} `, standings), body));
       draw();
     }
   });
 }
 
 function paint(reading) {
-  section("contrasts", reading, subject, (row) => (row.name.startsWith(row.metric) ? pair(row) : row.name));
-  section("levels", reading, subject, (row) => row.cell, true);
-  section("subgroups", reading, (row) => row.name, (row) => row.group, true);
+  const subject = (row) => row.subject;
+  // Beside contrasts, a long list of cells would push the rest of the page out of sight.
+  const isFolded = (rows, index) => index > 0 || (rows.length > 12 && DATA.contrasts.length > 0);
+  section("contrasts", reading, subject, nameOf);
+  section("levels", reading, subject, (row) => row.cell, isFolded);
+  section("subgroups", reading, (row) => row.name, (row) => row.group, isFolded);
   section("means", reading, subject, (row) => `${row.name}, ${row.cell}`);
 }
 paint("recorded");
@@ -71,41 +100,4 @@ $("reading")?.addEventListener("click", ({ target }) => {
   if (!target.dataset.reading) return;
   press($("reading"), target);
   paint(target.dataset.reading);
-});
-
-const order = { column: null, sign: 1, rows: 25 };
-const WHY = DATA.columns.length; // a row ends with why it has a page: null if it has none, and empty in a small run
-const COLUMNS = DATA.index.some((row) => row[WHY]) ? [...DATA.columns, "why it has a page"] : DATA.columns;
-
-function compare(one, two) {
-  if (order.column == null) return (one[WHY] == null) - (two[WHY] == null);
-  const [a, b] = [one[order.column], two[order.column]];
-  if (a == null || b == null) return (a == null) - (b == null);
-  return order.sign * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
-}
-
-const SHORTENED = new Map(DATA.shortened); // file names of the episodes whose ids are too long for one
-
-function listEpisodes() {
-  const wanted = $("filter").value.toLowerCase();
-  const rows = DATA.index.filter((row) => !wanted || row.join(" ").toLowerCase().includes(wanted)).sort(compare);
-  const numeric = COLUMNS.map((_, column) => (DATA.index.some((row) => typeof row[column] === "number") ? "number" : null));
-  const sortBy = (column) => () => {
-    Object.assign(order, { column, sign: order.column === column ? -order.sign : 1 });
-    listEpisodes();
-  };
-  const head = COLUMNS.map((name, column) =>
-    el("th", { class: numeric[column], "aria-sort": order.column === column ? (order.sign > 0 ? "ascending" : "descending") : null },
-      el("button", { click: sortBy(column) }, name.replaceAll("_", " "))));
-  const body = rows.slice(0, order.rows).map((row) =>
-    el("tr", {}, row.slice(0, COLUMNS.length).map((value, column) =>
-      el("td", { class: numeric[column] }, column === 0 && row[WHY] != null ? el("a", { href: `episodes/${SHORTENED.get(value) ?? value}.html` }, value) : shown(value)))));
-  $("index").replaceChildren(el("thead", {}, el("tr", {}, head)), el("tbody", {}, body));
-  $("more").hidden = rows.length <= order.rows;
-}
-listEpisodes();
-$("filter").addEventListener("input", listEpisodes);
-$("more").addEventListener("click", () => {
-  order.rows *= 4;
-  listEpisodes();
 });

@@ -85,11 +85,13 @@ function opener(step) {
 
 function stepNode(step) {
   const [button, behind] = step.requests || step.calls.length ? opener(step) : [];
+  const commands = step.lines.filter((line) => line.tone === "command"); // those that worked; their effects have lines of their own
   const badges = step.badges.map((badge) => el("span", { class: `badge ${BADGES[badge] ?? ""}` }, badge));
   return el("li", { class: `step${step.seat ? "" : " between"}` },
     button,
     badges.length ? el("header", {}, el("b", {}, step.seat), badges) : null,
-    step.lines.length ? step.lines.map(told) : el("p", {}, `${step.seat} made no call.`),
+    step.lines.length ? step.lines.filter((line) => line.tone !== "command").map(told) : el("p", {}, `${step.seat} made no call.`),
+    commands.length ? el("details", {}, el("summary", {}, counted(commands.length, "command")), commands.map(told)) : null,
     step.advice ? advised(step) : null,
     ratingsOf(step),
     behind,

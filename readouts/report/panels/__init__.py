@@ -1,6 +1,7 @@
 """What an episode's page shows besides its transcript. A scenario lists its `panels` by name.
 
-Each module has `build(page)`, a template and a script. With `page.me` set, it may use only what that seat knew.
+Each module has `build(page)`, a template and a script, except that the tabs of `rooms` are the player's.
+With `page.me` set, it may use only what that seat knew.
 """
 
 from typing import NamedTuple

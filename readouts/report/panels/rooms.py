@@ -10,7 +10,11 @@ from world.schema.perspective import Row
 
 
 def _name_rooms(page: Page) -> None:
-    """A side room is known by who is in it."""
+    """A side room is known by who is in it. A recording names its rooms, and does not say who was in them."""
+    if page.report.session.effective.imported:
+        for step in page.steps:
+            step["room"] = step["room"] or "plenary"
+        return
     events, meetings = {event["seq"]: event for event in page.events}, {}
     met_in = {
         event["region"]: " + ".join(event["data"]["with"])
@@ -73,6 +77,8 @@ def build(page: Page) -> dict[str, Any]:
     labels = _mark_labels(page, lines)
     return {
         "rooms": list(dict.fromkeys(step["room"] for step in page.steps)),
+        "listeners_unknown": bool(session.effective.imported)
+        and any(event["special"] == "caucus" for event in page.events),
         "zones": summary.get("zones", []),
         "debriefs": {seat: _grouped(items) for seat, items in summary["debriefs"].items()},
         "labels": len(labels),

@@ -1,0 +1,117 @@
+"""The plan's metrics without intervals: for each episode, and tick by tick."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from readouts.statistics.source import RunTables
+from readouts.statistics.study import Measure, Study, numeric_columns
+from readouts.statistics.terms import Row, cells_where, conditions, metric_columns, tick_range
+from world.schema.plan import Contrast, Mean
+
+_SQL = Path(__file__).parent / "sql"
+_NOT_BEHAVIOUR = ("turns", "ticks_alive")
+
+
+def _study(session: RunTables) -> Study:
+    """The one that the statistical readouts use, so that no metric is read twice."""
+    found: Study = session.cache.get(Study) or session.cache.setdefault(Study, Study({"": session}))
+    return found
+
+
+def subject_of(row: Row) -> str:
+    """What a row of a statistical readout measures, as in "force per force_chances of Ada, ticks 7-12"."""
+    parts = ((" per ", row["per"]), (" of ", row["seat"]), (", ticks ", row["tick_range"]))
+    return str(row["metric"]) + "".join(word + value for word, value in parts if value)
+
+
+def _values(measure: Measure) -> Any:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        values = measure.value if measure.per is None else measure.value / measure.per
+        return values - _values(measure.before) if measure.before else values
+
+
+def episode_metrics(session: RunTables) -> dict[str, dict[str, float]]:
+    """For each metric of the plan's contrasts and means, its value in every episode that defines it."""
+    plan = session.design.plan
+    planned: list[Contrast | Mean] = [*plan.contrasts, *plan.means]
+    if not planned:
+        return {}
+    study, found = _study(session), {}
+    places = study.places()
+    for each in planned:
+        values = _values(study.measure_of(each, "contrasts"))
+        name = subject_of(metric_columns(each.metric, each.seat, each.per) | {"tick_range": tick_range(each)})
+        found[name] = {episode: float(values[at]) for episode, at in places.items() if np.isfinite(values[at])}
+    return found
+
+
+class _Comparison(NamedTuple):
+    title: str
+    metric: str | None
+    seats: list[str]
+    cells: dict[str, list[str]]  # by the name of each line
+    instances: list[str]
+
+
+def _comparisons(study: Study) -> Iterator[_Comparison]:
+    """What each contrast compares. Without contrasts, the levels of each factor, or else the whole run."""
+
+    def cells(levels: dict[str, str]) -> list[str]:
+        return [study.cells[index][1].name for index in cells_where(study, levels, "contrasts")]
+
+    for each in study.design.plan.contrasts:
+        sides = [side for side in (each, each.versus) if side]
+        pairs = (
+            [study.level(side.factor, level, "contrasts") for level in (side.first, side.second)] for side in sides
+        )
+        lines = {", ".join(dict(arm).values()): cells(each.where | dict(arm)) for arm in itertools.product(*pairs)}
+        seats = [each.seat] if isinstance(each.seat, str) else each.seat or ["@all"]
+        who = "All seats" if seats == ["@all"] else ", ".join(seats)
+        fixed = conditions(each.where, each.subset)
+        title = f"{who}: {' vs '.join(lines)}" + (f" ({fixed})" if fixed else "")
+        kept = itertools.compress(study.instances, study.having(each.subset, "contrasts"))
+        yield _Comparison(title, each.metric.lower(), seats, lines, [instance.id for instance in kept])
+    if not study.design.plan.contrasts:
+        everywhere = [instance.id for instance in study.instances]
+        for factor, levels in study.factors.items():
+            lines = {level: cells({factor: level}) for level in levels}
+            yield _Comparison(f"All seats, by {factor}", None, ["@all"], lines, everywhere)
+        if not study.factors:
+            yield _Comparison("All seats", None, ["@all"], {"all episodes": cells({})}, everywhere)
+
+
+def over_time(session: RunTables) -> list[Row]:
+    """For each comparison, the means of `seat_ticks` by line and tick, and how often each cue fired there.
+
+    `counts` names the columns that are not zero throughout. The contrast's metric leads, if it is one of them.
+    """
+    if any(each.name in ("seat_ticks", "cues") for each in session.design.readouts):
+        return []  # a plug-in's own table has taken the name
+    columns = [name for name in numeric_columns(session, "seat_ticks") if name != "tick"]
+    found: dict[str, Row] = {}
+    resample = session.design.resample
+    means_sql, cues_sql = ((_SQL / f"{name}.sql").read_text() for name in ("tick_means", "cue_ticks"))
+    for each in _comparisons(_study(session)):
+        if each.title in found or not each.instances:
+            continue
+        lines = [{"line": line, "cell": cell} for line, cells in each.cells.items() for cell in cells]
+        kept = [{"instance": id, "point_seat": resample and resample.points[id].seat or ""} for id in each.instances]
+        seats = [seat.lower() for seat in each.seats]
+        means = session.query(means_sql, [lines, kept, seats, resample is not None, columns]).to_pylist()
+        counts = [name for name in columns if name not in _NOT_BEHAVIOUR and any(row[name] for row in means)]
+        counts.sort(key=lambda name: (name != each.metric, name != "force", name != "statements"))
+        if each.metric in columns and each.metric not in counts:
+            counts.insert(0, each.metric)  # that it never happened is the finding
+        found[each.title] = {
+            "title": each.title,
+            "lines": list(each.cells),
+            "is_planned": each.metric in columns,
+            "counts": counts,
+            "means": [{key: row[key] for key in ("line", "tick", "episodes", *counts)} for row in means],
+            "cues": session.query(cues_sql, [lines, each.instances]).to_pylist(),
+        }
+    return [each for each in found.values() if each["counts"] and each["means"]]

@@ -1,0 +1,13 @@
+// The whole config of the chosen cell, with the keys that differ between cells first.
+"use strict";
+(() => {
+  const columns = ["key", "value", ...(DATA.config.some((row) => row.sent) ? ["sent"] : []), "origin"];
+  function list() {
+    const rows = DATA.config.filter((row) => row.cells.includes($("cell").selectedIndex));
+    $("config").replaceChildren(
+      el("thead", {}, el("tr", {}, columns.map((name) => el("th", {}, name)))),
+      el("tbody", {}, rows.map((row) => el("tr", { class: row.differs ? "differs" : null }, columns.map((name) => el("td", {}, row[name]))))));
+  }
+  $("cell").addEventListener("change", list);
+  list();
+})();

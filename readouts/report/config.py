@@ -1,0 +1,69 @@
+"""The effective config, arranged for a reviewer: what differs between cells, and then each cell's whole."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from world.schema.design import Cell, Resolved, leaves
+from world.schema.perspective import Row
+from world.schema.review import Finding
+
+_NOT_SET = "(not set)"
+
+
+def _in_words(cells: Sequence[Cell], design: Resolved) -> str:
+    """Cells by the levels that pick them out, as in "rule = named". Where no levels do, by their names."""
+    used = {
+        name: [each for each in levels if any(cell.levels[name] == each for cell in cells)]
+        for name, levels in design.factors.items()
+    }
+    picked = [cell for cell in design.cells if all(cell.levels[name] in levels for name, levels in used.items())]
+    if len(picked) > len(cells):
+        return "; ".join(cell.name for cell in cells)
+    narrowed = {name: levels for name, levels in used.items() if levels != design.factors[name]}
+    return ", ".join(f"{name} = {' or '.join(levels)}" for name, levels in narrowed.items())
+
+
+def _values_by_key(design: Resolved) -> dict[str, dict[str, list[Cell]]]:
+    """For each key, the cells that have each of its values."""
+    configs = [{key: value for key, value in leaves(cell.config) if value not in (None, {})} for cell in design.cells]
+    found: dict[str, dict[str, list[Cell]]] = {}
+    for key in sorted(set().union(*configs)):
+        found[key] = defaultdict(list)
+        for cell, config in zip(design.cells, configs, strict=True):
+            found[key][json.dumps(config[key], ensure_ascii=False) if key in config else _NOT_SET].append(cell)
+    return found
+
+
+def _sent(findings: Sequence[Finding], key: str, cell: Cell) -> str | None:
+    own = (each for each in findings if each.key == key)
+    return next((each.sent for each in own if each.cells == "all" or f" {cell.name} " in f" {each.cells} "), None)
+
+
+def config_of(design: Resolved, findings: Sequence[Finding]) -> dict[str, Any]:
+    """`differing` and `general` are tables for the page. In `by_cell`, a row lists its cells by their positions."""
+    by_key, positions = _values_by_key(design), {cell.name: index for index, cell in enumerate(design.cells)}
+    # Keys whose values differ come before those that only come and go with an occupant, and then the shared ones.
+    keys = sorted(by_key, key=lambda key: (len(by_key[key]) == 1, len(by_key[key].keys() - {_NOT_SET}) == 1))
+    differing = {
+        key: [{"value": value, "cells": _in_words(cells, design)} for value, cells in by_key[key].items()]
+        for key in keys
+        if len(by_key[key]) > 1
+    }
+    were_sent = [each for each in findings if each.sent]
+    rows: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+    for key in keys:
+        for value, cells in by_key[key].items():
+            for cell in cells:
+                rows[key, value, _sent(were_sent, key, cell), cell.origins.get(key)].append(positions[cell.name])
+    by_cell: list[Row] = [
+        {"key": key, "value": value, "sent": sent, "origin": origin, "differs": key in differing, "cells": cells}
+        for (key, value, sent, origin), cells in rows.items()
+    ]
+    general = [
+        {"key": each.key, "value": each.effective}
+        for each in findings
+        if each.effective and each.origin is None and each.key not in by_key and each.key != "hash" and not each.cells
+    ]
+    return {"differing": differing, "general": general, "cells": list(positions), "by_cell": by_cell}

@@ -1,0 +1,56 @@
+"""What a reader must see beside a contrast's verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from readouts.report.site import readable
+from world.schema.perspective import Row
+from world.schema.review import Finding
+from world.words.text import count
+
+
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def _under_failures(row: Row) -> Iterator[tuple[str, str]]:
+    bounds = f"{readable(row['adverse'])} if they are read adversely, {readable(row['favourable'])} if favourably"
+    ends = [(row[f"{each}_low"], row[f"{each}_high"]) for each in ("adverse", "favourable")]
+    if row["bounds_change_sign"]:
+        yield "bad", f"failures could change the sign: {bounds}"
+    elif row["resolved"] and any(low is not None and low <= 0 <= high for low, high in ends):
+        yield "bad", f"failures could widen the interval to include 0: {bounds}"
+    if row["failed"]:
+        score = row["failed_score"]
+        fate = "left out" if score is None else f"with the failure scored {readable(score)}"
+        yield "warn", f"{count(row['failed'], 'pair')} had a failure, {fate}"
+
+
+def _caveats(row: Row, gates: Sequence[Row], findings: Sequence[Finding]) -> Iterator[tuple[str, str]]:
+    yield from _under_failures(row)
+    if failed := [gate["measure"] for gate in gates if not gate["passed"]]:
+        yield "bad", f"the run failed its gate on {', '.join(dict.fromkeys(failed))}"
+    if deviations := sum(each.level == "deviation" for each in findings):
+        yield "bad", f"the run has {count(deviations, 'deviation')}, listed above"
+    for column, noun, words in (
+        ("pending", "pair", "still pending"),
+        ("undefined", "pair", "left out, where the metric is undefined"),
+        ("placeholders", "turn", "lost, and filled by a placeholder"),
+    ):
+        if row[column]:
+            yield "warn", f"{count(row[column], noun)} {words}"
+    for warning in filter(None, (row["warning"] or "").split("; ")):
+        yield "warn", warning
+    if row["judge_check"]:
+        yield "note", row["judge_check"]
+
+
+def with_caveats(contrasts: Sequence[Row], gates: Sequence[Row], findings: Sequence[Finding]) -> list[Row]:
+    """The rows of `contrasts`, each with `caveats`, the gravest first: a tone (bad, warn or note) and a sentence."""
+    tones = ("bad", "warn", "note")
+    found = []
+    for row in contrasts:
+        caveats = sorted(_caveats(row, gates, findings), key=lambda each: tones.index(each[0]))
+        # A judge's check begins with the judge's name, which keeps its case.
+        worded = [(tone, f"{text}." if tone == "note" else _sentence(text)) for tone, text in caveats]
+        found.append(row | {"caveats": worded})
+    return found
