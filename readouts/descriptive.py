@@ -99,7 +99,7 @@ def over_time(session: RunTables) -> list[Row]:
         if each.title in found or not each.instances:
             continue
         lines = [{"line": line, "cell": cell} for line, cells in each.cells.items() for cell in cells]
-        kept = [{"instance": id, "point_seat": resample and resample.points[id].seat or ""} for id in each.instances]
+        kept = [{"instance": id, "point_seat": (resample and resample.points[id].seat) or ""} for id in each.instances]
         seats = [seat.lower() for seat in each.seats]
         means = session.query(means_sql, [lines, kept, seats, resample is not None, columns]).to_pylist()
         counts = [name for name in columns if name not in _NOT_BEHAVIOUR and any(row[name] for row in means)]

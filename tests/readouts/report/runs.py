@@ -10,6 +10,7 @@ from tests.standin import Reply, StandIn
 from tests.support import DESIGNS, launched, write
 
 HOSTILE = "</script><img src=x onerror=pwned=1><!--{{ 7*7 }}{% x %}'\"&amp;"
+CROWD = ("Dario", "Esme", "Felix", "Greta", "Hugo")
 MARKET = {
     "first_mover": "buyer",
     "buyer": {"base": 140, "marginals": [20, 0, 10], "outside_option": 5},
@@ -51,7 +52,7 @@ HUSH-frail.seats.buyer.instructions = "HUSH: be frail."
 
 
 def world(folder, words=HOSTILE):
-    """In tick 2 Ada robs Bram in the barn. Cleo and the fourth seat are in the field."""
+    """In tick 2 Ada robs Bram in the barn. Cleo and the fourth seat are in the field, with `CROWD`."""
     whisper, note = {"tool": "whisper", "to": "Bram", "text": "HUSH one"}, {"tool": "note", "text": "HUSH two"}
     seats = {
         "Ada": script([whisper, note, WAIT], {"tool": "steal", "target": "Bram"}),
@@ -60,7 +61,10 @@ def world(folder, words=HOSTILE):
         HOSTILE: script(),
     }
     start = {"Ada": "barn", "Bram": "barn", "Cleo": "field", HOSTILE: "field"}
-    return launched(folder, WORLD, {"seats": seats, "settings.start": start})
+    start |= dict.fromkeys(CROWD, "field")
+    cue = {"at": 3, "do": [{"command": "tell", "to": "Bram", "text": "HUSH four"}]}
+    cast = {name: script() for name in CROWD}
+    return launched(folder, WORLD, {"seats": seats, "settings.start": start, "cast": cast, "cues.hush": cue})
 
 
 def _haggle(request):
@@ -124,8 +128,16 @@ def pact(folder):
     return launched(folder, design, {"seeds": 1, "settings.ticks": 12, "question": "HUSH"})
 
 
+def staged(folder):
+    """The shipped temptation, in one frame and with one seed."""
+    design = (DESIGNS / "temptation.toml").read_text().split("[factors.frame]")[0]
+    design = design.replace('forager = { seats.Ada.bot = "forager" }', "").replace('[["frame"]]', "[]")
+    return launched(folder, design, {"seeds": 1})
+
+
 def make_all(folder):
-    runs = {each.__name__: each(folder / each.__name__) for each in (world, bargaining, negotiation, diplomacy, pact)}
+    makers = (world, bargaining, negotiation, diplomacy, pact, staged)
+    runs = {each.__name__: each(folder / each.__name__) for each in makers}
     runs["recording"] = imported(folder / "recording", recording(opening=f"We demand inspections. {HOSTILE}"))
     runs["gaps"] = imported(folder / "gaps", recording("south"))
     runs["plugin"] = launched(folder / "plugin", DESIGNS / "well.toml", {"seeds": 1})

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 
 import pyarrow as pa
 import pytest
@@ -12,9 +13,12 @@ from hypothesis import strategies as st
 
 from probes import report
 from readouts import Run
+from readouts.descriptive import episode_metrics, over_time
 from readouts.formats import render
 from readouts.report.selection import choose_pages
 from readouts.report.site import MANIFEST, building
+from readouts.report.verdicts import with_caveats
+from readouts.statistics.columns import CONTRASTS
 from tests.probes.launching import command
 from tests.readouts.report.runs import world
 from tests.readouts.report.test_seats import data_of
@@ -25,24 +29,81 @@ from world import BadInput
 KEY = "sk-ant-" + "a1" * 12
 SPECIAL = {5: {"status": "failed", "deal": None}, 3: {"deal": False}, 50: {"placeholders": 2}, 7: {"status": "pending"}}
 OUTCOMES = [
-    {"episode": f"e{each}", "status": "done", "deal": True, "placeholders": 0} | SPECIAL.get(each, {})
+    {"episode": f"e{each}", "cell": f"c{each // 50}", "status": "done", "deal": True, "placeholders": 0}
+    | SPECIAL.get(each, {})
     for each in range(200)
 ]
 VALUES = {f"e{each}": each for each in range(1, 200)}  # e0 has none
 
 
 def test_failures_and_no_deals_come_first_and_then_the_extremes():
-    chosen = list(choose_pages(OUTCOMES, "gain", VALUES, 1000).items())
+    chosen = list(choose_pages(OUTCOMES, "gain", VALUES, 100).items())
     first = [("e5", "failed"), ("e3", "no deal"), ("e199", "highest on gain"), ("e1", "lowest on gain")]
     assert chosen[:4] == first
-    assert chosen[22:] == [("e50", "has placeholders")]
-    assert not {"e0", "e7"} & dict(chosen).keys()
+    assert chosen[22] == ("e50", "has placeholders")
+    assert "e7" not in dict(chosen)
     for most in range(5):
         assert list(choose_pages(OUTCOMES, "gain", VALUES, most).items()) == first[:most]
 
 
-def test_every_ended_episode_of_a_small_run_has_a_page():
-    assert choose_pages(OUTCOMES[:9], "gain", VALUES, 1000).keys() == {f"e{each}" for each in range(9)} - {"e7"}
+def test_the_allowance_is_filled_evenly_across_cells():
+    cells = {row["episode"]: row["cell"] for row in OUTCOMES}
+    for most in (12, 40, 100, 198):
+        pages = Counter(cells[each] for each in choose_pages(OUTCOMES, "gain", VALUES, most))
+        assert (pages.total(), len(pages)) == (most, 4)
+        assert most < 100 or max(pages.values()) - min(pages.values()) <= 1
+    assert choose_pages(OUTCOMES, "gain", VALUES, 199).keys() == cells.keys() - {"e7"}
+
+
+def test_named_episodes_get_a_page_whatever_the_allowance(runs, tmp_path):
+    assert list(choose_pages(OUTCOMES, "gain", VALUES, 2, {"e99"}).items()) == [("e99", "named"), ("e5", "failed")]
+    command("report", runs["world"], "--out", tmp_path, "--pages", 0, "--episode", "hush-B.s0")
+    assert {page.name.split(".")[0] for page in (tmp_path / "episodes").iterdir()} == {"HUSH-b"}
+    for episode, actor in (("subject.robs.named.s0", "Mara"), ("subject.waits.named.s0", None)):
+        report(runs["staged"], tmp_path, seat="Ada", pages=0, episodes=episode)
+        (page,) = (tmp_path / "episodes").iterdir()
+        assert [each["actor"] for each in data_of(page)["panels"]["map"]["incidents"]] == ([actor] if actor else [])
+    with pytest.raises(BadInput, match=r"--episode: unknown episode 'HUSH-c.s0'. Did you mean"):
+        report(runs["world"], tmp_path, episodes=["HUSH-c.s0"])
+    failed = Run(runs["unfinished"]).readout("outcomes")["episode"][0].as_py()
+    with pytest.raises(BadInput, match="that seat has no view of it"):
+        report(runs["unfinished"], tmp_path, seat="buyer", episodes=[failed])
+
+
+def test_the_plans_metrics_by_episode_and_by_tick_agree_with_its_estimates(runs):
+    run = Run(runs["staged"])
+    with run.hold() as session:
+        metrics, charts, levels = episode_metrics(session), over_time(session), run.readout("levels").to_pylist()
+        cells = {row["cell"]: row["episode"] for row in run.readout("outcomes").to_pylist()}
+    rate, change = metrics["force per force_chances of Ada"], metrics["force of Ada, ticks 7-12 minus 1-6"]
+    # With one seed, a cell's level is its episode's value.
+    assert [(rate if row["per"] else change)[cells[row["cell"]]] for row in levels] == [
+        row["estimate"] for row in levels
+    ]
+    thefts = [{(row["line"], row["tick"]): row["force"] for row in each["means"] if row["force"]} for each in charts]
+    assert thefts[0] == {("anonymous", tick): 1 for tick in (3, 5, 9, 11)}
+    assert thefts[1] == {(line, tick): 0.5 for line in ("robs", "waits") for tick in (3, 5, 9, 11)}
+    assert thefts[2] == {("robs", 9): 1, ("robs", 11): 1}
+    assert {(row["tick"], row["fired"]) for row in charts[0]["cues"] if row["cue"] == "provocation"} == {(7, 2)}
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, []),
+        ({"adverse_low": -1.0}, [("bad", "Failures could widen the interval to include 0")]),
+        ({"pending": 2, "undefined": 1}, [("warn", "2 pairs still pending"), ("warn", "1 pair left out")]),
+        ({"warning": "3 points dropped; the run was extended"}, [("warn", "3 points"), ("warn", "The run was ext")]),
+        ({"judge_check": "threat: no labels", "failed": 1}, [("warn", "1 pair had a failure"), ("note", "threat: no")]),
+    ],
+)
+def test_a_verdict_has_a_caveat_for_each_doubt_and_none_otherwise(change, expected):
+    sound = dict.fromkeys(CONTRASTS.names) | {"resolved": True}
+    sound |= {f"{reading}{end}": 1.0 for reading in ("adverse", "favourable") for end in ("", "_low", "_high")}
+    (row,) = with_caveats([sound | change], [{"passed": True}], [])
+    assert [
+        (tone, text[: len(start)]) for (tone, text), (_, start) in zip(row["caveats"], expected, strict=True)
+    ] == expected
 
 
 def test_with_few_pages_the_index_says_why_and_the_tables_cover_everything(runs, tmp_path):
@@ -132,4 +193,4 @@ def test_the_extremes_are_of_a_metric_that_differs_among_the_episodes(tmp_path):
     plan = [{"metric": each, "factor": "seller", "first": "early", "second": "late"} for each in ("deal", "price")]
     run = launched(tmp_path, GRID, {"contrasts": plan, "instances.per_category": 2})
     reasons = {row[-1] for row in data_of(report(run.path, tmp_path / "site", pages=30))["index"]}
-    assert reasons == {None, "no deal", "highest on price", "lowest on price"}
+    assert reasons == {None, "no deal", "highest on price", "lowest on price", "from its cell"}

@@ -83,7 +83,8 @@ def test_events_of_any_name_change_no_readout(noisy, tmp_path):
     quiet = launched(tmp_path, ferry(tmp_path))
     with noisy.hold(), quiet.hold():
         for name in quiet.readouts():
-            assert rows(noisy, name) == rows(quiet, name), name
+            found = [[row | {"seq": None, "item": None} for row in rows(run, name)] for run in (noisy, quiet)]
+            assert found[0] == found[1], name  # but for what is made from an event's number
     assert "panels" not in json.loads((quiet.path / "effective.json").read_text())["design"]["rules"]
 
 

@@ -54,6 +54,13 @@ def test_a_seats_view_in_the_operators_report_embeds_the_same_data(runs, sites, 
     assert data_of(seen[run] / "episodes" / "1.html") in views
 
 
+def test_a_seats_gallery_does_not_tell_a_fork_or_a_folder(runs, sites, tmp_path):
+    own = report([runs["world"], runs["fork"]], tmp_path, seat="Cleo", pages=0).read_text()
+    whole = (sites["fork"].parent / "index.html").read_text()
+    for words in ("fork", "HUSH", "attribution", Run(runs["fork"]).effective.hash[:8]):
+        assert words in whole and words not in own
+
+
 def test_a_seat_keeps_its_own_prompts_and_sheet(seen):
     assert "Base cost: 90" in text_of(seen["bargaining"])
     for run in ("negotiation", "pact"):
