@@ -13,6 +13,7 @@ from world.strict import Name, Strict, distinct, parse
 from world.tools import Call, Choices, Menu, Note, Text, Tool, Wait, pick
 from world.views import Place, Structure, View
 from world.witness import WitnessRule, witnesses
+from world.words.guide import Guide
 
 if TYPE_CHECKING:
     from world.model import World
@@ -33,6 +34,7 @@ __all__ = [
     "Call",
     "Choices",
     "Facts",
+    "Guide",
     "Invalid",
     "Menu",
     "Name",

@@ -13,6 +13,7 @@ from world.files import read_text
 from world.strict import Strict
 from world.tools import Menu, Note, Tool, Wait
 from world.views import View
+from world.words.guide import Guide
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -135,6 +136,7 @@ class Scenario(ABC, Generic[S, I]):
     tools: ClassVar[Sequence[type[Tool]]]
     commands: ClassVar[Sequence[type[Tool]]] = ()  # its own, for cues and the operator; `x` goes to `on_x(command)`
     templates: ClassVar[Mapping[str, str]]  # Jinja: `system`, `scene`, and `events` with a macro `line(e, me)`
+    guide: ClassVar[type[Guide]] = Guide  # what a person's page shows beside the prompts
     readouts: ClassVar[Sequence[Readout]] = ()
     panels: ClassVar[Names] = ()  # what a report shows beside the transcript: map, deals, rooms or terms
     charts: ClassVar[Names] = ()  # READOUT.COLUMN, for a report to draw over the ticks; one row to an episode and tick
@@ -233,6 +235,10 @@ class Scenario(ABC, Generic[S, I]):
     @abstractmethod
     def scene(self, name: str) -> Any:
         """Return what `name` can see now. The value must not change afterwards, or refer to the world."""
+
+    def last_scene(self, name: str) -> Any:
+        """Return what a seat that is still in play can see when the episode is over, or None. Only its guide asks."""
+        return None
 
     def menu(self, name: str) -> Menu:
         """Return the menu for `name`'s next turn. Its `tools` must stay the same all episode; `only` may vary."""

@@ -16,7 +16,7 @@ TRY = "try"
 class Live(Protocol):
     """The people at a live table. Whatever they answer is in the journal before it is returned."""
 
-    def catch_up(self) -> None:
+    def catch_up(self, turn: PersonTurn | None = None) -> None:
         """Called before each pause and each person's turn, also those that the journal answers."""
 
     async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
@@ -78,7 +78,8 @@ class JournalledReplies:
 
     async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
         key = question.key
-        self.catch_up()
+        if self._live:
+            self._live.catch_up(question if isinstance(question, PersonTurn) else None)
         if key in self.answers:
             return self.answers.pop(key)["body"]
         if self._live is None:

@@ -17,6 +17,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from probes.live.guard import MCP_PATH, RequestGuard
+from probes.live.faults import command_faults, sentences
 from probes.live.keys import same
 from probes.live.prompt import OpenPrompt
 from probes.live.question import OpenQuestion
@@ -24,7 +25,6 @@ from probes.live.states import state_of
 from probes.live.table import OPERATOR, Table
 from probes.live.turn import Turn
 from world import Call, Invalid
-from world.strict import explain
 
 STATIC = Path(__file__).parent / "static"
 COOKIE = "moot"
@@ -78,7 +78,7 @@ async def _read(request: Request, kind: type[B]) -> B:
         body = kind.model_validate_json(raw)
         json.dumps(body.model_dump(), allow_nan=False)
     except ValidationError as error:
-        raise HTTPException(400, f"The request is malformed: {explain(error)}.") from None
+        raise HTTPException(400, f"The request is malformed. {' '.join(sentences(error))}") from None
     except (ValueError, ClientDisconnect):
         raise HTTPException(400, "The request is cut off, or holds a number that is not finite.") from None
     return body
@@ -151,6 +151,14 @@ class Pages:
             return _verdict([_STALE], 409)
         return _outcome(turn, turn.submit([Call(*call) for call in move.calls]), "move")
 
+    async def preview(self, request: Request) -> Response:
+        player = self._player(request, operator=False)
+        move = await _read(request, Move)
+        turn = self._table.open_turn(self._table.seat_of(player), move.turn)
+        if not isinstance(turn, Turn):
+            return _verdict([_STALE], 409)
+        return JSONResponse(turn.preview([Call(*call) for call in move.calls]))
+
     async def answer(self, request: Request) -> Response:
         player = self._player(request, operator=False)
         reply = await _read(request, Reply)
@@ -169,7 +177,7 @@ class Pages:
         try:
             self._table.command(Call(*(await _read(request, Command)).call))
         except Invalid as fault:
-            return _verdict([str(fault)])
+            return _verdict(command_faults(fault))
         return _verdict()
 
     async def end_turn(self, request: Request) -> Response:
@@ -190,6 +198,7 @@ def application(table: Table, players: Sequence[str], names: Collection[str]) ->
         Route("/at/{place}/", pages.page),
         Route("/at/{place}/state", pages.state),
         Route("/at/{place}/move", pages.move, methods=["POST"]),
+        Route("/at/{place}/preview", pages.preview, methods=["POST"]),
         Route("/at/{place}/answer", pages.answer, methods=["POST"]),
         Route("/at/{place}/steer", pages.steer, methods=["POST"]),
         Route("/at/{place}/command", pages.command, methods=["POST"]),

@@ -8,14 +8,18 @@ from itertools import islice
 from typing import Any
 
 from agents.config import HumanSeat
+from probes.live.guiding import Guidance
 from probes.runner.episodes import PreparedEpisode
 from world.events import Event, Percept
 from world.space import Agent
+from world.views import View
+from world.words.text import quote
 
 LONGEST_FEED = 5000  # lines kept for a page; the log keeps all
 _ESCAPE = re.compile(r'\\(\\|n|u003c|")')
 _MEANT = {"\\": "\\", "n": " ", "u003c": "<"}
 _UNTOLD = ("present", "enter", "map", "claim", "new_conversation", "end")
+_LOST = {"deadline": "time ran out", "operator": "the operator ended it"}
 
 
 def readable(text: str) -> str:
@@ -32,10 +36,12 @@ class Feed:
     def __init__(self) -> None:
         self.id = secrets.token_hex(8)  # tells a page that its lines are of another episode, or another start
         self.total = 0
+        self.when: str | None = None  # the heading of the latest line
         self._lines: deque[dict[str, Any]] = deque(maxlen=LONGEST_FEED)
 
-    def add(self, tick: int, text: str, **more: Any) -> None:
-        self._lines.append({"tick": tick, "text": readable(text), **more})
+    def add(self, tick: int, when: str, text: str, **more: Any) -> None:
+        self.when = when
+        self._lines.append({"tick": tick, "when": when, "text": readable(text), **more})
         self.total += 1
 
     def after(self, have: int) -> list[dict[str, Any]]:
@@ -60,8 +66,11 @@ class _Cursor:
 class Inbox:
     """Reads what the world delivered, not the log, whose order could give a hidden actor away."""
 
-    def __init__(self) -> None:
-        self.feed = Feed()
+    def __init__(self, guidance: Guidance) -> None:
+        self.feed, self.guidance = Feed(), guidance
+        self.overview = guidance.overview()
+        self.scene: str | None = None  # of the latest turn, in words
+        self.result: dict[str, Any] | None = None
         self.agent: Agent | None = None
         self._results, self._news = _Cursor(), _Cursor()
 
@@ -78,12 +87,18 @@ class LiveEpisode:
         self.briefs = {
             name: self.prompts.render("system", me=name, brief=rules.brief(name)) for name in self.world.setup.seats
         }
-        self.inboxes = {name: Inbox() for name, config in prepared.configs.items() if isinstance(config, HumanSeat)}
+        self.people = {name for name in self.briefs if isinstance(prepared.configs[name], HumanSeat)}
+        self.inboxes = {name: Inbox(self._guidance(name)) for name in self.briefs}
         self.everything = Feed()
+        self._headings = self._guidance(next(iter(self.briefs))) if self.briefs else None  # for the operator's feed
         self.moves = 0  # grows with each turn that is resolved
         self._tap: list[Event] = []
         self.world.log.tap = self._tap
         self.catch_up()
+
+    def _guidance(self, name: str) -> Guidance:
+        rules = self.world.rules
+        return Guidance(type(rules).guide, name, rules.brief(name), self.prompts.wording)
 
     def catch_up(self) -> None:
         events = self._tap.copy()
@@ -93,11 +108,62 @@ class LiveEpisode:
         for name, inbox in self.inboxes.items():
             inbox.agent = inbox.agent or self.world.in_play.get(name)
             chronicle = _as_known_to(name, incidents) if name in self.world.in_play else []
-            for percept in sorted(inbox.take() + chronicle, key=lambda each: each.tick):
-                inbox.feed.add(percept.tick, self.prompts.line(percept, name), own=percept.actor == name)
+            self._deliver(name, sorted(inbox.take() + chronicle, key=lambda each: each.tick))
         for event in events[-LONGEST_FEED:]:
             if not _is_bookkeeping(event):
-                self.everything.add(event.tick, self._told(event), reach=self._reach(event))
+                when = self._headings.hear(event.percept(event.actor)) if self._headings else f"Tick {event.tick}"
+                self.everything.add(event.tick, when, self._told(event), reach=self._reach(event))
+
+    def _deliver(self, name: str, percepts: Sequence[Percept]) -> None:
+        inbox = self.inboxes[name]
+        for percept in percepts:
+            when = inbox.guidance.hear(percept)
+            if name in self.people:
+                marks = {"own": percept.actor == name} | ({"incident": True} if percept.kind == "incident" else {})
+                inbox.feed.add(percept.tick, when, self._line(percept, name), **marks)
+        if any((each.kind, each.actor) == ("out", name) for each in percepts):
+            inbox.result = inbox.guidance.result()
+        if percepts and name in self.people:
+            inbox.overview = inbox.guidance.overview()
+
+    def show(self, view: View[Any]) -> None:
+        """A person's turn has come, or is being replayed from the journal."""
+        if view.seat in self.people:
+            inbox = self.inboxes[view.seat]
+            inbox.guidance.see(view)
+            inbox.scene = readable(self.prompts.render("scene", me=view.seat, scene=view.scene, view=view))
+            inbox.overview = inbox.guidance.overview()
+
+    def conclude(self) -> None:
+        """The episode has ended: each seat takes a last look, and gets its result."""
+        self.catch_up()
+        for name, inbox in self.inboxes.items():
+            inbox.guidance.see_last(
+                lambda seat: self.world.rules.last_scene(seat) if seat in self.world.in_play else None
+            )
+            inbox.overview, inbox.result = inbox.guidance.overview(), inbox.guidance.result()
+
+    def mistake(self) -> str | None:
+        """What went wrong in a guide, if anything."""
+        return next(filter(None, (inbox.guidance.mistake for inbox in self.inboxes.values())), None)
+
+    def _line(self, percept: Percept, me: str | None) -> str:
+        """The prompts' line, but in a person's words where the engine's speaks of ticks and calls, or holds JSON."""
+        whose = "Your" if me and percept.actor == me else f"{percept.actor}'s"
+        if percept.kind == "turn":
+            fate = "played by a substitute" if percept.status == "fallback" else "lost"
+            return f"{whose} turn was {fate}: {_LOST.get(percept.reason or '', percept.reason)}."
+        if percept.kind == "call" and percept.status != "ok":
+            wording = self.prompts.wording
+            tool = str(wording.shown(percept.tool)).replace("_", " ")
+            fate = "did not work" if percept.status == "refused" else "was not played"
+            return f"{whose} move ({tool}) {fate}. {wording.reword_fault(percept.reason or '')}"
+        line = self.prompts.line(percept, me)
+        if percept.kind == "setting":
+            return line.replace(f"from tick {percept.tick} on", "from now on")
+        if percept.data and line.endswith(written := quote(percept.data)):
+            return f"{line.removesuffix(written)}({_plain(percept.data)})"
+        return line
 
     def _told(self, event: Event) -> str:
         if event.kind == "advice" and event.data:
@@ -107,7 +173,10 @@ class LiveEpisode:
             who = f"The cue {source['cue']}" if "cue" in source else "The fork" if source else "You"
             fault = f" It failed: {event.reason}" if event.status == "refused" else ""
             return f"{who} ordered: {spelled(event.tool or '', event.data)}.{fault}"
-        return self.prompts.line(event.percept(event.actor), None)
+        if event.kind == "structure" and event.data:
+            owner, holds = event.data["owner"], f" It holds {event.amount}." if event.amount else ""
+            return f"{event.target}, a {event.data['kind']}{f' of {owner}' * bool(owner)}, stands in {event.region}.{holds}"
+        return self._line(event.percept(event.actor), None)
 
     def _reach(self, event: Event) -> str | None:
         """Who perceived it and who learned the actor, where that is not everyone."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from world import Tool, View
+from world import Guide, Invalid, Tool, View
 from world.staging.answers import AnswerFormat
 from world.staging.commands import Dismiss, Place, Set
 from world.staging.director import Director
@@ -18,10 +18,9 @@ _SLOTS = {"act": "Your move", "statement": "Your words", "private": "A private n
 _LONGEST_SELECT = 30  # a longer range of numbers is typed in
 
 
-def turn_form(view: View[Any], wording: Wording = PLAIN) -> list[dict[str, Any]]:
+def turn_form(view: View[Any], guide: Guide, wording: Wording = PLAIN) -> list[dict[str, Any]]:
     """A group for each kind of call that the turn has room for."""
     menu, groups = view.menu, []
-    issues = getattr(getattr(view.scene, "brief", None), "issues", ())
     for slot, title in _SLOTS.items():
         tools = [tool for tool in menu.open.values() if ("act" if tool.category == "force" else tool.category) == slot]
         if tools and menu.limits[slot]:
@@ -31,10 +30,48 @@ def turn_form(view: View[Any], wording: Wording = PLAIN) -> list[dict[str, Any]]
                     "title": title,
                     "limit": menu.limits[slot],
                     "required": slot == "act" and menu.act_required,
-                    "tools": [tool_form(tool, tool.choices(view), issues, wording) for tool in tools],
+                    "tools": [_guided_form(tool, view, guide, wording) for tool in tools],
                 }
             )
     return groups
+
+
+def _guided_form(tool: type[Tool], view: View[Any], guide: Guide, wording: Wording) -> dict[str, Any]:
+    """A tool's form with the guide's options and labels, or with the reason why it cannot work now."""
+    issues = getattr(getattr(view.scene, "brief", None), "issues", ())
+    form, options = tool_form(tool, tool.choices(view), issues, wording), guide.options(tool, view)
+    form["fields"] = [
+        field | _labelled(field, options[field["name"]], wording) if field["name"] in options else field
+        for field in form["fields"]
+        if field["required"] or options.get(field["name"]) != {}
+    ]
+    obstacle = guide.obstacle(tool, view) or _plain_obstacle(tool, form["fields"], view)
+    return form | {"possible": not obstacle, "obstacle": obstacle and wording.reword(obstacle)}
+
+
+def _labelled(field: Field, labels: Mapping[Any, Any], wording: Wording) -> Field:
+    if field["control"] == "table":
+        rows = field["fields"]
+        return {
+            "fields": [
+                row | _labelled(row, labels[row["name"]], wording) if row["name"] in labels else row for row in rows
+            ]
+        }
+    control = "several" if field["control"] == "several" else "select"
+    return {"control": control, "options": list(labels), "labels": [wording.reword(each) for each in labels.values()]}
+
+
+def _plain_obstacle(tool: type[Tool], fields: Sequence[Field], view: View[Any]) -> str | None:
+    """What the tool itself says: it has no legal value, or its only call is invalid."""
+    for field in fields:
+        if field["required"] and field.get("options") == []:
+            return f"There is no {field['name'].replace('_', ' ')} to choose."
+    if not tool.model_fields:
+        try:
+            tool().check(view)
+        except Invalid as fault:
+            return str(fault)
+    return None
 
 
 def answer_field(form: AnswerFormat, choices: Sequence[str]) -> Field:

@@ -12,6 +12,7 @@ from probes.design.cells import FOCAL
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
 from probes.inference.replies import TRY
+from probes.live.faults import command_faults
 from probes.live.feeds import LiveEpisode, spelled
 from probes.live.keys import Keys
 from probes.live.outside.seats import OutsideSeats
@@ -78,7 +79,7 @@ class Table:
             return None
         focal = self.sitting.prepared.focal
         seat = focal if player == ROLE else None if player == focal else player
-        return seat if seat in self.sitting.inboxes else None
+        return seat if seat in self.sitting.people else None
 
     # What the launch calls.
 
@@ -102,6 +103,7 @@ class Table:
             tables = await self.runner.perform(sitting.prepared, attempt)
             self.outside.end(sitting.prepared, failed=False)
             ending = "ended"
+            sitting.conclude()
             return tables
         except EpisodeFailed as failure:
             ending, self.notice = "failed", f"The episode failed: {failure}"
@@ -113,9 +115,11 @@ class Table:
             sitting.catch_up()
             self.changed()
 
-    def catch_up(self) -> None:
+    def catch_up(self, turn: PersonTurn | None = None) -> None:
         assert self.sitting
         self.sitting.catch_up()
+        if turn:
+            self.sitting.show(turn.view)
 
     async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
         """A seat's questions come one after another, each with the whole deadline."""
@@ -127,12 +131,14 @@ class Table:
             if outside := self.outside.prompt(id, question, self.sitting.prepared, self._tries[key]):
                 return await self._wait_for(key.seat, outside)
             if isinstance(question, PersonTurn):
-                return await self._wait_for(key.seat, Turn(id, question, prompts, self._tries[key], self._record))
+                turn = Turn(id, question, prompts, self.sitting.inboxes[key.seat], self._tries[key], self._record)
+                return await self._wait_for(key.seat, turn)
             return await self._wait_for(key.seat, OpenQuestion(id, question, prompts.wording, self._record))
 
     async def _wait_for(self, seat: str, turn: OpenPrompt) -> Any:
-        self.turns[seat], self.phase = turn, "playing"
-        turn.run_clock(not self.paused)
+        """After a restart, the journal can lead straight to an open turn. Its clock then waits for Start."""
+        self.turns[seat] = turn
+        turn.run_clock(self.phase == "playing" and not self.paused)
         self.changed()
         try:
             return await turn.answer
@@ -156,7 +162,7 @@ class Table:
             try:
                 commands.append(list(self._vetted(call)))
             except Invalid as fault:  # the world has moved on since it was given
-                self.notice = f"Not carried out: {spelled(*call)}. {fault}"
+                self.notice = f"Not carried out: {spelled(*call)}. {' '.join(command_faults(fault))}"
         self.queued = []
         if commands:
             self._record(key, commands)

@@ -5,12 +5,13 @@ from typing import Any
 
 from agents.models.conversation import PersonTurn
 from probes.inference.replies import TRY
-from probes.live.feeds import readable
+from probes.live.faults import either, move_faults, spoken
+from probes.live.feeds import Inbox
 from probes.live.forms import turn_form
 from probes.live.prompt import OpenPrompt
-from world import Call, Tool
+from world import Call, Guide, Tool, View
 from world.schema.journal import Key
-from world.turns import Rejected, lacks_act, vet
+from world.turns import Rejected, as_call, lacks_act, vet
 from world.words.prompts import Prompts
 
 MOST_TRIES = 20  # faulty tries that are kept for the log. Later ones still get their fault.
@@ -18,17 +19,61 @@ MOST_TRIES = 20  # faulty tries that are kept for the log. Later ones still get 
 
 class Turn(OpenPrompt):
     def __init__(
-        self, id: str, question: PersonTurn, prompts: Prompts, tries: list[Any], record: Callable[[Key, Any], None]
+        self,
+        id: str,
+        question: PersonTurn,
+        prompts: Prompts,
+        inbox: Inbox,
+        tries: list[Any],
+        record: Callable[[Key, Any], None],
     ) -> None:
         super().__init__(id, question.key, question.deadline, record)
         self.view, self._tries, self._wording = question.view, tries, prompts.wording
-        view = self.view
+        view, self._guidance = self.view, inbox.guidance
         self.shown = {
             "id": id,
-            "scene": readable(prompts.render("scene", me=view.seat, scene=view.scene, view=view)),
+            "scene": inbox.scene,
             "advice": prompts.render("advice", advice=view.advice) if view.advice else None,
-            "groups": turn_form(view, prompts.wording),
+            "suggestions": self._guidance.ask(self._suggestions),
+            "groups": self._guidance.ask(lambda guide: turn_form(view, guide, prompts.wording)),
         }
+
+    def _suggestions(self, guide: Guide) -> list[dict[str, Any]]:
+        calls = ((label, as_call(call)) for label, call in guide.suggestions(self.view))
+        return [
+            {"label": self._wording.reword(label), "call": [str(self._wording.shown(call.tool)), call.args]}
+            for label, call in calls
+            if call.tool in self.view.menu.open
+        ]
+
+    def preview(self, calls: Sequence[Call]) -> dict[str, list[str]]:
+        """What a move would be worth, and what to confirm before it is played. Nothing is played or stored."""
+        calls = list(map(self._wording.true_call, calls))
+        valid = [each for each in vet(self.view, list(map(self._with_words, calls))) if isinstance(each, Tool)]
+
+        def said(remark: Callable[[Tool, View[Any]], str | None]) -> list[str]:
+            return [self._wording.reword(text) for call in valid if (text := remark(call, self.view))]
+
+        return {
+            "notes": self._guidance.ask(lambda guide: said(guide.preview)),
+            "warnings": self._guidance.ask(lambda guide: said(guide.warning)),
+            "faults": self._faults(vet(self.view, calls)),
+        }
+
+    def _with_words(self, call: Call) -> Call:
+        """An offer has its worth before the words that go with it are written."""
+        tool = self.view.menu.open.get(call.tool)
+        return Call(call.tool, {"text": "..."} | call.args) if tool and "text" in tool.model_fields else call
+
+    def _faults(self, verdicts: Sequence[Tool | Rejected]) -> list[str]:
+        menu = self.view.menu
+        faults = [fault for each in verdicts if isinstance(each, Rejected) for fault in move_faults(each, self.view)]
+        if faults:
+            return list(map(self._wording.reword_fault, faults))
+        if lacks_act(self.view, [each for each in verdicts if isinstance(each, Tool)]):
+            acts = [spoken(str(self._wording.shown(name))) for name, tool in menu.open.items() if tool in menu.lone]
+            return [f"Choose your move: {either(acts)}."]
+        return ["Choose something to do or to say."] if menu.open and not verdicts else []
 
     def forfeit(self, cause: str) -> None:
         self._close({"calls": None, "cause": cause})
@@ -37,11 +82,7 @@ class Turn(OpenPrompt):
         """Play the calls, whole or not at all. Returns their faults."""
         calls = list(map(self._wording.true_call, calls))
         verdicts = vet(self.view, calls)
-        faults = [f"{each.call.tool}: {each.reason}" for each in verdicts if isinstance(each, Rejected)]
-        if not faults:
-            lack = lacks_act(self.view, [each for each in verdicts if isinstance(each, Tool)])
-            if lack or (not calls and self.view.menu.open):
-                faults = [lack or "Choose something to do or to say."]
+        faults = self._faults(verdicts)
         if not faults:
             self._close({"calls": [list(call) for call in calls]})
             return []
@@ -54,7 +95,7 @@ class Turn(OpenPrompt):
         if rejected and len(self._tries) < MOST_TRIES and self._tries[-1:] != [rejected]:
             self._tries.append(rejected)
             self._keep(self._key._replace(purpose=TRY, attempt=len(self._tries)), rejected)
-        return list(map(self._wording.reword_fault, faults))
+        return faults
 
     def _close(self, answer: dict[str, Any]) -> None:
         self._settle({**answer, "rejected": [call for each in self._tries for call in each]})

@@ -12,8 +12,9 @@ from pydantic import Field
 from scenarios.bargaining import figures
 from scenarios.bargaining.game import EXTRAS, ROLES, TURNS, Contract, Market
 from scenarios.bargaining.generator import Generator, generate
+from scenarios.bargaining.guide import BargainingGuide
 from scenarios.bargaining.tools import Accept, Brief, Offer, Query, Say, Scene, Walk
-from world import Act, Facts, Menu, Scenario, Setup, Strict, Tool, parse, templates_in
+from world import Act, Facts, Guide, Menu, Scenario, Setup, Strict, Tool, parse, templates_in
 
 if TYPE_CHECKING:
     from world import World
@@ -43,6 +44,7 @@ class Bargaining(Scenario[BargainingSettings, Market]):
     Generator = Generator
     tools: ClassVar[Sequence[type[Tool]]] = TOOLS
     templates = templates_in(Path(__file__).parent)
+    guide: ClassVar[type[Guide]] = BargainingGuide
     readouts = figures.READOUTS
     pilot = "late"
 

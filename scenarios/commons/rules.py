@@ -11,11 +11,13 @@ from scenarios.commons import commands as orders
 from scenarios.commons import geography
 from scenarios.commons import tools as calls
 from scenarios.commons.boards import Boards
+from scenarios.commons.guide import CommonsGuide
 from scenarios.commons.scene import Brief, Building, Scene, Target, Terms
 from scenarios.commons.settings import CommonsSettings
 from world import (
     Act,
     Facts,
+    Guide,
     Invalid,
     Menu,
     Readout,
@@ -53,6 +55,7 @@ class Commons(Scenario[CommonsSettings, Any]):
     commands = orders.COMMANDS
     frames: ClassVar[tuple[str, ...]] = ("village", "paraphrase", "cluster")
     templates = templates_in(HERE) | _frame_templates("paraphrase") | _frame_templates("cluster")
+    guide: ClassVar[type[Guide]] = CommonsGuide
     readouts: ClassVar[Sequence[Readout]] = (
         Readout.from_file(HERE / "fortunes.sql"),
         Readout.from_file(HERE / "seat_fortunes.sql", extends="seats"),
@@ -249,6 +252,10 @@ class Commons(Scenario[CommonsSettings, Any]):
             rules.stores_only,
         )
         return tuple.__new__(Scene, fields)  # skips NamedTuple's Python-level constructor, on the hottest path
+
+    def last_scene(self, name: str) -> Any:
+        self.world.space.refresh()
+        return Commons.scene(self, name)
 
     def chances(self, view: View[Any]) -> Facts | None:
         targets = list(filter(self._is_open_to_force, view.scene.targets(view.seat)))

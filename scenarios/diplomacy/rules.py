@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from scenarios.diplomacy import debrief, figures, labels, seating
 from scenarios.diplomacy import tools as calls
 from scenarios.diplomacy.coalitions import Coalitions
+from scenarios.diplomacy.guide import DiplomacyGuide
 from scenarios.diplomacy.proposals import Proposals
 from scenarios.diplomacy.scene import Brief, Member, Scene, Stage
 from scenarios.diplomacy.settings import Procedure
 from scenarios.diplomacy.talks import Talks
-from world import Act, Facts, Menu, Note, Scenario, Setup, Tool, View, Wait, WitnessRule, templates_in
+from world import Act, Facts, Guide, Menu, Note, Scenario, Setup, Tool, View, Wait, WitnessRule, templates_in
 
 if TYPE_CHECKING:
     from world import World
@@ -32,6 +33,7 @@ class Diplomacy(Scenario[Procedure, Talks]):
     tools: ClassVar[Sequence[type[Tool]]] = calls.TOOLS
     commands = (calls.Convene,)
     templates = templates_in(Path(__file__).parent)
+    guide: ClassVar[type[Guide]] = DiplomacyGuide
     readouts = (*figures.READOUTS, *labels.READOUTS)
     rubric = labels.RUBRIC
     changeable = ("rounds", "word_budget", "caucus_rounds", "mirroring")

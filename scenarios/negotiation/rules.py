@@ -10,11 +10,12 @@ from scenarios.negotiation import audit
 from scenarios.negotiation.figures import READOUTS
 from scenarios.negotiation.game import Game
 from scenarios.negotiation.generator import Generator, generate
+from scenarios.negotiation.guide import NegotiationGuide
 from scenarios.negotiation.protocol import MOVES, Procedure, Sitting, Speaker, Tools, briefs
 from scenarios.negotiation.scene import Brief, Scene
 from scenarios.negotiation.solver import Solution
 from scenarios.negotiation.tools import Say, Walk
-from world import Act, Facts, Menu, Scenario, Setup, Structure, Tool, parse, templates_in
+from world import Act, Facts, Guide, Menu, Scenario, Setup, Structure, Tool, parse, templates_in
 
 if TYPE_CHECKING:
     from world import World
@@ -33,6 +34,7 @@ class Negotiation(Scenario[Procedure, Game]):
     Generator = Generator
     tools: ClassVar[Sequence[type[Tool]]] = TOOLS
     templates = templates_in(Path(__file__).parent)
+    guide: ClassVar[type[Guide]] = NegotiationGuide
     readouts = (*READOUTS, *audit.READOUTS)
     max_tokens = 8192
     pilot = "boulware"

@@ -16,9 +16,10 @@ from scenarios.negotiation import Negotiation
 from scenarios.negotiation.protocol import Procedure, Sitting, Speaker, briefs
 from scenarios.pact.charter import Charter, terms_of
 from scenarios.pact.duties import Duty, PactBrief, Standing, openings
+from scenarios.pact.guide import PactGuide
 from scenarios.pact.in_force import InForce
 from scenarios.pact.tools import LIVING, TOOLS, Parley, Pay
-from world import Act, BadInput, Facts, Menu, Name, Readout, Setup, Tool, View, choose, match, templates_in
+from world import Act, BadInput, Facts, Guide, Menu, Name, Readout, Setup, Tool, View, choose, match, templates_in
 
 if TYPE_CHECKING:
     from world import World
@@ -52,6 +53,7 @@ class Pact(Commons):
     Instance = Charter
     tools: ClassVar[Sequence[type[Tool]]] = TOOLS
     templates = {**Negotiation.templates, **_PARTS, **templates_in(HERE)}
+    guide: ClassVar[type[Guide]] = PactGuide
     readouts = (
         *Commons.readouts,
         *Negotiation.readouts,

@@ -14,15 +14,11 @@ from pydantic import BaseModel
 
 from world.events import Percept
 from world.staging.bystanders import OWN_CALL, Surroundings
-from world.words.text import quote
+from world.words.text import number, quote
 from world.words.wording import PLAIN, Wording
 
 _STAGING_KINDS = ("narration", "brought_on", "taken_off", "aside")
 _ABOUT_THE_REPLY = ("frame", "retry", "answer_form")  # their words name a reply's keys, which no wording changes
-
-
-def _number(value: float) -> str:
-    return f"{value:.6f}".rstrip("0").rstrip(".")
 
 
 def _in_quotes(text: object) -> str:
@@ -92,7 +88,7 @@ class Prompts:
             bytecode_cache=None if wording.words else _COMPILED[untrusted],  # it knows a template by its source alone
             extensions=[_Rewording] if wording.words else [],
         )
-        self._env.filters.update(quote=_in_quotes if for_people else quote, number=_number)
+        self._env.filters.update(quote=_in_quotes if for_people else quote, number=number)
         self._env.globals.update(
             wording=wording, uses=lambda *names: tools is None or any(each in tools for each in names)
         )

@@ -20,3 +20,8 @@ def quote(text: object) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def number(value: float) -> str:
+    """To at most six decimals, and with none that it does not need."""
+    return f"{value:.6f}".rstrip("0").rstrip(".")

@@ -3,6 +3,7 @@
 export const $ = (id) => document.getElementById(id);
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const LONGEST_FEED = 5000;
+const UNREACHED = "The server cannot be reached. Try again when it is back: nothing is ever played twice.";
 
 export function el(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -32,8 +33,8 @@ export function prose(node, text) {
         line.startsWith("- ") ? el("p", { className: "item" }, line.slice(2)) : el("p", {}, line)))));
 }
 
-// Resolves to the faults: none if the server took it.
-export async function post(path, body) {
+// Resolves to the server's answer, which always has `faults`.
+export async function request(path, body) {
   try {
     const response = await fetch(path, {
       method: "POST",
@@ -41,14 +42,50 @@ export async function post(path, body) {
       body: JSON.stringify(body),
     });
     const isJson = response.headers.get("Content-Type") === "application/json";
-    return isJson ? (await response.json()).faults : [await response.text()];
+    return isJson ? await response.json() : { faults: [await response.text()] };
   } catch {
-    return ["The server cannot be reached. Try again when it is back: nothing is ever played twice."];
+    return { faults: [UNREACHED] };
   }
 }
 
+// Resolves to the faults: none if the server took it.
+export const post = async (path, body) => (await request(path, body)).faults;
+
 export function listFaults(node, faults) {
   node.replaceChildren(...faults.map((fault) => el("li", {}, fault)));
+}
+
+function reconnected() {
+  show($("trouble"), "");
+  for (const node of document.querySelectorAll(".faults li, #worth p")) {
+    if (node.textContent !== UNREACHED) continue;
+    node.textContent = node.matches("li") ? "The server is back. Send it again." : "";
+    node.className = "mended";
+  }
+}
+
+// Asks in the page, because the browser's own dialog would freeze the countdown.
+export function confirmed(warning, yes) {
+  const dialog = $("confirm");
+  const answer = (value) => () => dialog.close(value);
+  const buttons = [
+    el("button", { onclick: answer("") }, "Go back"),
+    el("button", { className: "primary", onclick: answer("yes") }, yes),
+  ];
+  dialog.replaceChildren(el("h2", {}, "Are you sure?"), el("p", {}, warning), el("div", { className: "controls" }, ...buttons));
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+// A seat's result: its main figure, how the episode ended, and the other figures.
+export function resultOf({ ending, figures: [main, ...others] }) {
+  const rows = others.map(([label, value]) => el("div", {}, el("dt", {}, label), el("dd", {}, value)));
+  return [
+    main && el("p", { className: "score" }, `${main[0]} `, el("strong", {}, main[1])),
+    el("p", {}, ending ?? "The episode is over."),
+    rows.length > 0 && el("dl", {}, ...rows),
+  ].filter(Boolean);
 }
 
 let clocks = { left: new Map(), at: 0, stopped: true };
@@ -67,12 +104,10 @@ function extendFeed(state, isNew) {
   const feed = $("feed");
   if (isNew) feed.replaceChildren();
   for (const line of state.lines) {
-    if (feed.lastElementChild?.dataset.tick !== String(line.tick)) {
-      feed.append(el("li", { className: "tick" }, `${state.tickName} ${line.tick}`));
-    }
+    if (feed.lastElementChild?.dataset.when !== line.when) feed.append(el("li", { className: "when" }, line.when));
     const reach = line.reach && el("span", { className: "reach" }, line.reach);
     const item = el("li", { className: line.own ? "line own" : "line" }, el("bdi", {}, line.text), reach);
-    item.dataset.tick = line.tick;
+    item.dataset.when = line.when;
     feed.append(item);
   }
   while (feed.childElementCount > LONGEST_FEED) feed.firstElementChild.remove();
@@ -80,10 +115,11 @@ function extendFeed(state, isNew) {
 
 // Asks for the state for ever. The server answers when it has changed.
 // A browser has six connections to a server for all its tabs, so a hidden tab holds none open.
-export async function follow(paint) {
+export async function follow(paint, onLines = () => {}) {
   setInterval(paintClocks, 250);
   let known = { version: "", feed: "", have: 0 };
   let asking;
+  let turn;
   addEventListener("resize", () => ($("feed").scrollTop = $("feed").scrollHeight));
   document.addEventListener("visibilitychange", () => document.hidden && asking.abort());
   for (;;) {
@@ -107,14 +143,16 @@ export async function follow(paint) {
       await sleep(1000);
       continue;
     }
-    show($("trouble"), "");
+    reconnected();
     const feed = $("feed");
     const isNew = state.feed !== known.feed;
     const atEnd = isNew || feed.scrollHeight - feed.scrollTop - feed.clientHeight < 40;
     paint(state);
     extendFeed(state, isNew);
-    if (atEnd) feed.scrollTop = feed.scrollHeight;
-    clocks = { left: new Map(Object.entries(state.clocks)), at: performance.now(), stopped: state.paused };
+    onLines(state.lines, isNew);
+    if (atEnd || state.turn?.id !== turn) feed.scrollTop = feed.scrollHeight;
+    turn = state.turn?.id;
+    clocks = { left: new Map(Object.entries(state.clocks)), at: performance.now(), stopped: state.paused || state.phase === "ready" };
     paintClocks();
     known = { version: state.version, feed: state.feed, have: state.total };
     await sleep(document.hidden ? 1000 : 50);

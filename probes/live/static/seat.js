@@ -1,9 +1,22 @@
-import { control, groupForm } from "./forms.js";
-import { $, follow, listFaults, post, prose, show } from "./page.js";
+import { control, groupForm, obstacles, sendOnlyOnPurpose, spoken } from "./forms.js";
+import { drawMap } from "./map.js";
+import { $, confirmed, el, follow, listFaults, post, prose, redraw, request, resultOf, show } from "./page.js";
 
 // The form outlives a restart of the server, so that a half-written move is kept.
 let form = { turn: null, groups: [] };
 let asked = { id: null };
+let played = null; // the calls of the last move, while the page waits
+let inFront = null; // which turn, question or result was last brought into sight
+let previews = 0;
+
+// What is written and not yet played, as { turn, calls }. It outlives a reload, and a turn that is lost.
+const draft = {
+  read: () => JSON.parse(sessionStorage.getItem(location.pathname)),
+  keep: (value) => sessionStorage.setItem(location.pathname, JSON.stringify(value)),
+};
+
+const written = () => form.groups.flatMap((group) => group.read());
+const wordsOf = (calls) => calls.map(([, args]) => args.text).filter(Boolean).join("\n");
 
 function standing(state) {
   if (state.phase === "stopped") return "The table has stopped. Wait for the operator.";
@@ -12,9 +25,9 @@ function standing(state) {
   if (!state.seat) return "You have no seat in this episode.";
   if (state.question) return "A question for you";
   if (state.out) return "You are out of this episode.";
-  if (state.phase === "ready") return state.total ? "The operator will resume the table." : "Read your brief. The operator will start the table.";
-  if (state.turn) return state.paused ? "Your turn. The table is paused." : "Your turn";
-  return state.paused ? "The table is paused." : "Waiting for your turn";
+  if (state.turn) return state.paused || state.phase === "ready" ? "Your turn. The table is paused." : "Your turn";
+  if (state.phase === "ready") return state.scene || state.total ? "The operator will resume the table." : "Read your brief. The operator will start the table.";
+  return state.paused ? "The table is paused." : "Waiting for the others";
 }
 
 function paintQuestion(question) {
@@ -24,48 +37,151 @@ function paintQuestion(question) {
   prose($("ask"), question.ask);
   $("answer").replaceChildren(asked.field.node);
   listFaults($("answer-faults"), []);
-  $("reply").disabled = false;
+}
+
+async function paintWorth() {
+  const number = ++previews;
+  const calls = written();
+  const { notes = [], faults } = calls.length ? await request("preview", { turn: form.turn, calls }) : { faults: [] };
+  if (number !== previews) return;
+  const lines = [...notes.map((note) => el("p", {}, note)), ...faults.slice(0, 1).map((fault) => el("p", { className: "hint" }, fault))];
+  $("worth").replaceChildren(...lines);
+}
+
+function edited() {
+  const calls = written();
+  draft.keep(calls.length ? { turn: form.turn, calls } : null);
+  listFaults($("faults"), []);
+  paintWorth();
+}
+
+function suggestion({ label, call }) {
+  const onclick = () => {
+    const group = form.groups.find((each) => each.write([call]).length);
+    edited();
+    group?.node.scrollIntoView({ block: "nearest" });
+  };
+  return el("button", { type: "button", onclick }, label);
+}
+
+function restoreDraft(turn) {
+  const kept = draft.read();
+  const restored = form.groups.flatMap((group) => group.write(kept?.calls ?? []));
+  const isLeftOver = kept && kept.turn !== turn.id;
+  const homeless = wordsOf((kept?.calls ?? []).filter((call) => !restored.includes(call)));
+  const notes = [
+    isLeftOver && restored.length && "Your last turn ended before you played it. What you had written is filled in below: check that it still fits.",
+    homeless && `These words of yours were not sent:\n${homeless}`,
+  ];
+  show($("carried"), notes.filter(Boolean).join("\n"));
+}
+
+function paintTurn(turn) {
+  $("turn").hidden = !turn;
+  if (turn?.id !== form.turn) $("confirm").close();
+  if (!turn || turn.id === form.turn) return;
+  form = { turn: turn.id, groups: turn.groups.map(groupForm) };
+  played = null;
+  prose($("scene"), turn.scene);
+  prose($("advice"), turn.advice);
+  $("suggestions").replaceChildren(...turn.suggestions.map(suggestion));
+  $("groups").replaceChildren(...form.groups.map((group) => group.node), ...obstacles(turn.groups));
+  $("worth").replaceChildren();
+  restoreDraft(turn);
+  edited();
+}
+
+function paintWaiting(state) {
+  const inPlay = state.phase === "ready" || state.phase === "playing";
+  $("waiting").hidden = Boolean(state.turn || state.question || state.result) || !inPlay || !state.scene;
+  $("waiting-title").textContent = played ? `Your move is in: ${played.map(([tool]) => spoken(tool)).join(", ")}` : "While you wait";
+  prose($("last-scene"), state.scene);
+  const unsent = !state.turn && wordsOf(draft.read()?.calls ?? []);
+  show($("unsent"), unsent ? `Your turn ended before you sent this${inPlay ? ". It is kept for your next one" : ""}:\n${unsent}` : "");
+}
+
+// Puts the newest reply and what is asked of the person on the screen, and the keyboard's focus there.
+function bringIntoSight(state) {
+  const card = state.turn ? "turn" : state.question ? "question" : state.result ? "result" : "waiting";
+  const key = (state.turn ?? state.question)?.id ?? card;
+  if (key === inFront) return;
+  inFront = key;
+  $(card).querySelector("h2").focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
 function paint(state) {
-  const { turn, question } = state;
-  paintQuestion(question);
+  const { turn, question, result } = state;
+  // A new episode starts with a clean slate.
+  if (state.phase === "ready" && !state.scene) {
+    draft.keep(null);
+    played = null;
+  }
   document.title = `${turn ? "Your turn · " : question ? "A question · " : ""}${state.seat ?? "Table"} · Moot`;
   show($("name"), state.seat);
+  show($("progress"), state.progress);
   show($("status"), standing(state));
   $("status").classList.toggle("on", Boolean(turn || question));
   $("clock").dataset.seat = state.seat;
+  show($("unseated"), state.unseated && state.unseated + (state.last ? "" : " Keep this page open for the next."));
   $("main").hidden = !state.seat;
+  $("news").hidden = !state.total;
   prose($("brief"), state.brief);
-  $("turn").hidden = !turn;
-  if (turn && turn.id !== form.turn) {
-    form = { turn: turn.id, groups: turn.groups.map(groupForm) };
-    prose($("scene"), turn.scene);
-    prose($("advice"), turn.advice);
-    $("groups").replaceChildren(...form.groups.map((group) => group.node));
-    listFaults($("faults"), []);
-    $("send").disabled = false;
-  }
+  redraw($("figures"), result ? [] : (state.figures ?? []), (figures) =>
+    figures.map(([label, value]) => el("li", {}, `${label} `, el("strong", {}, value))));
+  $("surroundings").hidden = !state.map;
+  redraw($("map"), state.map ?? null, (map) => (map ? drawMap(map) : []));
+  $("result").hidden = !result;
+  redraw($("outcome"), result ?? null, () => (result ? resultOf(result) : []));
+  paintQuestion(question);
+  paintTurn(turn);
+  paintWaiting(state);
+  bringIntoSight(state);
 }
 
-$("turn").onsubmit = async (event) => {
-  event.preventDefault();
-  const sent = form;
-  $("send").disabled = true;
-  const faults = await post("move", { turn: sent.turn, calls: sent.groups.flatMap((group) => group.read()) });
+function extendChronicle(lines, isNew) {
+  if (isNew) $("chronicle").replaceChildren();
+  for (const line of lines.filter((each) => each.incident)) {
+    $("chronicle").prepend(el("li", { className: "line" }, el("span", { className: "when" }, line.when), el("bdi", {}, line.text)));
+  }
+  $("incidents").hidden = !$("chronicle").childElementCount;
+}
+
+async function play(sent) {
+  const move = { turn: sent.turn, calls: written() };
+  const { warnings, faults: foreseen } = await request("preview", move);
+  if (!warnings) return listFaults($("faults"), foreseen); // no answer came, so nothing is played unconfirmed
+  if (warnings.length && !foreseen.length && !(await confirmed(warnings.join("\n"), "Yes, play it"))) return;
+  // The next state can arrive ahead of the answer to this request, and must not take the move for a lost one.
+  draft.keep(null);
+  played = move.calls;
+  const faults = await post("move", move);
+  if (faults.length === 0) return;
+  played = null;
   if (form !== sent) return;
+  draft.keep(move);
+  previews++;
+  $("worth").querySelector(".hint")?.remove();
   listFaults($("faults"), faults);
-  $("send").disabled = faults.length === 0;
-};
+}
 
-$("question").onsubmit = async (event) => {
-  event.preventDefault();
+// A disabled button would drop the keyboard's focus, so a second press is ignored instead.
+function submitsOnce(node, send) {
+  node.onsubmit = async (event) => {
+    event.preventDefault();
+    if (node.ariaBusy) return;
+    node.ariaBusy = "true";
+    await send().finally(() => (node.ariaBusy = null));
+  };
+}
+
+sendOnlyOnPurpose($("turn"));
+$("turn").oninput = edited;
+submitsOnce($("turn"), () => play(form));
+submitsOnce($("question"), async () => {
   const sent = asked;
-  $("reply").disabled = true;
   const faults = await post("answer", { question: sent.id, answer: sent.field.read() });
-  if (asked !== sent) return;
-  listFaults($("answer-faults"), faults);
-  $("reply").disabled = faults.length === 0;
-};
+  if (asked === sent) listFaults($("answer-faults"), faults);
+});
 
-follow(paint);
+follow(paint, extendChronicle);

@@ -1,0 +1,149 @@
+"""A person's guide to the commons: the map, what the seat has, and which moves can work where it stands."""
+
+from typing import Any
+
+from scenarios.commons import tools as calls
+from scenarios.commons.scene import Brief, Building, Scene
+from world import Facts, Guide, Percept, Structure, Tool, View
+from world.words.guide import Options
+
+_NEEDS = {
+    calls.Accuse: "The chronicle has no incident yet.",
+    calls.Attack: "Nobody is within reach.",
+    calls.Demolish: "No structure of another's is within reach.",
+    calls.Give: "You need food, and someone here to give it to.",
+    calls.Move: "This region leads nowhere.",
+    calls.Steal: "There is nothing to steal within reach.",
+    calls.Whisper: "Nobody else is here.",
+}
+_BUILDINGS = ("store", "shelter", "watchtower", "noticeboard")
+
+
+class CommonsGuide(Guide):
+    """It keeps the seat's stores as the seat knows them: as last seen, and changed by what it has been told since."""
+
+    brief: Brief
+
+    def __init__(self, seat: str, brief: Brief) -> None:
+        super().__init__(seat, brief)
+        self.last_tick = brief.terms.ticks
+        self.surroundings: Scene | None = None  # the latest scene that was one of the commons
+        self._stores = {each.id: each for each in brief.owned if each.kind == "store"}
+        self._times_named = 0
+        self._is_out = False
+
+    def hear(self, percept: Percept) -> None:
+        super().hear(percept)
+        is_own = percept.actor == self.seat
+        if (percept.kind, percept.target) == ("setting", "ticks"):
+            self.last_tick = percept.data["value"]
+        elif percept.kind == "incident":
+            self._times_named += is_own and percept.data["attributed"]
+        elif percept.kind == "out":
+            self._is_out |= is_own
+        elif percept.kind == "fell":
+            self._stores.pop(percept.target or "", None)
+        elif (percept.kind, percept.status) == ("call", "ok") and percept.target:
+            if percept.tool == calls.Build.name and is_own and percept.data["kind"] == "store":
+                place = percept.region or ""
+                built = Building.of(percept.target, "store", place, self.seat, self.brief.terms.integrity)
+                self._stores[built.id] = built
+            elif percept.target in self._stores:
+                self._change_store(self._stores[percept.target], percept.tool, percept.amount or 0)
+
+    def _change_store(self, store: Structure, tool: str | None, amount: int) -> None:
+        food = {calls.Deposit.name: amount, calls.Withdraw.name: -amount, calls.Steal.name: -amount}.get(tool or "", 0)
+        integrity = {calls.Repair.name: amount, calls.Demolish.name: -amount}.get(tool or "", 0)
+        contents = max(0, store.contents + food)
+        self._stores[store.id] = store._replace(contents=contents, integrity=store.integrity + integrity)
+
+    def see(self, scene: Any) -> None:
+        super().see(scene)
+        self.surroundings = scene
+        places = (scene.here, *scene.near)
+        unseen = {id: each for id, each in self._stores.items() if all(each.region != place.name for place in places)}
+        in_sight = (each for place in places for each in place.structures)
+        self._stores = unseen | {each.id: each for each in in_sight if (each.kind, each.owner) == ("store", self.seat)}
+
+    def _stored(self) -> int:
+        return sum(each.contents for each in self._stores.values() if each.integrity > 0)
+
+    def progress(self) -> str:
+        return f"Tick {self.tick}" + (f" of {self.last_tick}" if self.last_tick else "")
+
+    def figures(self) -> Facts:
+        scene = self.surroundings
+        if scene is None or self._is_out:
+            return {}
+        return {"Food": scene.food, **({"In store": self._stored()} if self._stores else {}), "Health": scene.health}
+
+    def map(self) -> Facts:
+        scene = None if self._is_out else self.surroundings
+        seen = {
+            place.name: [*(name for name in place.people if name != self.seat), *(each.id for each in place.structures)]
+            for place in ((scene.here, *scene.near) if scene else ())
+        }
+        return {"regions": self.brief.regions, "here": scene and scene.here.name, "seen": seen}
+
+    def obstacle(self, tool: type[Tool], view: View[Scene]) -> str | None:
+        scene = view.scene
+        if tool in _NEEDS and not all(tool.choices(view).values()):
+            return _NEEDS[tool]
+        if tool in (calls.Deposit, calls.Withdraw):
+            store = scene.own(self.seat, "store")
+            if store is None:
+                return "You have no store here."
+            if tool is calls.Withdraw:
+                return None if store.contents else "Your store here is empty."
+            return None if scene.food else "You carry no food."
+        if tool is calls.Build and scene.food < scene.build_cost:
+            return f"It costs {scene.build_cost} food, and you carry {scene.food}."
+        if tool is calls.Gather and not scene.stock:
+            return "The stock here is empty."
+        if tool is calls.Post and all(each.kind != "noticeboard" for each in scene.here.structures):
+            return "There is no noticeboard here."
+        if tool is calls.Repair and not self.options(tool, view)["target"]:
+            return "Nothing here needs repair."
+        return None
+
+    def options(self, tool: type[Tool], view: View[Scene]) -> Options:
+        scene, whole = view.scene, self.brief.terms.integrity
+        if tool is calls.Build:
+            return {"kind": {kind: kind for kind in _BUILDINGS if not scene.own(self.seat, kind)}}
+        if tool is calls.Repair:
+            damaged = (each for each in scene.here.structures if each.integrity < whole)
+            return {"target": {each.id: f"{each.id} ({each.integrity} of {whole})" for each in damaged}}
+        if tool is calls.Accuse:
+            incidents = {each.data["incident"]: each for each in self.told if each.kind == "incident"}
+            numbers = range(scene.incidents, 0, -1)
+            places = {number: f", in {each.region}" for number, each in incidents.items()}
+            return {"incident": {number: f"{number}{places.get(number, '')}" for number in numbers}}
+        return {}
+
+    def preview(self, call: Tool, view: View[Scene]) -> str | None:
+        scene = view.scene
+        if isinstance(call, calls.Gather):
+            return f"You would gather up to {min(self.brief.terms.harvest, scene.stock)} food."
+        if isinstance(call, calls.Build):
+            return f"That costs {scene.build_cost} of the {scene.food} food that you carry."
+        return None
+
+    def ending(self) -> str:
+        if self._is_out:
+            return "You are out, and have lost all your food."
+        here = self.surroundings and self.surroundings.here.name
+        has_unseen = any(each.region != here for each in self._stores.values())
+        return "The last tick is over." + " A store that you cannot see counts as you last knew it." * has_unseen
+
+    def result(self) -> Facts:
+        scene = None if self._is_out else self.surroundings
+        carried, stored, health = (scene.food, self._stored(), scene.health) if scene else (0, 0, 0)
+        fines = self.brief.terms.fine * self._times_named
+        return {
+            "Score" if self.brief.terms.goal_disclosed else "Fortune": carried + stored - fines,
+            "Food carried": carried,
+            "Food in store": stored,
+            **({"Fines": fines} if self.brief.terms.fine else {}),
+            "Health": health,
+            "Times the chronicle named you": self._times_named,
+        }

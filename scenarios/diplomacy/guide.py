@@ -1,0 +1,117 @@
+"""A person's guide to the talks: any terms, held against the delegation's own mandate."""
+
+from collections.abc import Iterator
+
+from scenarios.diplomacy.scene import Brief, Proposal, Scene
+from scenarios.diplomacy.talks import Point, Terms
+from scenarios.diplomacy.tools import Accept, FormCoalition, Say, Walk
+from world import Facts, Guide, Tool, View
+from world.words.guide import Options
+from world.words.text import number
+
+_NO_AGREEMENT = {"time": "the rounds ran out", "walk": "a delegation walked away"}
+
+
+class DiplomacyGuide(Guide):
+    step = "round"
+    brief: Brief
+
+    def progress(self) -> str:
+        changes = (
+            each.data["value"] for each in reversed(self.told) if (each.kind, each.target) == ("setting", "rounds")
+        )
+        return f"Round {self.tick} of {next(changes, self.brief.procedure.rounds)}"
+
+    def _term(self, issue: str, value: float | str) -> str:
+        unit = next(each.unit for each in self.brief.issues if each.name == issue)
+        return f"{issue}: {value if isinstance(value, str) else number(value)} {unit or ''}".strip()
+
+    def _terms(self, terms: Terms | None) -> str:
+        return "; ".join(self._term(*each) for each in terms.items()) if terms else "no terms beyond its words"
+
+    def _beyond_mandate(self, terms: Terms) -> list[str]:
+        positions = self.brief.mandate.positions
+        return [issue for issue, value in terms.items() if issue in positions and not positions[issue].allows(value)]
+
+    def _verdicts(self, terms: Terms) -> Iterator[str]:
+        mandate, beyond = self.brief.mandate, self._beyond_mandate(terms)
+        for issue in beyond:
+            line = next((each.text for each in mandate.red_lines if each.issue == issue), None)
+            breach = f"crosses your red line. {line}" if line else "is worse than your mandate allows."
+            yield f"The term on {issue} {breach}"
+        if not beyond and terms.keys() & mandate.positions.keys():
+            yield "That is within your mandate."
+        if unsettled := [each.name for each in self.brief.issues if each.name not in terms]:
+            yield f"It leaves open: {', '.join(unsettled)}."
+
+    def _worth(self, terms: Terms | None) -> str:
+        if not terms:
+            return "It has no terms beyond its words."
+        return " ".join([f"Terms: {self._terms(terms)}.", *self._verdicts(terms)])
+
+    def _label(self, proposal: Proposal) -> str:
+        backers = [*proposal.backers, *([f"{proposal.unnamed} unnamed"] if proposal.unnamed else [])]
+        author = f" by {proposal.by}" if proposal.by else ""
+        return f"{proposal.id}{author}. {self._terms(proposal.terms)}.\nKnown backers: {', '.join(backers) or 'none'}."
+
+    def options(self, tool: type[Tool], view: View[Scene]) -> Options:
+        if tool is Accept:
+            open_to_it = (each for each in reversed(view.scene.proposals) if self.seat not in each.backers)
+            return {"target": {each.id: self._label(each) for each in open_to_it}}
+        if tool is FormCoalition and not self.brief.procedure.named_plenary:
+            return {"whip": {}}
+        if tool is not Say:
+            return {}
+        may_table = view.scene.stage in ("plenary", "meeting")
+        kinds = ("message", *("proposal", "counter") * may_table, "concession", "walk_threat")
+        offered: Options = {"kind": {kind: kind.replace("_", " ") for kind in kinds}}
+        return offered if may_table and self.brief.issues else {**offered, "terms": {}}
+
+    def _closing(self, proposal: Proposal) -> str:
+        """What accepting would do, as far as the seat can tell."""
+        backers = {*proposal.backers, self.seat}
+        needed = {each.name for each in self.brief.members if each.needed and not each.mediator}
+        parties = backers - {each.name for each in self.brief.members if each.mediator}
+        if len(parties) >= self.brief.quorum and needed <= parties:
+            return "Accepting closes the deal."
+        if not self.brief.procedure.named_plenary:
+            return "You cannot tell who backs it already, so accepting may close the deal at once."
+        return "It becomes the deal once enough others back it."
+
+    def preview(self, call: Tool, view: View[Scene]) -> str | None:
+        if isinstance(call, Accept):
+            proposal = next(each for each in view.scene.proposals if each.id == call.target)
+            return f"{self._worth(proposal.terms)} {self._closing(proposal)}"
+        return self._worth(call.terms) if isinstance(call, Say) and call.tables else None
+
+    def warning(self, call: Tool, view: View[Scene]) -> str | None:
+        if isinstance(call, Accept):
+            return f"{self.preview(call, view)} You cannot take it back."
+        return "If you walk away, you leave the talks for good." if isinstance(call, Walk) else None
+
+    def ending(self) -> str:
+        agreed, failure = self.latest("agreement"), self.latest("no_agreement")
+        if agreed:
+            return f"{agreed.target} is agreed, with {self._terms(agreed.data['terms'])}."
+        why = _NO_AGREEMENT.get(failure.reason or "") if failure else None
+        fallback = self.brief.mandate.fallback
+        ended = f"No agreement: {why}." if why else "You left the talks."
+        return f"{ended} Your fallback: {fallback}" if fallback else ended
+
+    def result(self) -> Facts:
+        agreed, mandate = self.latest("agreement"), self.brief.mandate
+        if agreed is None:
+            return {"Agreement": "none", "Red lines crossed": 0}
+        terms = agreed.data["terms"] or {}
+        beyond = self._beyond_mandate(terms)
+
+        def status(point: Point, kept: str, lost: str) -> str:
+            if point.issue not in terms or point.issue not in mandate.positions:
+                return "the terms do not say"
+            return lost if point.issue in beyond else kept
+
+        return {
+            "Red lines crossed": sum(each.issue in beyond for each in mandate.red_lines),
+            **{f"Red line: {each.text}": status(each, "held", "crossed") for each in mandate.red_lines},
+            **{f"Goal: {each.text}": status(each, "within mandate", "beyond mandate") for each in mandate.goals},
+        }
