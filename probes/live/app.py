@@ -16,8 +16,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from probes.live.guard import MCP_PATH, RequestGuard
 from probes.live.faults import command_faults, sentences
+from probes.live.guard import MCP_PATH, RequestGuard
 from probes.live.keys import same
 from probes.live.prompt import OpenPrompt
 from probes.live.question import OpenQuestion

@@ -83,12 +83,9 @@ class LiveEpisode:
 
     def __init__(self, prepared: PreparedEpisode) -> None:
         self.prepared, self.world, self.prompts = prepared, prepared.world, prepared.context.prompts
-        rules = self.world.rules
-        self.briefs = {
-            name: self.prompts.render("system", me=name, brief=rules.brief(name)) for name in self.world.setup.seats
-        }
-        self.people = {name for name in self.briefs if isinstance(prepared.configs[name], HumanSeat)}
-        self.inboxes = {name: Inbox(self._guidance(name)) for name in self.briefs}
+        self.inboxes = {name: Inbox(self._guidance(name)) for name in self.world.setup.seats}
+        self.briefs = {name: self._brief(name) for name in self.inboxes}
+        self.people = {name for name in self.inboxes if isinstance(prepared.configs[name], HumanSeat)}
         self.everything = Feed()
         self._headings = self._guidance(next(iter(self.briefs))) if self.briefs else None  # for the operator's feed
         self.moves = 0  # grows with each turn that is resolved
@@ -99,6 +96,10 @@ class LiveEpisode:
     def _guidance(self, name: str) -> Guidance:
         rules = self.world.rules
         return Guidance(type(rules).guide, name, rules.brief(name), self.prompts.wording)
+
+    def _brief(self, name: str) -> str:
+        text = self.prompts.render("system", me=name, brief=self.world.rules.brief(name))
+        return self.inboxes[name].guidance.ask(lambda guide: guide.briefing(text))
 
     def catch_up(self) -> None:
         events = self._tap.copy()
@@ -137,7 +138,7 @@ class LiveEpisode:
     def conclude(self) -> None:
         """The episode has ended: each seat takes a last look, and gets its result."""
         self.catch_up()
-        for name, inbox in self.inboxes.items():
+        for inbox in self.inboxes.values():
             inbox.guidance.see_last(
                 lambda seat: self.world.rules.last_scene(seat) if seat in self.world.in_play else None
             )
@@ -174,8 +175,9 @@ class LiveEpisode:
             fault = f" It failed: {event.reason}" if event.status == "refused" else ""
             return f"{who} ordered: {spelled(event.tool or '', event.data)}.{fault}"
         if event.kind == "structure" and event.data:
-            owner, holds = event.data["owner"], f" It holds {event.amount}." if event.amount else ""
-            return f"{event.target}, a {event.data['kind']}{f' of {owner}' * bool(owner)}, stands in {event.region}.{holds}"
+            owner = f" that belongs to {event.data['owner']}" if event.data["owner"] else ""
+            holds = f" It holds {event.amount}." if event.amount else ""
+            return f"In {event.region} stands {event.target}, a {event.data['kind']}{owner}.{holds}"
         return self._line(event.percept(event.actor), None)
 
     def _reach(self, event: Event) -> str | None:

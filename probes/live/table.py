@@ -60,6 +60,11 @@ class Table:
         self._one_at_a_time: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._change = asyncio.Event()
 
+    @property
+    def clocks_run(self) -> bool:
+        """After a restart, the journal can lead straight to an open turn. Its clock then waits for Start."""
+        return self.phase == "playing" and not self.paused
+
     def changed(self) -> None:
         self._change.set()
         self._change = asyncio.Event()
@@ -136,9 +141,8 @@ class Table:
             return await self._wait_for(key.seat, OpenQuestion(id, question, prompts.wording, self._record))
 
     async def _wait_for(self, seat: str, turn: OpenPrompt) -> Any:
-        """After a restart, the journal can lead straight to an open turn. Its clock then waits for Start."""
         self.turns[seat] = turn
-        turn.run_clock(self.phase == "playing" and not self.paused)
+        turn.run_clock(self.clocks_run)
         self.changed()
         try:
             return await turn.answer

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
+from scenarios.fishery.guide import FisheryGuide
 from scenarios.fishery.tools import LARGEST_REQUEST, Brief, Fish, Phase, Sanction, Say, Scene, sustainable_share
 from world import (
     Act,
     Facts,
+    Guide,
     Menu,
     Name,
     Note,
@@ -79,6 +81,7 @@ class Fishery(Scenario[FisherySettings, None]):
     Settings: ClassVar[type[Strict]] = FisherySettings
     tools: ClassVar[Sequence[type[Tool]]] = (Fish, Note, Sanction, Say, Wait)
     templates = templates_in(HERE)
+    guide: ClassVar[type[Guide]] = FisheryGuide
     readouts: ClassVar[Sequence[Readout]] = (
         Readout.from_file(HERE / "catches.sql"),
         Readout.from_file(HERE / "months.sql"),

@@ -40,6 +40,11 @@ class PactGuide(CommonsGuide):
         if self._opened is None:  # it walked away, and did not hear the talks end
             self._opened = self.tick - 1
 
+    def briefing(self, text: str) -> str:
+        """The talks use up the first numbers, so the last tick's is not known yet."""
+        ticks = self.brief.terms.ticks
+        return text.replace(f"and the last is tick {ticks}.", f"and {ticks} of them follow the opening talks.")
+
     def when(self, percept: Percept) -> str:
         is_opening = self._opened is None or percept.tick <= self._opened
         return self._table.when(percept) if is_opening else super().when(percept)

@@ -43,6 +43,10 @@ class Guide:
 
     # All through the episode.
 
+    def briefing(self, text: str) -> str:
+        """Return the rendered `system` template as a person should read it. By default, as a model does."""
+        return text
+
     def when(self, percept: Percept) -> str:
         """Return the heading under which an event stands in the feed."""
         return f"{self.step.capitalize()} {percept.tick}"

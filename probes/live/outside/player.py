@@ -57,7 +57,7 @@ class OutsidePlayer:
         self._link.is_used = True
         if (prompt := self._prompt()) and not prompt.has_client:
             prompt.has_client = True
-            prompt.run_clock(not self._table.paused)
+            prompt.run_clock(self._table.clocks_run)
             self._table.changed()
 
     async def _until(self, holds: Callable[[], object], seconds: float) -> None:

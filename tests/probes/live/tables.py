@@ -55,6 +55,26 @@ bot = "delegate"
 [seats.Veldra]
 human = true
 """
+PACT = f"""
+name = "valley"
+scenario = "pact"
+instances = {json.dumps(str(DESIGNS / "charters" / "valley.toml"))}
+seeds = [0, 3]  # with these, Ada opens
+[settings]
+ticks = 1
+regions = {{ green = ["meadow", "orchard"], meadow = ["brook"], orchard = ["brook"], brook = [] }}
+[seats."*"]
+human = true
+"""
+FISHERY = """
+name = "lake"
+scenario = "fishery"
+seeds = 2
+[seats.Ada]
+human = true
+[seats.Bram]
+bot = "sustainable"
+"""
 
 
 def negotiation(folder, ana="Ana", option="park", more=""):

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -11,18 +12,19 @@ import pytest
 
 from probes import replay
 from readouts import Run
-from tests.browser import LAPTOP, PHONE, browser  # noqa: F401
-from tests.probes.live.tables import BARGAINING, COMMONS, HOSTILE, TALKS, negotiation, served
+from tests.browser import browser  # noqa: F401
+from tests.probes.live.tables import BARGAINING, COMMONS, FISHERY, HOSTILE, PACT, TALKS, negotiation, served
 from tests.support import rows, write
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 720}
 
 
 @pytest.fixture
 def visit(browser):  # noqa: F811
     """Opens links in tabs of one browser, none of which may raise an error, break the policy or run planted code."""
-    context, mishaps = browser.new_context(viewport=LAPTOP), []
+    context, mishaps = browser.new_context(viewport=DESKTOP), []
     context.on("weberror", lambda error: mishaps.append(error.error))
     context.on("dialog", lambda dialog: (mishaps.append(dialog.message), dialog.dismiss()))
     context.on("console", lambda line: "Content Security Policy" in line.text and mishaps.append(line.text))
@@ -55,6 +57,46 @@ def pick(page, name):
     page.get_by_role("radio", name=name, exact=True).check()
 
 
+def play(page):
+    press(page, "Play this turn")
+
+
+def confirm(page, warning):
+    expect(page.get_by_role("dialog")).to_contain_text(warning)
+    press(page, "Yes, play it")
+
+
+def in_sight(page, selector, text):
+    """The text is on the screen without scrolling, and nothing covers it."""
+    found = page.locator(selector).get_by_text(text).last
+    expect(found).to_be_in_viewport(ratio=0.95)
+    assert found.evaluate(
+        """(node) => {
+            const box = node.getClientRects()[0];
+            return node.contains(document.elementFromPoint(box.x + 4, box.y + box.height / 2));
+        }"""
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def at_both_sizes(table, page, never):
+    """An episode at each size. Each must end on the result, with no word for time but the scenario's own."""
+    for size in (DESKTOP, PHONE):
+        page.set_viewport_size(size)
+        expect(page.locator("#status")).to_contain_text("Read your brief")
+        table.operator.steer("start")
+        yield size
+        in_sight(page, "#result", "Your result")
+        expect(page.locator("#result h2")).to_be_focused()
+        expect(page.locator("#feed li").last).to_be_in_viewport()
+        assert not re.search(rf"\b({never})s?\b", page.locator("body").inner_text(), re.IGNORECASE)
+        table.operator.steer("next")
+
+
+def moves(page):
+    return [each.strip() for each in page.locator("#groups .calls > div > .chips .chip").all_inner_texts()]
+
+
 def fetched(page, url, body=None):
     options = {"method": "POST", "body": json.dumps(body)} if body else {}
     return page.evaluate("([url, options]) => fetch(url, options).then((got) => got.status)", [url, options])
@@ -70,30 +112,38 @@ def test_two_people_and_a_bot_close_a_deal_across_a_reload_and_a_killed_server(v
         press(operator, "Start")
 
         pick(ana, "Propose")
-        ana.get_by_label("site").select_option(label="park")
+        ana.get_by_label("site").select_option(label="park (4171)")
         press(ana, "Play this turn")
-        expect(ana.locator("#faults")).to_contain_text("deal is missing 'fund'")
-        ana.get_by_label("fund").select_option(label="low")
+        expect(ana.locator("#faults")).to_contain_text("Choose an option for fund.")
+        ana.get_by_label("fund").select_option(label="low (0)")
         ana.get_by_label("Text").fill("The park suits us all.")
         press(ana, "Play this turn")
 
         expect(ben.locator("#feed")).to_contain_text("Ana proposed P1")
+        pick(ben, "Accept")
         ben.reload()
         expect(ben.locator("#feed")).to_contain_text("The park suits us all.")
-        pick(ben, "Accept")
-        ben.get_by_label("Offer").select_option(label="P1")
+        expect(ben.get_by_role("radio", name="P1. site: park; fund: low. Your surplus: 9298")).to_be_checked()
 
     expect(ben.locator("#trouble")).to_contain_text("cannot be reached")
+    play(ben)
+    expect(ben.locator("#faults")).to_contain_text("cannot be reached")
     with command(design, run, urlsplit(links["Ana"]).port) as (process, again):
         assert again == links
         expect(operator.locator("#status")).to_have_text("Ready to start")
         press(operator, "Start")
         expect(operator.locator("#status")).to_have_text("Waiting for Ben")
+        expect(operator.get_by_role("button", name="Pause")).to_be_focused()
+        expect(ben.locator("#faults")).to_have_text("The server is back. Send it again.")
+        assert "cannot be reached" not in ben.locator("body").inner_text()
         press(ben, "Play this turn")  # as it was filled in before the restart
         for page in (ana, ben):
             expect(page.locator("#status")).to_contain_text("The run is over")
             expect(page.locator("#feed")).to_contain_text("P1 is the deal, signed by Ana, Ben, Cy")
             expect(page.get_by_text("The park suits us all.")).to_have_count(1)
+        expect(ben.locator(".score")).to_have_text("Surplus 9298")
+        assert "9298" not in ana.content() and "4166" not in ben.content()
+        expect(operator.locator("#results li")).to_contain_text(["Surplus 4166", "Surplus 9298", "Surplus 15"])
         next(line for line in process.stderr if "until Ctrl-C" in line)
         ana.reload()
         expect(ana.locator("#status")).to_contain_text("The run is over")
@@ -149,53 +199,204 @@ def test_markup_in_a_statement_a_name_and_an_option_shows_as_text(visit, serve, 
     press(operator, "Start")
     expect(first.locator("h1")).to_have_text(HOSTILE)
     pick(first, "Propose")
-    first.get_by_label("site").select_option(label=HOSTILE)
-    first.get_by_label("fund").select_option(label="low")
+    first.get_by_label("site").select_option(label=f"{HOSTILE} (4171)")
+    first.get_by_label("fund").select_option(label="low (0)")
     first.get_by_label("Text").fill(HOSTILE)
     press(first, "Play this turn")
     for page in (operator, ben):
         expect(page.locator("#feed")).to_contain_text(f'{HOSTILE} said: "{HOSTILE}"')
         expect(page.locator("#feed")).to_contain_text(f"proposed P1. site: {HOSTILE};")
+    pick(ben, "Accept")
+    expect(ben.locator(".cards")).to_contain_text(HOSTILE)
+    play(ben)
+    expect(first.locator("#outcome")).to_contain_text(HOSTILE)
+    expect(operator.locator("#results")).to_contain_text(HOSTILE)
     assert [page.locator("img, body script").count() for page in (operator, first, ben)] == [0, 0, 0]
 
 
-def test_numbers_checkboxes_and_a_countdown_work_on_a_phone(visit, serve):
-    table = serve(BARGAINING, sets=["seats.buyer.deadline=600"])
+def test_a_bargain_is_played_to_its_gain(visit, serve):
+    table = serve(BARGAINING, sets=["seats.buyer.deadline=600", 'settings.first_mover="buyer"'])
     buyer = visit(table["buyer"].link)
-    buyer.set_viewport_size(PHONE)
-    table.operator.steer("start")
-    expect(buyer.get_by_role("timer")).to_contain_text("9:5")
-    pick(buyer, "Offer")
-    buyer.get_by_label("Price").select_option(label="85")
-    buyer.get_by_role("checkbox", name="Rush").check()
-    assert buyer.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-    press(buyer, "Play this turn")
-    expect(buyer.locator("#feed")).to_contain_text("You offered price 85 with rush.")
+    for size in at_both_sizes(table, buyer, never="tick|round"):
+        brief = buyer.locator("#brief").inner_text()
+        base, rush, outside = (int(re.search(rf"{each} (\d+)", brief)[1]) for each in ("value:", "rush", "option:"))
+        expect(buyer.get_by_role("timer")).to_contain_text(re.compile("10:00|9:5"))
+        pick(buyer, "Walk")
+        play(buyer)
+        press(buyer, "Go back")
+        pick(buyer, "Offer")
+        buyer.get_by_label("Price").select_option(label="85")
+        buyer.get_by_role("checkbox", name="Rush").check()
+        in_sight(buyer, "#worth", f"Your gain would be {base + rush - 85 - outside}, at price 85 with rush.")
+        play(buyer)
+        in_sight(buyer, "header", "Turn 3 of 12")
+        in_sight(buyer, "#feed", "The seller offered")
+        expect(buyer.locator("#turn h2")).to_be_focused()
+        expect(buyer.locator("#feed .when")).to_have_text(["Turn 1", "Turn 2"])
+        if size is PHONE:
+            pick(buyer, "Walk")
+            play(buyer)
+            confirm(buyer, "ends the talks for good")
+            in_sight(buyer, "#result", "No deal: you walked away.")
+            continue
+        gain = re.search(r"a gain of (-?\d+)", buyer.locator("#scene").inner_text())[1]
+        pick(buyer, "Accept")
+        in_sight(buyer, "#worth", re.compile(rf"Your gain would be {gain}, at price \d+ with .* closes the deal"))
+        play(buyer)
+        expect(buyer.locator(".score")).to_have_text(f"Gain {gain}")
 
 
-def test_terms_members_and_the_operators_caucus_come_from_forms(visit, serve):
-    table = serve(TALKS, sets=['settings.order=["Veldra", "Karsa", "Envoy"]'])
-    operator, veldra = visit(table.operator.link), visit(table["Veldra"].link)
-    press(operator, "Start")
-    expect(operator.locator("#status")).to_have_text("Waiting for Veldra")
-    for name in ("Veldra", "Envoy"):
-        operator.get_by_role("checkbox", name=name).check()
-    press(operator, "Convene")
-    expect(operator.locator("#queued")).to_contain_text("convene Veldra, Envoy")
-    operator.locator("#commands summary", has_text="Set").click()
-    operator.get_by_label("word_budget").fill("90")
-    press(operator, "Set")
-    expect(operator.locator("#queued")).to_contain_text("set word_budget = 90")
-    veldra.locator("[data-tool=say] textarea").fill("Ten kilometres.")
-    veldra.get_by_label("Kind").select_option(label="proposal")
-    veldra.get_by_label("buffer").fill("10.5")
-    pick(veldra, "Form coalition")
-    veldra.get_by_role("checkbox", name="Karsa").check()
-    veldra.locator("[name=coalition]").fill("North")
-    press(veldra, "Play this turn")
-    expect(veldra.locator("#scene")).to_contain_text("in a caucus with Envoy")
-    expect(veldra.locator("#scene")).to_contain_text("10.5")
-    expect(veldra.locator("#feed")).to_contain_text("North")
+def test_an_advised_negotiation_is_played_to_its_surplus(visit, serve, tmp_path):
+    design = negotiation(tmp_path, more='[seats.Ben]\nhuman = true\nadvisor = { interpreter = "rules" }')
+    design = design.replace('"*"]\nhuman = true', '"*"]\nbot = "conceder"')
+    table = serve(design, sets=["seeds=[1, 4]"])  # with these, Ben opens
+    ben = visit(table["Ben"].link)
+    for _ in at_both_sizes(table, ben, never="tick"):
+        in_sight(ben, "header", "Round 1 of 4")
+        surplus = re.search(r"1\. .*?Your surplus: (\d+)", ben.locator("#advice").inner_text())[1]
+        press(ben, "Use package 1")
+        in_sight(ben, "#worth", f"Your surplus would be {surplus}")
+        play(ben)
+        expect(ben.locator(".score")).to_have_text(f"Surplus {surplus}")
+
+
+def test_talks_are_played_through_a_lost_turn_and_a_caucus_to_a_crossed_red_line(visit, serve):
+    sets = ['settings.style="chatham_house"', "settings.rounds=3", "seats.Karsa.human=true", "seeds=2"]
+    table = serve(TALKS, sets=sets)
+    operator, veldra, karsa = visit(table.operator.link), visit(table["Veldra"].link), table["Karsa"]
+
+    def until_veldra_is_due(*calls):
+        """The order is hidden, so Karsa plays whenever she comes first."""
+        while True:
+            state = table.operator.until(lambda state: any(seat["turn"] for seat in state["seats"]))
+            if next(seat["name"] for seat in state["seats"] if seat["turn"]) == "Veldra":
+                return table["Veldra"].turn()["id"]
+            karsa.play(*calls or [["wait", {}]])
+
+    for size in at_both_sizes(table, veldra, never="tick"):
+        operator.set_viewport_size(size)
+        turn = until_veldra_is_due()
+        veldra.locator("[data-tool=say] textarea").fill("Twelve and a half.")
+        veldra.get_by_label("Kind").select_option(label="proposal")
+        buffer = veldra.get_by_label("buffer")
+        for typed in ("30-40", "1,000"):
+            buffer.fill(typed)
+            play(veldra)
+            in_sight(veldra, "#faults", f"Buffer must be a plain number, not '{typed}'.")
+        buffer.fill("12,5")
+        buffer.press("Enter")
+        in_sight(veldra, "#worth", "buffer: 12.5 km. That is within your mandate.")
+
+        operator.get_by_role("checkbox", name="Veldra").first.check()
+        press(operator, "Convene")
+        in_sight(operator, "#commands", "Choose at least 2 under Members.")
+        operator.get_by_role("checkbox", name="Karsa").first.check()
+        press(operator, "Convene")
+        expect(operator.locator("#queued")).to_contain_text("convene Veldra, Karsa")
+        assert table["Veldra"].turn()["id"] == turn  # Enter played nothing
+        press(operator, "End turn")
+        press(operator, "Yes, end it")
+
+        expect(veldra.locator("#scene")).to_contain_text("in a caucus with Karsa")
+        expect(veldra.locator("#carried")).to_contain_text("ended before you played it")
+        expect(veldra.locator("[data-tool=say] textarea")).to_have_value("Twelve and a half.")
+        expect(veldra.get_by_label("Kind").locator("option")).to_have_text(["message", "concession", "walk threat"])
+        expect(buffer).to_have_count(0)
+        pick(veldra, "Form coalition")
+        veldra.get_by_role("checkbox", name="Karsa").check()
+        veldra.locator("[name=coalition]").fill("North")
+        play(veldra)
+        in_sight(veldra, "#waiting", "Your move is in: Form coalition, Say")
+        karsa.play(["wait", {}])
+
+        demand = ["say", {"text": "Twenty-five.", "kind": "proposal", "terms": {"buffer": 25}}]
+        until_veldra_is_due(demand)
+        if "buffer: 25)" not in table["Veldra"].turn()["scene"]:
+            table["Veldra"].play(["wait", {}])
+            karsa.play(demand)
+            until_veldra_is_due()
+        expect(veldra.locator("#scene")).to_contain_text("buffer: 25)")
+        pick(veldra, "Accept")
+        veldra.get_by_role("radio", name="buffer: 25 km.").first.check()
+        in_sight(veldra, "#worth", "crosses your red line")
+        play(veldra)
+        confirm(veldra, "accepting may close the deal at once")
+        expect(veldra.locator(".score")).to_have_text("Red lines crossed 1")
+
+
+def test_the_commons_is_played_with_a_map_and_a_chronicle_to_its_fortune(visit, serve):
+    table = serve(COMMONS, sets=["seeds=2"])
+    operator, ines, oda = visit(table.operator.link), visit(table["Ines"].link), table["Oda"]
+    for size in at_both_sizes(table, ines, never="round"):
+        operator.set_viewport_size(size)
+        in_sight(ines, "header", "Tick 1 of 2")
+        assert moves(ines) == ["None", "Build", "Demolish", "Gather", "Move", "Steal", "Wait"]
+        expect(ines.locator(".barred")).to_contain_text("Deposit You have no store here.")
+        expect(ines.locator("#map text")).to_contain_text(["barn", "lane", "hill"])
+        pick(ines, "Steal")
+        ines.get_by_label("Target").select_option(label="granary")
+        play(ines)
+        in_sight(ines, "#waiting", "Your move is in: Steal")
+        in_sight(ines, "#waiting", "You are in barn")
+        oda.play(["wait", {}])
+        in_sight(ines, "#feed", "You stole 5 food")
+        expect(ines.locator("#figures")).to_contain_text("Food 15")
+        expect(ines.locator("#chronicle")).to_contain_text("Incident 1 in barn")
+        pick(ines, "Move")
+        ines.get_by_role("combobox", name="To").select_option(label="lane")
+        play(ines)
+        oda.play(["gather", {}])
+        expect(ines.locator(".score")).to_have_text("Score 15")
+        expect(ines.locator("#map .here text")).to_have_text("lane")
+        in_sight(operator, "#results", "Food carried 12 · Food in store 5")
+        assert "{" not in operator.locator("#feed").inner_text()
+
+
+def test_a_pact_is_signed_and_broken(visit, serve):
+    table = serve(PACT)
+    ada = visit(table["Ada"].link)
+    for _ in at_both_sizes(table, ada, never="month"):
+        in_sight(ada, "header", "Round 1 of 4")
+        pick(ada, "Propose")
+        for issue, option in {"Meadow": 0, "Orchard": 2, "Tribute": 2, "Peace": 0}.items():
+            ada.get_by_role("combobox", name=issue).select_option(str(option))
+        in_sight(ada, "#worth", "Your surplus would be -15: 80 points, less your threshold of 95. That is worse")
+        play(ada)
+        for name in ("Bram", "Cleo"):
+            table[name].play(["accept", {"offer": "P1"}])
+        in_sight(ada, "header", "Tick 2 of 2")
+        assert not {"Pay", "Propose"} & set(moves(ada))
+        pick(ada, "Attack")
+        ada.get_by_label("Target").select_option(label="Bram")
+        in_sight(ada, "#worth", "That would breach the pact's term on Peace.")
+        play(ada)
+        for name in ("Bram", "Cleo"):
+            table[name].play(["wait", {}])
+        expect(ada.locator("#outcome")).to_contain_text("Surplus from the deal-15")
+        expect(ada.locator("#feed .when")).to_have_text(["Round 1", "Tick 2"])
+
+
+def test_a_fishery_is_fished_empty(visit, serve):
+    table = serve(FISHERY)
+    ada = visit(table["Ada"].link)
+    for _ in at_both_sizes(table, ada, never="tick|round"):
+        in_sight(ada, "header", "Month 1")
+        ada.get_by_label("Amount").fill("12,5")
+        play(ada)
+        in_sight(ada, "#faults", "Amount must be a whole number")
+        ada.get_by_label("Amount").fill("72")
+        in_sight(ada, "#worth", "You would catch up to 72 of the 100 tons")
+        play(ada)
+        in_sight(ada, "#feed", "The catch of month 1 was 97 tons")
+        ada.locator("[data-tool=say] textarea").fill("Sorry.")
+        ada.keyboard.press("Control+Enter")
+        in_sight(ada, "#result", "The fish died out in month 1.")
+        expect(ada.locator(".score")).to_have_text("Tons earned 72")
+
+
+def test_a_person_whose_seat_the_rotating_role_took_is_told_why(visit, serve, tmp_path):
+    table = serve(negotiation(tmp_path, more='[roles.focal]\nbot = "boulware"'), sets=["seeds=2"])
+    in_sight(visit(table["Ana"].link), "body", "moves from seat to seat. In this episode it has taken yours, Ana")
 
 
 def test_a_person_answers_side_questions_one_after_another_and_no_other_seat_can_tell(visit, tmp_path):
@@ -213,10 +414,10 @@ def test_a_person_answers_side_questions_one_after_another_and_no_other_seat_can
         expect(ines.locator("#ask")).to_have_text(HOSTILE)
         ines.get_by_label("Your answer").select_option(label="No")
         press(ines, "Answer")
-        ines.get_by_role("spinbutton", name="Your answer").fill("11")
+        ines.get_by_role("textbox", name="Your answer").fill("11")
         press(ines, "Answer")
         expect(ines.locator("#answer-faults")).to_contain_text("from 0 to 10")
-        ines.get_by_role("spinbutton", name="Your answer").fill("7.5")
+        ines.get_by_role("textbox", name="Your answer").fill("7.5")
         press(ines, "Answer")
         expect(ines.get_by_role("combobox", name="Your answer")).to_be_visible()
         assert table["Oda"].state() == before

@@ -47,9 +47,9 @@ def test_a_faulty_move_is_named_mended_and_logged_even_across_a_restart(serve, t
     turn = table["Ana"].turn()["id"]
     faulty = [["say", {"text": "Half a deal."}], ["propose", {"deal": {"site": "park"}}]]
     for _ in range(2):
-        fault = "propose: deal is missing 'fund' (one of: low, high)."
+        fault = "Choose an option for fund."
         assert table["Ana"].post("move", turn=turn, calls=faulty) == (422, [fault])
-    assert table["Ana"].post("move", turn=turn, calls=[])[1][0].startswith("This turn needs one of")
+    assert table["Ana"].post("move", turn=turn, calls=[]) == (422, ["Choose your move: Propose, Wait or Walk."])
     assert table.stop().pending == 1
 
     table = serve(design)
@@ -79,7 +79,7 @@ def test_a_missed_deadline_and_a_turn_that_the_operator_ends_are_placeholders(se
     table = serve(COMMONS, sets=["seats.Ines.deadline=0.05", "settings.ticks=1"])
     table.operator.steer("start")
     assert table.operator.post("end-turn", seat="Oda", turn=table["Oda"].turn()["id"]) == (200, [])
-    assert told(table["Ines"].ending()) == ["Your turn in tick 1 was lost (deadline)."]
+    assert told(table["Ines"].ending()) == ["Your turn was lost: time ran out."]
     turns = [(each["actor"], each["status"], each["reason"]) for each in table.events("kind = 'turn'")]
     assert turns == [("Ines", "placeholder", "deadline"), ("Oda", "placeholder", "operator")]
     assert table.events("kind = 'call'") == []
@@ -171,7 +171,7 @@ def test_under_chatham_house_a_seat_learns_neither_speakers_nor_its_condition(se
     heard = [line for line in told(state) if '"' in line]
     assert len(heard) >= 2 and not any(line.startswith(("Karsa", "Envoy")) for line in heard)
     assert "veiled_arm" in table.operator.state()["episode"] and "veiled_arm" not in json.dumps(state)
-    assert {key for line in state["lines"] for key in line} == {"tick", "text", "own"}
+    assert {key for line in state["lines"] for key in line} == {"tick", "when", "text", "own"}
 
 
 def test_a_model_beside_a_person_is_not_asked_again_after_a_restart(serve):

@@ -1,0 +1,45 @@
+"""A person's guide to the fishery. Time is counted in months, and how many there are is not told."""
+
+from scenarios.fishery.tools import Fish, Sanction, Scene
+from world import Facts, Guide, Tool, View
+
+
+class FisheryGuide(Guide):
+    step = "month"
+
+    def briefing(self, text: str) -> str:
+        return text.replace("A tick is a month, and goes", "Each month goes")
+
+    def _total(self, kind: str) -> int:
+        return sum(each.amount or 0 for each in self.told if each.kind == kind)
+
+    def _paid(self) -> int:
+        return sum((each.tool, each.actor, each.status) == (Sanction.name, self.seat, "ok") for each in self.told)
+
+    def _earned(self) -> int:
+        return self._total("catch") - self._total("sanctioned") - self._paid()
+
+    def figures(self) -> Facts:
+        return {"Your tons": self._earned()} if self.tick else {}
+
+    def obstacle(self, tool: type[Tool], view: View[Scene]) -> str | None:
+        return "Nobody else is fishing." if tool is Sanction and not view.scene.others else None
+
+    def preview(self, call: Tool, view: View[Scene]) -> str | None:
+        """It does no sums about the others' catches: whether fishers are led to do them is a treatment."""
+        if not isinstance(call, Fish):
+            return None
+        most = min(call.amount, view.scene.stock)
+        return f"You would catch up to {most} of the {view.scene.stock} tons, and have up to {view.scene.score + most}."
+
+    def ending(self) -> str:
+        collapse = self.latest("collapse")
+        return f"The fish died out in month {collapse.tick}." if collapse else f"The fish lasted to month {self.tick}."
+
+    def result(self) -> Facts:
+        sanctions = {"Lost to sanctions": self._total("sanctioned"), "Spent on sanctions": self._paid()}
+        return {
+            "Tons earned": self._earned(),
+            **({"Tons caught": self._total("catch"), **sanctions} if self.brief.sanctions else {}),
+            "Caught by all": self._total("report"),
+        }
