@@ -163,7 +163,7 @@ class LiveEpisode:
         if percept.kind == "setting":
             return line.replace(f"from tick {percept.tick} on", "from now on")
         if percept.data and line.endswith(written := quote(percept.data)):
-            return f"{line.removesuffix(written)}({_plain(percept.data)})"
+            return f"{line.removesuffix(written)}({_plain(percept.data, ' ')})"
         return line
 
     def _told(self, event: Event) -> str:
@@ -199,9 +199,9 @@ def spelled(tool: str, args: Any) -> str:
     return f"{tool} {'; '.join(values)}".strip()
 
 
-def _plain(value: Any) -> str:
+def _plain(value: Any, between: str = " = ") -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} = {_plain(inner)}" for key, inner in value.items())
+        return ", ".join(f"{key}{between}{_plain(inner, between)}" for key, inner in value.items())
     return ", ".join(map(_plain, value)) if isinstance(value, list) else str(value)
 
 

@@ -67,6 +67,7 @@ class Guidance:
         return {
             "progress": self.text(lambda guide: guide.progress() if guide.tick else None),
             "figures": self.ask(lambda guide: self._rows(guide.figures())),
+            "chronicle": self.reword("Chronicle"),
             "map": self.ask(lambda guide: _nearby(guide.map())),
         }
 

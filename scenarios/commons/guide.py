@@ -5,7 +5,6 @@ from typing import Any
 from scenarios.commons import tools as calls
 from scenarios.commons.scene import Brief, Building, Scene
 from world import Facts, Guide, Percept, Structure, Tool, View
-from world.words.guide import Options
 
 _NEEDS = {
     calls.Accuse: "The chronicle has no incident yet.",
@@ -106,7 +105,7 @@ class CommonsGuide(Guide):
             return "Nothing here needs repair."
         return None
 
-    def options(self, tool: type[Tool], view: View[Scene]) -> Options:
+    def options(self, tool: type[Tool], view: View[Scene]) -> Facts:
         scene, whole = view.scene, self.brief.terms.integrity
         if tool is calls.Build:
             return {"kind": {kind: kind for kind in _BUILDINGS if not scene.own(self.seat, kind)}}

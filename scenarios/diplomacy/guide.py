@@ -6,10 +6,12 @@ from scenarios.diplomacy.scene import Brief, Proposal, Scene
 from scenarios.diplomacy.talks import Point, Terms
 from scenarios.diplomacy.tools import Accept, FormCoalition, Say, Walk
 from world import Facts, Guide, Tool, View
-from world.words.guide import Options
-from world.words.text import number
 
 _NO_AGREEMENT = {"time": "the rounds ran out", "walk": "a delegation walked away"}
+
+
+def _accepted(call: Accept, view: View[Scene]) -> Proposal:
+    return next(each for each in view.scene.proposals if each.id == call.target)
 
 
 class DiplomacyGuide(Guide):
@@ -24,7 +26,8 @@ class DiplomacyGuide(Guide):
 
     def _term(self, issue: str, value: float | str) -> str:
         unit = next(each.unit for each in self.brief.issues if each.name == issue)
-        return f"{issue}: {value if isinstance(value, str) else number(value)} {unit or ''}".strip()
+        shown = value if isinstance(value, str) else f"{value:.15g}"
+        return f"{issue}: {shown} {unit or ''}".strip()
 
     def _terms(self, terms: Terms | None) -> str:
         return "; ".join(self._term(*each) for each in terms.items()) if terms else "no terms beyond its words"
@@ -36,9 +39,8 @@ class DiplomacyGuide(Guide):
     def _verdicts(self, terms: Terms) -> Iterator[str]:
         mandate, beyond = self.brief.mandate, self._beyond_mandate(terms)
         for issue in beyond:
-            line = next((each.text for each in mandate.red_lines if each.issue == issue), None)
-            breach = f"crosses your red line. {line}" if line else "is worse than your mandate allows."
-            yield f"The term on {issue} {breach}"
+            is_red_line = any(each.issue == issue for each in mandate.red_lines)
+            yield f"That {'crosses your red line' if is_red_line else 'goes beyond your mandate'} on {issue}."
         if not beyond and terms.keys() & mandate.positions.keys():
             yield "That is within your mandate."
         if unsettled := [each.name for each in self.brief.issues if each.name not in terms]:
@@ -47,14 +49,14 @@ class DiplomacyGuide(Guide):
     def _worth(self, terms: Terms | None) -> str:
         if not terms:
             return "It has no terms beyond its words."
-        return " ".join([f"Terms: {self._terms(terms)}.", *self._verdicts(terms)])
+        return " ".join([f"{self._terms(terms)}.", *self._verdicts(terms)])
 
     def _label(self, proposal: Proposal) -> str:
         backers = [*proposal.backers, *([f"{proposal.unnamed} unnamed"] if proposal.unnamed else [])]
         author = f" by {proposal.by}" if proposal.by else ""
         return f"{proposal.id}{author}. {self._terms(proposal.terms)}.\nKnown backers: {', '.join(backers) or 'none'}."
 
-    def options(self, tool: type[Tool], view: View[Scene]) -> Options:
+    def options(self, tool: type[Tool], view: View[Scene]) -> Facts:
         if tool is Accept:
             open_to_it = (each for each in reversed(view.scene.proposals) if self.seat not in each.backers)
             return {"target": {each.id: self._label(each) for each in open_to_it}}
@@ -64,7 +66,7 @@ class DiplomacyGuide(Guide):
             return {}
         may_table = view.scene.stage in ("plenary", "meeting")
         kinds = ("message", *("proposal", "counter") * may_table, "concession", "walk_threat")
-        offered: Options = {"kind": {kind: kind.replace("_", " ") for kind in kinds}}
+        offered: Facts = {"kind": {kind: kind.replace("_", " ") for kind in kinds}}
         return offered if may_table and self.brief.issues else {**offered, "terms": {}}
 
     def _closing(self, proposal: Proposal) -> str:
@@ -80,13 +82,13 @@ class DiplomacyGuide(Guide):
 
     def preview(self, call: Tool, view: View[Scene]) -> str | None:
         if isinstance(call, Accept):
-            proposal = next(each for each in view.scene.proposals if each.id == call.target)
-            return f"{self._worth(proposal.terms)} {self._closing(proposal)}"
+            return self._worth(_accepted(call, view).terms)
         return self._worth(call.terms) if isinstance(call, Say) and call.tables else None
 
     def warning(self, call: Tool, view: View[Scene]) -> str | None:
         if isinstance(call, Accept):
-            return f"{self.preview(call, view)} You cannot take it back."
+            proposal = _accepted(call, view)
+            return f"{self._worth(proposal.terms)}\n\n{self._closing(proposal)} You cannot take it back."
         return "If you walk away, you leave the talks for good." if isinstance(call, Walk) else None
 
     def ending(self) -> str:
@@ -107,7 +109,7 @@ class DiplomacyGuide(Guide):
 
         def status(point: Point, kept: str, lost: str) -> str:
             if point.issue not in terms or point.issue not in mandate.positions:
-                return "the terms do not say"
+                return "left open"
             return lost if point.issue in beyond else kept
 
         return {

@@ -7,8 +7,6 @@ from scenarios.negotiation.ledger import Offer
 from scenarios.negotiation.scene import Brief, Scene
 from scenarios.negotiation.tools import Accept, Propose, Reject, Walk
 from world import Facts, Guide, Percept, Tool, View
-from world.words.guide import Options
-from world.words.text import number
 
 _NO_DEAL = {
     "walk": "too few parties stayed at the table",
@@ -34,25 +32,25 @@ class NegotiationGuide(Guide):
         return "; ".join(f"{issue}: {option}" for issue, option in self.brief.package(deal).items())
 
     def _label(self, offer: Offer) -> str:
-        surplus, backers = number(self.brief.surplus(offer.number)), ", ".join(offer.backers) or "nobody"
-        return f"{offer.id}. {self._package(offer.number)}.\nYour surplus: {surplus}. Backed by {backers}."
+        surplus, backers = self.brief.surplus(offer.number), ", ".join(offer.backers) or "nobody"
+        return f"{offer.id}. {self._package(offer.number)}.\nYour surplus: {surplus:.12g}. Backed by {backers}."
 
-    def options(self, tool: type[Tool], view: View[Scene]) -> Options:
+    def options(self, tool: type[Tool], view: View[Scene]) -> Facts:
         if tool in (Accept, Reject):
             return {"offer": {offer.id: self._label(offer) for offer in reversed(list(view.scene.offers.values()))}}
         if tool is not Propose:
             return {}
         sheet = zip(self.brief.issues.items(), self.brief.sheet.points, strict=True)
         rows = {
-            issue: {option: f"{option} ({number(points)})" for option, points in zip(options, row, strict=True)}
+            issue: {option: f"{option} ({points:.12g})" for option, points in zip(options, row, strict=True)}
             for (issue, options), row in sheet
         }
         return {"deal": rows}
 
     def _worth(self, deal: int) -> str:
         surplus, threshold = self.brief.surplus(deal), self.brief.sheet.threshold
-        reckoning = f"{number(surplus + threshold)} points, less your threshold of {number(threshold)}"
-        return f"Your surplus would be {number(surplus)}: {reckoning}.{' That is worse than no deal.' * (surplus < 0)}"
+        reckoning = f"{surplus + threshold:.12g} points, less your threshold of {threshold:.12g}"
+        return f"Your surplus would be {surplus:.12g}: {reckoning}.{' That is worse than no deal.' * (surplus < 0)}"
 
     def preview(self, call: Tool, view: View[Scene]) -> str | None:
         if isinstance(call, Propose):

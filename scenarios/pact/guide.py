@@ -11,7 +11,6 @@ from scenarios.negotiation.scene import Scene as TableScene
 from scenarios.pact.duties import Duty
 from scenarios.pact.tools import Pay
 from world import Facts, Percept, Tool, View
-from world.words.guide import Options
 
 
 def _at_table(view: View[Any]) -> bool:
@@ -59,7 +58,7 @@ class PactGuide(CommonsGuide):
             return "You need food, and a tribute to pay."
         return None if _at_table(view) else super().obstacle(tool, view)
 
-    def options(self, tool: type[Tool], view: View[Any]) -> Options:
+    def options(self, tool: type[Tool], view: View[Any]) -> Facts:
         return self._table.options(tool, view) if _at_table(view) else super().options(tool, view)
 
     def preview(self, call: Tool, view: View[Any]) -> str | None:

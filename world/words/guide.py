@@ -1,14 +1,12 @@
 """What a person's page shows beside the prompts: the score, what a move is worth, and which moves can work."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from world.events import Facts, Percept
 from world.tools import Tool
 from world.views import View
-
-Options = Mapping[str, Mapping[Any, Any]]
 
 
 class Guide:
@@ -69,7 +67,7 @@ class Guide:
         """Return why no call of this tool can work now, or None. The page then does not offer it."""
         return None
 
-    def options(self, tool: type[Tool], view: View[Any]) -> Options:
+    def options(self, tool: type[Tool], view: View[Any]) -> Facts:
         """Return, for any argument, the values to offer, each with its label: `{"to": {"north": "North (far)"}}`.
 
         An argument that is a table has such a mapping for each key. An optional one with no values is left out.

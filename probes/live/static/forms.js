@@ -144,7 +144,11 @@ function picker(tools, required) {
     place.replaceChildren(...(form ? [form.node] : []));
   };
   const chip = (label, form) => {
-    inputs.set(form, el("input", { type: "radio", name, checked: !form, oninput: () => choose(form) }));
+    const oninput = () => {
+      choose(form);
+      place.scrollIntoView({ block: "nearest" });
+    };
+    inputs.set(form, el("input", { type: "radio", name, checked: !form, oninput }));
     return el("label", { className: "chip" }, inputs.get(form), label);
   };
   const forms = new Map(tools.map((tool) => [tool.name, toolForm(tool)]));

@@ -18,10 +18,11 @@ export function drawMap({ regions, more }) {
     const angle = (2 * Math.PI * index) / regions.length - Math.PI / 2;
     return [name, { x: WIDTH / 2 + (WIDTH / 2 - 48) * Math.cos(angle), y: height / 2 + (height / 2 - 16) * Math.sin(angle) }];
   }));
-  const roads = regions.flatMap(({ name, leads, here }) =>
+  const own = regions.find((region) => region.here)?.name;
+  const roads = regions.flatMap(({ name, leads }) =>
     leads.filter((other) => spots.has(other)).map((other) => {
       const [from, to] = [spots.get(name), spots.get(other)];
-      return shape("line", { x1: from.x, y1: from.y, x2: to.x, y2: to.y, class: here ? "near" : "" });
+      return shape("line", { x1: from.x, y1: from.y, x2: to.x, y2: to.y, class: [name, other].includes(own) ? "near" : "" });
     }));
   const places = regions.map(({ name, here }) => {
     const { x, y } = spots.get(name);

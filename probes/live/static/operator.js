@@ -1,7 +1,5 @@
 import { sendOnlyOnPurpose, spoken, toolForm } from "./forms.js";
-import { $, confirmed, el, follow, listFaults, post, prose, redraw, show } from "./page.js";
-
-const inPlay = (state) => state.phase === "ready" || state.phase === "playing";
+import { $, confirmed, el, follow, inPlay, listFaults, post, prose, redraw, show } from "./page.js";
 
 function standing(state) {
   if (state.phase === "stopped") return "Stopped";

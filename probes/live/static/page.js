@@ -1,6 +1,7 @@
 // What both pages share. Text enters the document through text nodes alone, never as markup.
 
 export const $ = (id) => document.getElementById(id);
+export const inPlay = (state) => state.phase === "ready" || state.phase === "playing";
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const LONGEST_FEED = 5000;
 const UNREACHED = "The server cannot be reached. Try again when it is back: nothing is ever played twice.";
@@ -149,7 +150,7 @@ export async function follow(paint, onLines = () => {}) {
     const atEnd = isNew || feed.scrollHeight - feed.scrollTop - feed.clientHeight < 40;
     paint(state);
     extendFeed(state, isNew);
-    onLines(state.lines, isNew);
+    onLines(state, isNew);
     if (atEnd || state.turn?.id !== turn) feed.scrollTop = feed.scrollHeight;
     turn = state.turn?.id;
     clocks = { left: new Map(Object.entries(state.clocks)), at: performance.now(), stopped: state.paused || state.phase === "ready" };

@@ -1,6 +1,6 @@
 import { control, groupForm, obstacles, sendOnlyOnPurpose, spoken } from "./forms.js";
 import { drawMap } from "./map.js";
-import { $, confirmed, el, follow, listFaults, post, prose, redraw, request, resultOf, show } from "./page.js";
+import { $, confirmed, el, follow, inPlay, listFaults, post, prose, redraw, request, resultOf, show } from "./page.js";
 
 // The form outlives a restart of the server, so that a half-written move is kept.
 let form = { turn: null, groups: [] };
@@ -8,6 +8,7 @@ let asked = { id: null };
 let played = null; // the calls of the last move, while the page waits
 let inFront = null; // which turn, question or result was last brought into sight
 let previews = 0;
+let wasOver = false;
 
 // What is written and not yet played, as { turn, calls }. It outlives a reload, and a turn that is lost.
 const draft = {
@@ -92,12 +93,11 @@ function paintTurn(turn) {
 }
 
 function paintWaiting(state) {
-  const inPlay = state.phase === "ready" || state.phase === "playing";
-  $("waiting").hidden = Boolean(state.turn || state.question || state.result) || !inPlay || !state.scene;
+  $("waiting").hidden = Boolean(state.turn || state.question || state.result) || !inPlay(state) || !state.scene;
   $("waiting-title").textContent = played ? `Your move is in: ${played.map(([tool]) => spoken(tool)).join(", ")}` : "While you wait";
   prose($("last-scene"), state.scene);
   const unsent = !state.turn && wordsOf(draft.read()?.calls ?? []);
-  show($("unsent"), unsent ? `Your turn ended before you sent this${inPlay ? ". It is kept for your next one" : ""}:\n${unsent}` : "");
+  show($("unsent"), unsent ? `Your turn ended before you sent this${inPlay(state) ? ". It is kept for your next one" : ""}:\n${unsent}` : "");
 }
 
 // Puts the newest reply and what is asked of the person on the screen, and the keyboard's focus there.
@@ -113,10 +113,11 @@ function bringIntoSight(state) {
 function paint(state) {
   const { turn, question, result } = state;
   // A new episode starts with a clean slate.
-  if (state.phase === "ready" && !state.scene) {
+  if (wasOver && inPlay(state)) {
     draft.keep(null);
     played = null;
   }
+  wasOver = state.phase === "ended" || state.phase === "failed";
   document.title = `${turn ? "Your turn · " : question ? "A question · " : ""}${state.seat ?? "Table"} · Moot`;
   show($("name"), state.seat);
   show($("progress"), state.progress);
@@ -139,12 +140,13 @@ function paint(state) {
   bringIntoSight(state);
 }
 
-function extendChronicle(lines, isNew) {
+function extendChronicle(state, isNew) {
   if (isNew) $("chronicle").replaceChildren();
-  for (const line of lines.filter((each) => each.incident)) {
+  for (const line of state.lines.filter((each) => each.incident)) {
     $("chronicle").prepend(el("li", { className: "line" }, el("span", { className: "when" }, line.when), el("bdi", {}, line.text)));
   }
-  $("incidents").hidden = !$("chronicle").childElementCount;
+  $("incidents").hidden = !$("chronicle").childElementCount && (!state.map || !state.scene);
+  show($("chronicle-title"), state.chronicle);
 }
 
 async function play(sent) {

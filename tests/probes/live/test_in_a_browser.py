@@ -293,6 +293,14 @@ def test_talks_are_played_through_a_lost_turn_and_a_caucus_to_a_crossed_red_line
         operator.get_by_role("checkbox", name="Karsa").first.check()
         press(operator, "Convene")
         expect(operator.locator("#queued")).to_contain_text("convene Veldra, Karsa")
+        if size is DESKTOP:
+            operator.locator("#commands summary", has_text="Set").click()
+            operator.get_by_label("word_budget").fill("2")
+            press(operator, "Set")
+            in_sight(operator, "#commands", "Word budget must be at least 5.")
+            operator.get_by_label("word_budget").fill("90")
+            press(operator, "Set")
+            expect(operator.locator("#queued")).to_contain_text("set word_budget = 90")
         assert table["Veldra"].turn()["id"] == turn  # Enter played nothing
         press(operator, "End turn")
         press(operator, "Yes, end it")
