@@ -84,7 +84,9 @@ class PactGuide(CommonsGuide):
         return self._table.suggestions(view) if _at_table(view) else ()
 
     def ending(self) -> str:
-        return f"{super().ending()} {self._table.ending()}"
+        deal = self.latest("deal")
+        is_outside = deal is not None and self.seat not in deal.data["backers"]
+        return f"{super().ending()} {self._table.ending()}" + " You did not sign it." * is_outside
 
     def result(self) -> Facts:
         return {**super().result(), "Surplus from the deal": self._table.result()["Surplus"]}

@@ -42,7 +42,8 @@ def test_one_seat_can_neither_read_nor_play_another_nor_operate(table):
         assert ben.request("GET", other.path + "state")[0] == 403
         assert other.request("GET", "state", Cookie=None)[0] == 403
     assert ben.post(ana.path + "move", **table.move)[0] == 403
-    assert ben.post("move", **table.move)[0] == 409
+    assert ben.post("move", **table.move)[0] == ben.post("preview", **table.move)[0] == 409
+    assert ben.post(ana.path + "preview", **table.move)[0] == table.operator.post("preview", **table.move)[0] == 403
     assert table.operator.post("move", **table.move)[0] == 403
     for path in ("steer", "command", "end-turn", table.operator.path + "steer"):
         assert ben.post(path, action="pause")[0] == 403

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.probes.live.tables import BARGAINING, COMMONS, TALKS, fields, negotiation, told
 from tests.standin import Reply, StandIn
 
@@ -103,6 +105,30 @@ def test_a_pause_stops_the_clock_and_a_step_plays_one_turn(serve, tmp_path):
     operator.steer("step")
     after = operator.until(lambda state: state["held"] and state["total"] > before["total"])
     assert {line.split()[0] for line in told(after)[before["total"] :]} == {"Cy"}
+
+
+@pytest.mark.parametrize("in_a_caucus", [False, True])
+def test_after_a_restart_no_clock_runs_until_start(serve, in_a_caucus):
+    """In both, the journal leads straight to an open turn, with no gap between turns to stop at."""
+    design, seat = (TALKS, "Veldra") if in_a_caucus else (COMMONS, "Ines")
+    sets = [f"seats.{seat}.deadline=600"]
+    table = serve(design, sets=sets)
+    if in_a_caucus:
+        table.operator.until(lambda state: state["held"])
+        table.operator.post("command", call=["convene", {"members": ["Veldra", "Envoy"]}])
+    table.operator.steer("start")
+    if in_a_caucus:
+        assert "in a caucus" in table[seat].turn()["scene"]
+    else:
+        table["Oda"].play(WAIT)
+    table.operator.steer("pause")
+    table.stop()
+
+    table = serve(design, sets=sets)
+    state = table[seat].until(lambda state: state.get("turn"))
+    assert (state["phase"], state["clocks"], table[seat].state()["clocks"]) == ("ready", {seat: 600}, {seat: 600})
+    table.operator.steer("start")
+    assert table[seat].state()["clocks"][seat] < 600
 
 
 def test_advice_reaches_the_advised_person_alone(serve, tmp_path):
