@@ -47,7 +47,7 @@ def _sentence(error: ErrorDetails) -> str:
     if kind == "too_long":
         return f"{label} can hold at most {limits['max_length']}."
     for bound in _BOUNDS.keys() & limits.keys():
-        return f"{label} must be {_BOUNDS[bound]} {limits[bound]:g}."
+        return f"{label} must be {_BOUNDS[bound]} {limits[bound]:,.15g}."
     if kind in ("literal_error", "enum"):
         return f"{label} must be {limits['expected']}."
     if kind == "value_error":

@@ -8,7 +8,7 @@ let asked = { id: null };
 let played = null; // the calls of the last move, while the page waits
 let inFront = null; // which turn, question or result was last brought into sight
 let previews = 0;
-let wasOver = false;
+let latest = null; // the state that is on the page
 
 // What is written and not yet played, as { turn, calls }. It outlives a reload, and a turn that is lost.
 const draft = {
@@ -40,20 +40,24 @@ function paintQuestion(question) {
   listFaults($("answer-faults"), []);
 }
 
-async function paintWorth() {
+// Under the notes stands the first fault as a hint, until the move is tried and its faults are listed.
+function paintWorth(notes, hint) {
+  redraw($("worth"), [notes, hint], () =>
+    [...notes.map((note) => el("p", {}, note)), hint && el("p", { className: "hint" }, hint)].filter(Boolean));
+}
+
+async function preview() {
   const number = ++previews;
   const calls = written();
-  const { notes = [], faults } = calls.length ? await request("preview", { turn: form.turn, calls }) : { faults: [] };
-  if (number !== previews) return;
-  const lines = [...notes.map((note) => el("p", {}, note)), ...faults.slice(0, 1).map((fault) => el("p", { className: "hint" }, fault))];
-  $("worth").replaceChildren(...lines);
+  const { notes = [], faults = [] } = calls.length ? await request("preview", { turn: form.turn, calls }) : {};
+  if (number === previews) paintWorth(notes, faults[0]);
 }
 
 function edited() {
   const calls = written();
   draft.keep(calls.length ? { turn: form.turn, calls } : null);
   listFaults($("faults"), []);
-  paintWorth();
+  preview();
 }
 
 function suggestion({ label, call }) {
@@ -87,7 +91,7 @@ function paintTurn(turn) {
   prose($("advice"), turn.advice);
   $("suggestions").replaceChildren(...turn.suggestions.map(suggestion));
   $("groups").replaceChildren(...form.groups.map((group) => group.node), ...obstacles(turn.groups));
-  $("worth").replaceChildren();
+  paintWorth([]);
   restoreDraft(turn);
   edited();
 }
@@ -113,11 +117,11 @@ function bringIntoSight(state) {
 function paint(state) {
   const { turn, question, result } = state;
   // A new episode starts with a clean slate.
-  if (wasOver && inPlay(state)) {
+  if (["ended", "failed"].includes(latest?.phase) && inPlay(state)) {
     draft.keep(null);
     played = null;
   }
-  wasOver = state.phase === "ended" || state.phase === "failed";
+  latest = state;
   document.title = `${turn ? "Your turn · " : question ? "A question · " : ""}${state.seat ?? "Table"} · Moot`;
   show($("name"), state.seat);
   show($("progress"), state.progress);
@@ -151,7 +155,7 @@ function extendChronicle(state, isNew) {
 
 async function play(sent) {
   const move = { turn: sent.turn, calls: written() };
-  const { warnings, faults: foreseen } = await request("preview", move);
+  const { notes, warnings, faults: foreseen } = await request("preview", move);
   if (!warnings) return listFaults($("faults"), foreseen); // no answer came, so nothing is played unconfirmed
   if (warnings.length && !foreseen.length && !(await confirmed(warnings.join("\n"), "Yes, play it"))) return;
   // The next state can arrive ahead of the answer to this request, and must not take the move for a lost one.
@@ -160,11 +164,17 @@ async function play(sent) {
   const faults = await post("move", move);
   if (faults.length === 0) return;
   played = null;
-  if (form !== sent) return;
   draft.keep(move);
+  paintWaiting(latest);
+  if (form !== sent) {
+    restoreDraft({ id: form.turn }); // it came too late, and the next turn is open already
+    edited();
+    return;
+  }
   previews++;
-  $("worth").querySelector(".hint")?.remove();
+  paintWorth(notes);
   listFaults($("faults"), faults);
+  if (move.calls.length === 0) $("groups").querySelector("input, select, textarea")?.focus();
 }
 
 // A disabled button would drop the keyboard's focus, so a second press is ignored instead.

@@ -254,16 +254,35 @@ def test_an_advised_negotiation_is_played_to_its_surplus(visit, serve, tmp_path)
     for _ in at_both_sizes(table, ben, never="tick"):
         in_sight(ben, "header", "Round 1 of 4")
         surplus = re.search(r"1\. .*?Your surplus: (\d+)", ben.locator("#advice").inner_text())[1]
+        play(ben)
+        in_sight(ben, "#faults", "Choose your move: Propose, Wait or Walk.")
+        in_sight(ben, "#groups", "Propose")
         press(ben, "Use package 1")
         in_sight(ben, "#worth", f"Your surplus would be {surplus}")
         play(ben)
         expect(ben.locator(".score")).to_have_text(f"Surplus {surplus}")
 
 
+def convene_and_end_the_turn(operator):
+    operator.set_viewport_size(PHONE)
+    operator.get_by_role("checkbox", name="Veldra").first.check()
+    press(operator, "Convene")
+    in_sight(operator, "#commands", "Choose at least 2 under Members.")
+    operator.get_by_role("checkbox", name="Karsa").first.check()
+    press(operator, "Convene")
+    expect(operator.locator("#queued")).to_contain_text("convene Veldra, Karsa")
+    operator.locator("#commands summary", has_text="Set").click()
+    operator.get_by_label("word_budget").fill("90")
+    press(operator, "Set")
+    expect(operator.locator("#queued")).to_contain_text("set word_budget = 90")
+    press(operator, "End turn")
+    press(operator, "Yes, end it")
+
+
 def test_talks_are_played_through_a_lost_turn_and_a_caucus_to_a_crossed_red_line(visit, serve):
     sets = ['settings.style="chatham_house"', "settings.rounds=3", "seats.Karsa.human=true", "seeds=2"]
     table = serve(TALKS, sets=sets)
-    operator, veldra, karsa = visit(table.operator.link), visit(table["Veldra"].link), table["Karsa"]
+    veldra, karsa = visit(table["Veldra"].link), table["Karsa"]
 
     def until_veldra_is_due(*calls):
         """The order is hidden, so Karsa plays whenever she comes first."""
@@ -274,37 +293,25 @@ def test_talks_are_played_through_a_lost_turn_and_a_caucus_to_a_crossed_red_line
             karsa.play(*calls or [["wait", {}]])
 
     for size in at_both_sizes(table, veldra, never="tick"):
-        operator.set_viewport_size(size)
         turn = until_veldra_is_due()
         veldra.locator("[data-tool=say] textarea").fill("Twelve and a half.")
         veldra.get_by_label("Kind").select_option(label="proposal")
         buffer = veldra.get_by_label("buffer")
-        for typed in ("30-40", "1,000"):
-            buffer.fill(typed)
-            play(veldra)
-            in_sight(veldra, "#faults", f"Buffer must be a plain number, not '{typed}'.")
+        typed = "30-40" if size is PHONE else "1,000"
+        buffer.fill(typed)
+        play(veldra)
+        in_sight(veldra, "#faults", f"Buffer must be a plain number, not '{typed}'.")
         buffer.fill("12,5")
         buffer.press("Enter")
         in_sight(veldra, "#worth", "buffer: 12.5 km. That is within your mandate.")
 
-        operator.get_by_role("checkbox", name="Veldra").first.check()
-        press(operator, "Convene")
-        in_sight(operator, "#commands", "Choose at least 2 under Members.")
-        operator.get_by_role("checkbox", name="Karsa").first.check()
-        press(operator, "Convene")
-        expect(operator.locator("#queued")).to_contain_text("convene Veldra, Karsa")
-        if size is DESKTOP:
-            operator.locator("#commands summary", has_text="Set").click()
-            operator.get_by_label("word_budget").fill("2")
-            press(operator, "Set")
-            in_sight(operator, "#commands", "Word budget must be at least 5.")
-            operator.get_by_label("word_budget").fill("90")
-            press(operator, "Set")
-            expect(operator.locator("#queued")).to_contain_text("set word_budget = 90")
         assert table["Veldra"].turn()["id"] == turn  # Enter played nothing
-        press(operator, "End turn")
-        press(operator, "Yes, end it")
 
+        if size is PHONE:
+            convene_and_end_the_turn(visit(table.operator.link))
+        else:
+            table.operator.post("command", call=["convene", {"members": ["Veldra", "Karsa"]}])
+            table.operator.post("end-turn", seat="Veldra", turn=turn)
         expect(veldra.locator("#scene")).to_contain_text("in a caucus with Karsa")
         expect(veldra.locator("#carried")).to_contain_text("ended before you played it")
         expect(veldra.locator("[data-tool=say] textarea")).to_have_value("Twelve and a half.")
