@@ -1,4 +1,4 @@
-"""Precision and recall of the tactic rules on model-labelled dialogues. docs/tactics.md says how they were made."""
+"""Precision and recall of the tactic rules on model-labelled dialogues. docs/validation.md describes them."""
 
 import argparse
 import json

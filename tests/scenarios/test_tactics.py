@@ -8,7 +8,7 @@ from scenarios.diplomacy.tactics.phrases import PHRASES
 from scenarios.diplomacy.tactics.sentences import LONGEST, sentences
 from tests.support import ROOT
 
-DOC = (ROOT / "docs" / "tactics.md").read_text(encoding="utf-8")
+DOC = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("tactics.md", "validation.md"))
 TEXTS = [said.text for dialogue in load(DEVELOPMENT) for said, _ in dialogue]
 
 

@@ -1,4 +1,4 @@
-"""Rules that find negotiating tactics in what was said. docs/tactics.md has their blind spots and figures."""
+"""Rules that find negotiating tactics in what was said. docs/tactics.md has their blind spots."""
 
 from scenarios.diplomacy.tactics.detector import UNRELIABLE, detect
 from scenarios.diplomacy.tactics.records import TACTICS, Detection, Utterance
