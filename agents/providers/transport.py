@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from agents.config import Model, is_loopback
 from agents.providers.batches import AnthropicBatches, BatchApi, OpenAIBatches
@@ -29,15 +29,6 @@ class Exchange(NamedTuple):
     params: Message  # of the body as it left
     digest: str
     received: Any
-
-
-class Transport(Protocol):
-    async def send(self, body: Message, timeout: float, wire: Wire | None = None) -> Exchange:
-        """`wire` is that of the conversation's last request. Raises `Fault`."""
-
-    def batches(self) -> BatchApi: ...
-
-    async def close(self) -> None: ...
 
 
 def key_for(model: Model) -> str:
@@ -100,7 +91,10 @@ class SdkClient:
         request.headers = type(request.headers)([*plain, self._credential])
 
     async def send(self, body: Message, timeout: float, wire: Wire | None = None) -> Exchange:
-        """Through the SDK's `post`. Its `create` would copy and check the whole conversation again each turn."""
+        """Send a request. `wire` is that of the conversation's last one. Raises `Fault`.
+
+        It goes through the SDK's `post`, since `create` would copy and check the whole conversation again each turn.
+        """
         wire, options = wire or Wire(), {"timeout": timeout, **self._options}
         content = wire.encode(body, self._model.provider)
         async with self.as_faults(timeout):

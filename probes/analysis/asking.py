@@ -10,10 +10,10 @@ from agents.models.conversation import Entry, EpisodeFailed, PersonQuestion, Per
 from agents.seating import TEMPLATES
 from probes.analysis.afterwards import calls_afterwards, definition, spending
 from probes.analysis.judging import named_agents
-from probes.design.cells import with_operating_keys
 from probes.design.hashed_keys import recorded
 from probes.design.layers import parse_sets
 from probes.design.registry import Registry
+from probes.design.resolving.operating_keys import with_operating_keys
 from probes.design.sections.measures import QUESTION_TEMPLATES, check_measures, parse_questions, read_tables
 from probes.inference.calling import run_to_end
 from probes.inference.coordinator import Coordinator

@@ -1,7 +1,6 @@
 """One cell of a design: its settings, occupants, cues and wording, validated and with defaults filled in."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +13,7 @@ from agents.own.agent import AgentSeat
 from agents.providers.known_models import present_defaults
 from agents.seating import kinds_in, parse_seat
 from probes.design.hashed_keys import recorded
-from probes.design.layers import DEFAULT, FILE, PARENT, SET, Tree, origins, overlay, plain, sourced
+from probes.design.layers import DEFAULT, SET, Tree, origins, plain, sourced
 from probes.design.pins import is_recorded, with_recorded_defaults
 from probes.design.registry import Registry
 from probes.design.sections.measures import parse_judges, parse_questions, with_rubric
@@ -25,12 +24,8 @@ from world.errors import choose, listing, match
 from world.schema.design import (
     INNER_MODELS,
     OCCUPIED,
-    OPERATING_KEYS,
-    Cell,
     Resolved,
     leaves,
-    model_tables,
-    without_operation,
 )
 from world.staging.cues import Cue
 from world.staging.questions import Question
@@ -164,7 +159,7 @@ def models_in(config: Strict) -> list[Model]:
     return [config, *inner] if isinstance(config, Model) else inner
 
 
-def _section(tree: Tree, name: str) -> Tree:
+def section_of(tree: Tree, name: str) -> Tree:
     found: Tree = tree.get(name, {})
     return found
 
@@ -214,62 +209,35 @@ def _for_models_alone(table: Tree) -> Tree:
     }
 
 
-def on_top_of(parent: Mapping[str, Any], own: Tree) -> Tree:
-    """A resampling's layers, laid over the config of one of its parent's cells. Questions and judges stay behind."""
-    base = sourced({key: table for key, table in parent.items() if key not in ("questions", "judges")}, PARENT)
-    own = {key.lower(): value for key, value in own.items()}
-    if filler := _section(own, "seats").get(EVERY_SEAT):  # it is for the seats that this design does not name
-        reached = (name for name, table in base["seats"].items() if kinds_in(filler) or "model" in table)
-        own["seats"] = {name: filler for name in reached if not match(name, own["seats"])} | own["seats"]
-    for section in base.keys() & OCCUPIED:
-        for name, table in base[section].items():
-            given = _section(own, section).get(match(name, _section(own, section)) or name, {})
-            if "model" in table and isinstance(given, dict):
-                dropped = {*map(str.lower, _section(own, "models")), *_outdated_keys(table, given)}
-                base[section][name] = {key: value for key, value in table.items() if key not in dropped}
-    return overlay(base, own)
-
-
-def _outdated_keys(model: Tree, given: Tree) -> set[str]:
-    """The keys of a parent's model that do not suit the one that takes its place."""
-    old, new = str(plain(model["model"])), str(plain(given.get(match("model", given) or "", model["model"])))
-    if old.casefold() == new.casefold():
-        return set()
-    outdated = {"price", "served_as", "api", "max_tokens_key", "max_tokens"}
-    if old.partition("/")[0] != new.partition("/")[0].strip().lower():
-        outdated |= {"base_url", "api_key_env", "thinking", "effort", "temperature", "constrain", "extra"}
-    return outdated
-
-
 def resolve_cell(
     tree: Tree, registry: Registry, name: str, folder: Path, pin: Resolved | None
 ) -> tuple[CellConfig, dict[str, str]]:
     """A cell's config from its merged layers, and each value's origin by dotted path. `pin` gives the defaults."""
     parse(Layer, plain(tree))
-    shared = _section(tree, "models")
+    shared = section_of(tree, "models")
     for key in shared:
         choose(key, set(ModelSeat.model_fields) - {"model"}, "key", "models")
-    seats = _section(tree, "seats")
+    seats = section_of(tree, "seats")
     for section, what in _NAMED.items():
         try:
-            distinct(map(str.strip, _section(tree, section)), what)
+            distinct(map(str.strip, section_of(tree, section)), what)
         except ValueError as error:
             raise BadInput(f"{section}: {error}.") from None
     if any(seat.strip().casefold() == "operator" or seat.startswith("@") for seat in seats):
         raise BadInput(f"seats: no seat may be named operator or start with @. Found: {listing(seats)}.")
-    for member in _section(tree, "cast"):
+    for member in section_of(tree, "cast"):
         if member.strip().casefold() in ("operator", "all", EVERY_SEAT) or member.startswith("@"):
             raise BadInput(f"cast: nobody may be named operator, all or *, or start with @. Found: {member}.")
     filler = seats.get(EVERY_SEAT, {})
     seats = {seat: table if kinds_in(table) else filler | table for seat, table in seats.items()}
-    filled = {section: _section(tree, section) for section in ("settings", "house", "cues", "questions", "judges")}
+    filled = {section: section_of(tree, section) for section in ("settings", "house", "cues", "questions", "judges")}
     judges = filled["judges"]
     filled["judges"] = {
         judge: _fill_in(table, judges.get(EVERY_SEAT, {})) for judge, table in judges.items() if judge != EVERY_SEAT
     }
-    filled["wording"] = with_template_files(_section(tree, "wording"), folder)
+    filled["wording"] = with_template_files(section_of(tree, "wording"), folder)
     for section in OCCUPIED:
-        tables = seats if section == "seats" else _section(tree, section)
+        tables = seats if section == "seats" else section_of(tree, section)
         filled[section] = {seat: _for_models_alone(table) for seat, table in tables.items()}
 
     def with_shared(model: Tree, keys: Collection[str]) -> Tree:
@@ -291,43 +259,3 @@ def resolve_cell(
         path: None for path, _ in leaves(config.dump(BaseModel.model_dump)) if path.casefold() in given
     }
     return config, {path: given.get(path.casefold(), DEFAULT) for path in paths}
-
-
-def _with_models(cell: Cell, section: str) -> list[str]:
-    return [name for name, table in cell.config.get(section, {}).items() if "bot" not in table or table.get("advisor")]
-
-
-def with_operating_keys(cell: Cell, sets: Tree, registry: Registry, who: str, run_cells: Sequence[Cell] = ()) -> Cell:
-    """A stored cell, with new values for how its models are reached. `who` starts the refusal of any other key.
-
-    A key for a seat that has a bot here is passed over if one of `run_cells` has a model there, and else refused.
-    """
-    if not sets:
-        return cell
-    if cell.variants:
-        alone = (cell.model_copy(update={"config": config, "variants": {}}) for config in cell.configs())
-        changed_cells = [with_operating_keys(each, sets, registry, who, run_cells) for each in alone]
-        variants = {name: each.config for name, each in zip(cell.variants, changed_cells, strict=True)}
-        return changed_cells[0].model_copy(update={"variants": variants})
-    for path, _ in origins(sets):
-        section, *keys = path.lower().split(".")
-        if section == "settings" or not OPERATING_KEYS & set(keys):
-            raise BadInput(f"--set {path}: {who} may change only a model's {listing(sorted(OPERATING_KEYS))}.")
-    sets = {section.lower(): tree for section, tree in sets.items()}
-    shared, tables = plain(sets.pop("models", {})), deepcopy(cell.config)
-    for model in model_tables(tables):
-        model |= shared
-    for section in tables.keys() & OCCUPIED:
-        here = _with_models(cell, section)
-        elsewhere = {name for other in run_cells for name in _with_models(other, section)}
-        sets[section] = {
-            name: tree
-            for name, tree in sets.get(section, {}).items()
-            if match(name, here) or not match(name, elsewhere)
-        }
-    config = CellConfig.parse(plain(overlay(sourced(tables, FILE), sets)), registry).dump()
-    if without_operation(config) != without_operation(cell.config):
-        raise BadInput(f"--set: {who} may change only a model's {listing(sorted(OPERATING_KEYS))}.")
-    before = dict(leaves(cell.config))
-    changed = {path: SET for path, value in leaves(config) if before.get(path) != value}
-    return cell.model_copy(update={"config": config, "origins": cell.origins | changed})

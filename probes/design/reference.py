@@ -15,8 +15,8 @@ from agents.config import AdvisedSeat, HumanSeat, ModelSeat
 from agents.judges import NOT_FOR_JUDGES, Judge
 from agents.outside import McpSeat
 from agents.own.agent import AgentSeat
-from probes.design.loading import DesignFile, ResampleTable
 from probes.design.registry import Registry
+from probes.design.resolving.source import DesignFile, ResampleTable
 from world import Tool
 from world.schema.plan import Plan
 from world.staging.questions import Question

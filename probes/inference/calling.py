@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from agents.config import Model, is_loopback
 from agents.providers.dialect import Usage
-from agents.providers.transport import SdkClient, Transport
+from agents.providers.transport import SdkClient
 from probes.inference import prices
 from probes.inference.books import Journal, endpoint
 from probes.inference.coordinator import Coordinator
@@ -34,7 +34,7 @@ async def model_calls(
     """
     check_models(models, operation)
     async with AsyncExitStack() as stack:
-        transports: dict[tuple[str | None, ...], Transport] = {}
+        transports = {}
         for place, model in {endpoint(model): model for model in models}.items():
             transports[place] = SdkClient(model)
             stack.push_async_callback(transports[place].close)

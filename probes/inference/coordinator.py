@@ -12,7 +12,7 @@ import structlog
 from agents.config import Model
 from agents.models.conversation import Entry, EpisodeFailed, Request
 from agents.providers.faults import Fault
-from agents.providers.transport import Transport
+from agents.providers.transport import SdkClient
 from agents.providers.wire import Wire
 from probes.inference import prices
 from probes.inference.books import Books, Journal, Outcome, endpoint
@@ -36,7 +36,7 @@ class Coordinator:
         self,
         journal: Journal,
         limiter: RequestLimiter,
-        transports: dict[tuple[str | None, ...], Transport],
+        transports: dict[tuple[str | None, ...], SdkClient],
         models: Sequence[Model] = (),
         batch: bool = False,
         warms_cache: bool = False,

@@ -14,6 +14,7 @@ from agents.providers import MODEL_CALLS_VERSION
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
 from probes.inference.logs import log
+from probes.inference.preflight import ModelUse, preflight
 from probes.inference.replies import JournalledReplies
 from readouts import Run
 from readouts.measures.material import EpisodeRecord
@@ -50,16 +51,6 @@ async def for_each(
     for outcome in await asyncio.gather(*(worker() for _ in range(width)), return_exceptions=True):
         if isinstance(outcome, BaseException):
             raise outcome  # only now, when no reply is still being paid for
-
-
-def planned_raters(judges: Mapping[str, Mapping[str, Judge]], templates: Mapping[str, str]) -> Raters:
-    """From each cell's judges, by name."""
-    return {
-        (cell, name): Rater(name, judge, templates, MODEL_CALLS_VERSION)
-        for cell, by_name in judges.items()
-        for name, judge in by_name.items()
-        if judge.enabled
-    }
 
 
 def unrated(run: Run, raters: Raters) -> list[dict[str, Any]]:
@@ -104,3 +95,35 @@ async def rate_all(tasks: Iterable[Task], coordinator: Coordinator, width: int) 
         coordinator.write({"kind": "rating", "name": rater.name, "item": item, "rating": rating._asdict()})
 
     await for_each(tasks, rate, coordinator, width)
+
+
+class PlannedJudges:
+    """A design's own judges, at work in its launch. `judges` has each cell's, by name."""
+
+    def __init__(
+        self,
+        run: Path,
+        judges: Mapping[str, Mapping[str, Judge]],
+        templates: Mapping[str, str],
+        coordinator: Coordinator,
+        width: int,
+    ) -> None:
+        self._run, self._coordinator, self._width = run, coordinator, width
+        self._raters = {
+            (cell, name): Rater(name, judge, templates, MODEL_CALLS_VERSION)
+            for cell, by_name in judges.items()
+            for name, judge in by_name.items()
+            if judge.enabled
+        }
+
+    def unrated(self) -> list[dict[str, Any]]:
+        return unrated(Run(self._run), self._raters) if self._raters else []
+
+    async def preflight(self) -> None:
+        await preflight(
+            self._coordinator, [ModelUse(each.judge) for each in self._raters.values()], MODEL_CALLS_VERSION
+        )
+
+    async def rate(self) -> None:
+        if items := self.unrated():
+            await rate_all(tasks_for(Run(self._run), self._raters, items), self._coordinator, self._width)

@@ -22,7 +22,7 @@ from agents.models.conversation import Request
 from agents.providers import batches
 from agents.providers.batches import NOT_FOUND, TOO_LARGE, BatchApi, Results
 from agents.providers.faults import Fault
-from agents.providers.transport import Transport
+from agents.providers.transport import SdkClient
 from probes.inference import prices
 from probes.inference.books import Books, Outcome, endpoint
 from probes.inference.limiter import LaunchStopped, RequestLimiter
@@ -44,7 +44,7 @@ class _Waiting(NamedTuple):
     outcome: asyncio.Future[Outcome]
 
 
-async def require_batches(models: Sequence[Model], transports: Mapping[tuple[str | None, ...], Transport]) -> None:
+async def require_batches(models: Sequence[Model], transports: Mapping[tuple[str | None, ...], SdkClient]) -> None:
     """Raise `BadInput` if a model's server has no batches. Any other fault is for the preflight to report."""
     for place, model in {endpoint(model): model for model in models}.items():
         try:
@@ -65,7 +65,7 @@ class Waves:
         books: Books,
         limiter: RequestLimiter,
         monitor: LaunchMonitor,
-        transports: Mapping[tuple[str | None, ...], Transport],
+        transports: Mapping[tuple[str | None, ...], SdkClient],
         models: Sequence[Model],
         stop: Callable[[str], None],
         pause: Callable[[float], Awaitable[None]],

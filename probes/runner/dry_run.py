@@ -1,42 +1,33 @@
 """What a design would do and cost, found by letting bots stand in for its models. No model is called."""
 
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
-from agents.config import AdvisedSeat, Advisor, Model, ModelSeat
-from agents.models.seat import ModelOccupant
+from agents.config import ModelSeat
 from agents.own.agent import AgentSeat
-from agents.recorded import recall
-from agents.seating import describe, parse_seat
+from agents.seating import describe
 from probes.design import estimates
 from probes.design.differences import what_changed
 from probes.design.loading import Design, as_design
 from probes.design.lock_file import read_lock
 from probes.design.pins import FIRST_RELEASE_CALLS
-from probes.design.registry import Registry
-from probes.inference.calling import run_to_end
 from probes.inference.operating import MOST_IN_A_WAVE
-from probes.inference.replies import JournalledReplies
-from probes.runner.checks.measures import JudgeRequest, judge_requests
-from probes.runner.checks.prompts import OpeningPrompt, prompt_differences
-from probes.runner.checks.staging import check_firings, check_regions, check_scripts, old_words
-from probes.runner.episodes import Assignment, EpisodeRunner, PreparedEpisode
-from world import BadInput, View
+from probes.runner.checks.prompts import prompt_differences
+from probes.runner.checks.trial import (
+    Trial,
+    first_episode,
+    try_cell,
+    try_points,
+)
+from probes.runner.episodes import EpisodeRunner
 from world.errors import choose
 from world.schema.design import Cell
-from world.staging.answers import Answer
-from world.staging.questions import Asked, seats_meant
-from world.turns import Decision, Occupant
 from world.words.text import escape_controls
-
-_SAMPLE = ModelSeat(model="anthropic/claude-haiku-5-5")
-_MOST_POINTS_TRIED = 24  # in each cell of a resampling
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,189 +55,11 @@ class Checked:
         return "\n".join(map(escape_controls, lines))
 
 
-class DryRunSeat:
-    """Plays a seat with a bot, and notes the message that a model there would get each turn."""
-
-    def __init__(self, prepared: PreparedEpisode, name: str, config: ModelSeat, bot: Occupant) -> None:
-        world = prepared.world
-        self.name, self.config, self._bot = name, config, bot
-        self.seat = ModelOccupant(name, config, world.brief(name), world.menu(name), prepared.context)
-        self.messages: list[str] = []
-        self.questions: list[tuple[int, str]] = []  # each after so many messages
-        self.samples: dict[str, str] = {}  # by the question's name
-        self.moments: set[tuple[int, int, bool]] = set()  # when it was asked. What is asked at once shares a wave.
-        self._world = world
-        self._earlier_turns, self._earlier_tokens = 0 if prepared.history else None, 0
-
-    async def recall(self, view: View[Any], decision: Decision) -> None:
-        """A turn of a sample's history, which is sent along and costs no request."""
-        self._earlier_turns = (self._earlier_turns or 0) + 1
-        await self.seat.recall(view, decision)
-        await recall(self._bot, view, decision)
-
-    def decide(self, view: View[Any]) -> Any:
-        results, text = self.seat.preview(view)
-        if self._earlier_turns and not self.messages:
-            conversation = self.seat.conversation
-            self._earlier_tokens = max(0, conversation.tokens_with(0) - conversation.opening_tokens)
-        self.messages.append("\n".join([*(f"(tool result) {each.text}" for each in results), text]))
-        self._note_moment(is_question=False)
-        return self._bot.decide(view)
-
-    async def respond_to(self, asked: Asked) -> Answer:
-        """It always answers, so that a judge of answers has an item to count."""
-        self.note(asked)
-        return Answer("ok", "(The seat's answer will stand here.)")
-
-    def note(self, asked: Asked) -> None:
-        text = self.seat.compose_question(asked)[1]
-        self.questions.append((len(self.messages), text))
-        self._note_moment(is_question=True)
-        self.samples.setdefault(asked.name, f"[question {asked.name}, to {self.name} after tick {asked.tick}]\n{text}")
-
-    def _note_moment(self, is_question: bool) -> None:
-        self.moments.add((self._world.tick, len(self._world.log), is_question))
-
-    def conversation(self) -> estimates.ExpectedConversation:
-        opening = self.seat.conversation.opening_tokens
-        return estimates.ExpectedConversation(self.config, opening, self.messages, self.questions, self._earlier_tokens)
-
-    def prompt(self) -> OpeningPrompt:
-        tools = () if self.config.reply == "json" else self.seat.tools
-        message = next(iter(self.messages), None)
-        return OpeningPrompt(self.name, self.seat.conversation.system, tools, message, self._earlier_turns)
-
-
-class _Trial(NamedTuple):
-    """What one cell's trial episode showed."""
-
-    seats: list[DryRunSeat]  # those that models would play, and the one whose prompt is wanted
-    interpreter_calls: list[Model]
-    judge_requests: list[JudgeRequest]
-    warnings: list[str]
-
-    def paid(self) -> list[DryRunSeat]:
-        return [each for each in self.seats if each.config is not _SAMPLE]
-
-    def waves(self) -> int:
-        """How many times the episode waits for replies."""
-        return len({moment for each in self.paid() for moment in each.moments}) + len(self.interpreter_calls)
-
-    def dollars(self, episodes: int, at_cap: bool, batch: bool, is_warm: bool) -> float | None:
-        conversations = [each.conversation()._replace(is_warm=is_warm) for each in self.paid()]
-        judged = [(each.rater.judge, each.rater.system + each.message) for each in self.judge_requests]
-        return estimates.dollars(conversations, self.interpreter_calls, judged, episodes, at_cap=at_cap, batch=batch)
-
-    def measures(self) -> list[str]:
-        """A sample of each question and each judge's request."""
-        questions = {name: text for each in self.seats for name, text in each.samples.items()}
-        judges = {each.rater.name: each for each in reversed(self.judge_requests)}
-        return [*questions.values(), *(judges[name].text() for name in sorted(judges))]
-
-    def calls(self) -> int:
-        of_seats = sum(len(each.messages) + len(each.questions) for each in self.paid())
-        return of_seats + len(self.interpreter_calls) + len(self.judge_requests)
-
-
-def _stand_in(prepared: PreparedEpisode, name: str, registry: Registry) -> Occupant:
-    world, config = prepared.world, prepared.configs[name]
-    if describe(config)[0] != "bot":
-        is_bystander = name in world.setup.cast and not registry.scenario.takes_cast
-        table = {"bot": "script", "script": []} if is_bystander else {"bot": registry.scenario.pilot}
-        config = parse_seat(table, registry.available, "pilot")
-    return registry.bots[describe(config)[1]](name, world.brief(name), config, world.generator("bot", name))
-
-
-def _ask_untriggered(prepared: PreparedEpisode, dry_run_seats: list[DryRunSeat]) -> None:
-    """A model may set off a question that no bot did, so each of those counts once, at the end."""
-    world = prepared.world
-    for name, question in prepared.cell.questions.items():
-        meant = seats_meant(question.seat, list(world.setup.seats), world.setup.cast, prepared.focal)
-        for each in dry_run_seats:
-            if question.enabled and question.after and each.name in meant and name not in each.samples:
-                each.note(Asked(name, world.tick, True, question, question.choices(list(prepared.configs)), ()))
-
-
-def _play_with_bots(runner: EpisodeRunner, assignment: Assignment, shown: str | None) -> _Trial:
-    """Play an episode with a bot in each model's or person's place. `shown` is whose prompt is wanted."""
-    interpreted: dict[str, Model] = {}
-    prepared = runner.prepare(assignment, JournalledReplies({}, None))
-    check_regions(prepared)
-    dry_run_seats: list[DryRunSeat] = []
-    for name in (*prepared.world.setup.seats, *prepared.world.setup.cast):
-        config = prepared.configs[name]
-        bot = prepared.occupants[name] = _stand_in(prepared, name, runner.registry)
-        if isinstance(config, ModelSeat) or name == shown:
-            model, own = config if isinstance(config, ModelSeat) else _SAMPLE, prepared.cell.wording.templates
-            with runner.registry.naming_mistakes(lambda: "in a system prompt", templates=own):
-                dry_run_seats.append(DryRunSeat(prepared, name, model, bot))
-            prepared.occupants[name] = dry_run_seats[-1]
-        if isinstance(config, AdvisedSeat) and config.advisor:
-            from agents.negotiation.adviser import Advised
-
-            prepared.occupants[name] = Advised(
-                prepared.occupants[name], name, Advisor(interpreter="none"), prepared.context
-            )
-            if isinstance(config.advisor.interpreter, Model):
-                interpreted[name] = config.advisor.interpreter
-    tables = run_to_end(runner.perform(prepared))
-    events = tables["events"]
-    turns = events.select(["kind", "actor", "data"]).to_pylist()
-    advised = [each for each in turns if each["kind"] == "advice" and each["actor"] in interpreted]
-    interpreter_calls = [
-        interpreted[each["actor"]] for each in advised if json.loads(each["data"])["interpreter"] != "final"
-    ]
-    has_stand_ins = bool(interpreted) or any(describe(each)[0] != "bot" for each in prepared.configs.values())
-    warnings = check_firings(events, has_stand_ins) if prepared.cell.cues else []
-    warnings += [
-        f"cast.{each.name} had no turn of its own in the trial episode, so the estimate leaves its model out."
-        for each in dry_run_seats
-        if each.name in prepared.cell.cast and each.config is not _SAMPLE and not each.messages
-    ]
-    talkers = [name for name, each in prepared.configs.items() if describe(each)[0] != "bot"]
-    cell, version = prepared.cell, runner.model_calls_version
-    judged = judge_requests(runner.design, assignment.cell, cell.judges, tables, talkers, version)
-    _ask_untriggered(prepared, dry_run_seats)
-    warnings += [
-        f"judges.{name} had no item in a trial episode, which bots played, so that cell's estimate leaves it out."
-        for name, each in cell.judges.items()
-        if each.enabled and not any(request.rater.name == name for request in judged)
-    ]
-    return _Trial(dry_run_seats, interpreter_calls, judged, warnings)
-
-
-def _try_cell(runner: EpisodeRunner, cell: str, shown: str | None) -> _Trial:
-    config = runner.cells[cell]
-    try:
-        check_scripts(config, runner.registry)
-        is_needed = shown or config.models() or config.cues
-        trial = _play_with_bots(runner, _first_episode(runner, cell), shown) if is_needed else _Trial([], [], [], [])
-    except BadInput as error:
-        raise BadInput(f"{error} (in cell {cell})" if runner.design.factors else str(error)) from None
-    trial.warnings.extend(old_words(config, runner.prompts(config).wording))
-    return trial
-
-
-def _first_episode(runner: EpisodeRunner, cell: str) -> Assignment:
-    return Assignment("sample", cell, runner.design.instances[0].id, runner.design.seeds[0])
-
-
-def _try_points(runner: EpisodeRunner, cell: str) -> list[_Trial]:
-    """Points differ in the length of their history, and in who plays, so a spread of them is tried."""
-    design, resample = runner.design, runner.design.resample
-    assert resample
-    points = {each.id: resample.points[each.id] for each in design.instances}
-    names = sorted(points, key=lambda name: (resample.histories[points[name].episode].cell, points[name].seq))
-    tried = min(len(names), _MOST_POINTS_TRIED)
-    chosen = (names[(2 * index + 1) * len(names) // (2 * tried)] for index in range(tried))
-    return [_play_with_bots(runner, Assignment("sample", cell, name, design.seeds[0]), None) for name in chosen]
-
-
 def _whose_prompts(runner: EpisodeRunner, cell: str | None, seat: str | None, every_cell: bool) -> dict[str, str]:
     """By cell, whose prompt to show. The first is the sample, and what the others are compared with."""
     cells = [choose(cell, runner.cells, "cell", "--cell")] if cell is not None else list(runner.cells)
     agents = {
-        name: runner.seating(_first_episode(runner, name))[0] | dict(config.cast)
+        name: runner.seating(first_episode(runner, name))[0] | dict(config.cast)
         for name, config in runner.cells.items()
     }
     offered = [(each, name) for each in cells for name in agents[each]]
@@ -259,7 +72,7 @@ def _whose_prompts(runner: EpisodeRunner, cell: str | None, seat: str | None, ev
     return {first: name} | {each: name for each in agents if every_cell and name in agents[each]}
 
 
-def _dollars(runner: EpisodeRunner, trials: list[_Trial], at_cap: bool, batch: bool) -> float | None:
+def _dollars(runner: EpisodeRunner, trials: list[Trial], at_cap: bool, batch: bool) -> float | None:
     """A cell's cost. Outside a batch, a point's first sample writes the prompt to the cache, and the others read it."""
     design = runner.design
     warm = len(design.seeds) - 1 if design.resample and not batch else 0
@@ -271,7 +84,7 @@ def _dollars(runner: EpisodeRunner, trials: list[_Trial], at_cap: bool, batch: b
     return None if None in costs else sum(filter(None, costs)) / len(trials)
 
 
-def _row(runner: EpisodeRunner, cell: Cell, trials: list[_Trial], batch: bool) -> dict[str, Any]:
+def _row(runner: EpisodeRunner, cell: Cell, trials: list[Trial], batch: bool) -> dict[str, Any]:
     episodes, config = len(runner.design.instances) * len(runner.design.seeds), runner.cells[cell.name]
     cast = {f"{name} (cast)": each for name, each in config.cast.items()}
     occupants = {**config.seats, **({"@focal": config.focal} if config.focal else {}), **cast}
@@ -288,7 +101,7 @@ def _row(runner: EpisodeRunner, cell: Cell, trials: list[_Trial], batch: bool) -
     } | dict.fromkeys(("calls", "likely_usd", "at_cap_usd", *["waves"] * batch) if is_unknown else ())
 
 
-def _waves_in_words(runner: EpisodeRunner, by_cell: list[list[_Trial]], episodes: int) -> str:
+def _waves_in_words(runner: EpisodeRunner, by_cell: list[list[Trial]], episodes: int) -> str:
     """`episodes` is the number in each cell. They all play side by side, and the judges come after them."""
     longest = max(each.waves() for trials in by_cell for each in trials)
     play = longest * math.ceil(episodes * len(by_cell) / MOST_IN_A_WAVE)
@@ -330,8 +143,8 @@ def check(
     trials, rows, prompts, warnings = [], [], {}, _warnings(design, runner)
     first, measures = next(iter(shown), None), list[str]()
     for each in design.resolved.cells:
-        trial = _try_cell(runner, each.name, shown.get(each.name))
-        trials.append(_try_points(runner, each.name) if design.resolved.resample and runner.models() else [trial])
+        trial = try_cell(runner, each.name, shown.get(each.name))
+        trials.append(try_points(runner, each.name) if design.resolved.resample and runner.models() else [trial])
         rows.append(_row(runner, each, trials[-1], batch))
         if each.name in shown:
             prompts[each.name] = next(one.prompt() for one in trial.seats if one.name == shown[each.name])

@@ -8,11 +8,12 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from probes.design.cells import split_tools, with_operating_keys
+from probes.design.cells import split_tools
 from probes.design.hashed_keys import recorded
 from probes.design.layers import Tree, origins, parse_sets, plain
-from probes.design.loading import DesignFile, Source
 from probes.design.registry import Registry
+from probes.design.resolving.operating_keys import with_operating_keys
+from probes.design.resolving.source import DesignFile, Source
 from probes.inference.calling import run_to_end
 from probes.inference.operating import OperatingSettings
 from probes.runner.claim import check_same_design, check_unused

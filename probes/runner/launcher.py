@@ -9,7 +9,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from agents.providers import MODEL_CALLS_VERSION
 from probes.design.extending import extended
 from probes.design.layers import plain, written
 from probes.design.loading import Design, as_design
@@ -18,10 +17,10 @@ from probes.design.locks import amendments, standing
 from probes.design.pins import FIRST_RELEASE_CALLS
 from probes.inference.calling import model_calls, run_to_end
 from probes.inference.coordinator import Coordinator
-from probes.inference.judging import planned_raters, rate_all, tasks_for, unrated
+from probes.inference.judging import PlannedJudges
 from probes.inference.logs import log
 from probes.inference.operating import OperatingSettings
-from probes.inference.preflight import ModelUse, preflight
+from probes.inference.preflight import preflight
 from probes.runner.claim import check_same_design, check_unused, held_journal
 from probes.runner.episodes import EpisodeRunner
 from probes.runner.journal import JournalFile, JournalIndex
@@ -39,7 +38,6 @@ from probes.runner.recovery import (
 from probes.runner.schedule import Host, Launched, Schedule
 from probes.runner.store import Store
 from probes.runner.trust import remember_trust
-from readouts import Run
 from world import BadInput
 from world.files import write_atomically
 from world.schema.design import Effective, Resolved, leaves, model_tables, now
@@ -253,19 +251,11 @@ class Launch:
             self._require_table_for_people()
         if schedule.remaining and needs_preflight:
             await preflight(coordinator, runner.model_uses(), runner.model_calls_version)
-        judges = {cell: config.judges for cell, config in runner.cells.items()}
-        raters = planned_raters(judges, runner.design.rules.templates)
-
-        def left_to_rate() -> list[dict[str, Any]]:
-            return unrated(Run(self.folder.path), raters) if raters else []
-
-        async def judge() -> None:
-            if items := left_to_rate():
-                await rate_all(tasks_for(Run(self.folder.path), raters, items), coordinator, operation.width)
-
-        only_judges = not schedule.remaining and bool(left_to_rate())
+        by_cell = {cell: config.judges for cell, config in runner.cells.items()}
+        judges = PlannedJudges(self.folder.path, by_cell, runner.design.rules.templates, coordinator, operation.width)
+        only_judges = not schedule.remaining and bool(judges.unrated())
         if only_judges and needs_preflight:
-            await preflight(coordinator, [ModelUse(each.judge) for each in raters.values()], MODEL_CALLS_VERSION)
+            await judges.preflight()
         if is_new:
             restore_files(self.folder, runner.registry.files)
             self._copy_history(journal)
@@ -284,8 +274,8 @@ class Launch:
             else None
         )
         try:
-            launched = await schedule.run(operation.width, operation.progress, pool, judge)
-            return replace(launched, unrated=len(left_to_rate()))
+            launched = await schedule.run(operation.width, operation.progress, pool, judges.rate)
+            return replace(launched, unrated=len(judges.unrated()))
         finally:
             if pool:
                 await pool.close()

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from probes.design.cells import with_operating_keys
 from probes.design.layers import parse_sets
+from probes.design.resolving.operating_keys import with_operating_keys
 from probes.inference.calling import run_to_end
 from probes.inference.logs import log
 from probes.inference.operating import OperatingSettings

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from agents.config import AdvisedSeat, Model
 from agents.recorded import NOT_RECORDED
-from probes.design.loading import Base, Source, resolve_cells
 from probes.design.registry import Registry
+from probes.design.resolving.crossing import resolve_cells
+from probes.design.resolving.source import Base, Source
 from probes.inference.calling import run_to_end
 from probes.runner.episodes import Assignment, EpisodeRunner
 from probes.runner.resampling.points import chosen_rows, record

@@ -1,0 +1,1 @@
+"""The steps from a design's tables to its resolved cells."""

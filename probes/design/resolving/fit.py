@@ -1,0 +1,71 @@
+"""Checking that a cell's parts fit one another, its instances, and the record that it is pinned to."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from agents.seating import BotSeat
+from probes.design.cells import EVERY_SEAT, CellConfig
+from probes.design.layers import SET, Tree, origins
+from probes.design.registry import Registry
+from probes.design.sections.measures import check_measures
+from probes.design.sections.staging import check_cues
+from probes.design.sections.wording import WordingSettings, prompts_for
+from world import BadInput
+from world.errors import match
+from world.schema.design import (
+    OCCUPIED,
+    Instance,
+    Resolved,
+)
+
+
+def check_fit(config: CellConfig, instances: Sequence[tuple[Instance, Any]], registry: Registry) -> set[str]:
+    """Check that the cell can play each instance. Returns the names of its seats."""
+    found: set[str] = set()
+    scenario, house = registry.scenario, sum(count for _, count in config.house.values())
+    bots = [(registry.bots[each.bot], each) for each in config.occupants() if isinstance(each, BotSeat)]
+    for bot, _ in bots:
+        for key, value in bot.needs.items():
+            if getattr(config.settings, key) != value:
+                raise BadInput(f"settings.{key}: the bot {bot.name} needs {value!r}. Set that, or seat another bot.")
+    for record, instance in instances:
+        try:
+            names = scenario.seat_names(config.settings, instance)
+            if names is None and (config.focal or EVERY_SEAT in config.seats) and set(config.seats) <= {EVERY_SEAT}:
+                raise BadInput(f"seats: {scenario.name} has only the seats that you name. Add one, as in [seats.Ada].")
+            seats = list(config.seating(names, 0)[0])
+            config.seating(names, 1)  # the seat that the focal role just covered needs an occupant too
+            if not seats and not house:
+                raise BadInput('seats: there is nobody. Add one, as in [seats.Ada] with bot = "random".')
+            found.update(seats)
+            if taken := [name for name in config.cast if match(name, seats)]:
+                raise BadInput(f"cast.{taken[0]}: a seat has that name. Give the cast member another.")
+            scenario.validate(config.settings, instance, [*seats, *(config.cast if scenario.takes_cast else ())], house)
+            check_cues(config.cues, config.settings, seats, config.cast, config.tools_in_use(registry), registry)
+            agents, tools = [*seats, *config.cast], config.tools_in_use(registry)
+            check_measures(config.questions, config.judges, agents, tools, config.focal is not None)
+            for bot, options in bots:
+                bot.validate(options, seats)
+        except BadInput as error:
+            raise BadInput(f"{error} (instance {record.id})" if len(instances) > 1 else str(error)) from None
+    return found
+
+
+def check_wording_and_pin(config: CellConfig, registry: Registry, pin: Resolved | None) -> None:
+    is_reworded = config.wording != WordingSettings.model_validate({})
+    is_newer = config.cast or config.cues or config.questions or config.judges or config.tools or is_reworded
+    if pin and pin.rules.versions.get("engine") == 1 and is_newer:
+        raise BadInput(
+            "cast, cues, questions, judges, wording and settings.tools need newer prompts "
+            "than those that this design is pinned to. "
+            'Move it to the present ones with moot freeze --amend "REASON", and launch it into a new folder.'
+        )
+    if is_reworded:
+        prompts_for(config.wording, registry.templates, registry, config.tools)
+
+
+def check_sets_apply(sets: Tree, sources: Sequence[Mapping[str, str]]) -> None:
+    applied = {path.casefold() for each in sources for path, origin in each.items() if origin == SET}
+    for path, _ in origins({key: value for key, value in sets.items() if key in OCCUPIED}):
+        if path.casefold() not in applied:
+            raise BadInput(f"--set {path}: that key is for models, and no cell has one in that seat.")
