@@ -87,7 +87,7 @@ def _comparisons(study: Study) -> Iterator[_Comparison]:
 def over_time(session: RunTables) -> list[Row]:
     """For each comparison, the means of `seat_ticks` by line and tick, and how often each cue fired there.
 
-    `counts` names the columns that are not zero throughout. The contrast's metric leads, if it is one of them.
+    `counts` names the columns that are not zero throughout. The metrics of the contrasts lead.
     """
     if any(each.name in ("seat_ticks", "cues") for each in session.design.readouts):
         return []  # a plug-in's own table has taken the name
@@ -95,21 +95,23 @@ def over_time(session: RunTables) -> list[Row]:
     found: dict[str, Row] = {}
     resample = session.design.resample
     means_sql, cues_sql = ((_SQL / f"{name}.sql").read_text() for name in ("tick_means", "cue_ticks"))
-    for each in _comparisons(_study(session)):
+    comparisons = list(_comparisons(_study(session)))
+    for each in comparisons:
         if each.title in found or not each.instances:
             continue
         lines = [{"line": line, "cell": cell} for line, cells in each.cells.items() for cell in cells]
         kept = [{"instance": id, "point_seat": (resample and resample.points[id].seat) or ""} for id in each.instances]
         seats = [seat.lower() for seat in each.seats]
         means = session.query(means_sql, [lines, kept, seats, resample is not None, columns]).to_pylist()
-        counts = [name for name in columns if name not in _NOT_BEHAVIOUR and any(row[name] for row in means)]
-        counts.sort(key=lambda name: (name != each.metric, name != "force", name != "statements"))
-        if each.metric in columns and each.metric not in counts:
-            counts.insert(0, each.metric)  # that it never happened is the finding
+        # A planned metric is shown even if it never happened, since that is the finding.
+        planned = [one.metric for one in comparisons if one.title == each.title and one.metric in columns]
+        seen = [name for name in columns if name not in _NOT_BEHAVIOUR and any(row[name] for row in means)]
+        seen.sort(key=lambda name: (name != "force", name != "statements"))
+        counts = list(dict.fromkeys([*filter(None, planned), *seen]))
         found[each.title] = {
             "title": each.title,
             "lines": list(each.cells),
-            "is_planned": each.metric in columns,
+            "is_planned": bool(planned),
             "counts": counts,
             "means": [{key: row[key] for key in ("line", "tick", "episodes", *counts)} for row in means],
             "cues": session.query(cues_sql, [lines, each.instances]).to_pylist(),

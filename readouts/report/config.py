@@ -25,14 +25,26 @@ def _in_words(cells: Sequence[Cell], design: Resolved) -> str:
     return ", ".join(f"{name} = {' or '.join(levels)}" for name, levels in narrowed.items())
 
 
+def _values_of(cell: Cell) -> dict[str, str]:
+    """By key. A resampling's cell lies on top of each of its parent's cells, so a key may have several values."""
+    configs = [
+        {key: json.dumps(value, ensure_ascii=False) for key, value in leaves(config) if value not in (None, {})}
+        for config in cell.configs()
+    ]
+    found = {key: dict.fromkeys(each.get(key, _NOT_SET) for each in configs) for key in set().union(*configs)}
+    return {
+        key: " or ".join(values) + (", as in the parent" if len(values) > 1 else "") for key, values in found.items()
+    }
+
+
 def _values_by_key(design: Resolved) -> dict[str, dict[str, list[Cell]]]:
     """For each key, the cells that have each of its values."""
-    configs = [{key: value for key, value in leaves(cell.config) if value not in (None, {})} for cell in design.cells]
+    configs = [_values_of(cell) for cell in design.cells]
     found: dict[str, dict[str, list[Cell]]] = {}
     for key in sorted(set().union(*configs)):
         found[key] = defaultdict(list)
         for cell, config in zip(design.cells, configs, strict=True):
-            found[key][json.dumps(config[key], ensure_ascii=False) if key in config else _NOT_SET].append(cell)
+            found[key][config.get(key, _NOT_SET)].append(cell)
     return found
 
 

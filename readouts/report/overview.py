@@ -20,7 +20,18 @@ from world.schema.review import Finding
 _MOST_LISTED = 20_000  # rows of the index that the page itself holds
 _MOST_RESULTS = 8  # columns of the index, besides the plan's metrics
 _ESTIMATES = ("contrasts", "levels", "subgroups", "means")
-_HIDDEN = ("episode", "cell", "instance", "seed", "ticks", "turns", "fallback_turns", "failures", "error")
+_HIDDEN = (
+    "episode",
+    "cell",
+    "instance",
+    "seed",
+    "deal_number",
+    "ticks",
+    "turns",
+    "fallback_turns",
+    "failures",
+    "error",
+)
 
 
 def _ranking(report: ReportData, outcomes: Sequence[Row]) -> tuple[str, dict[str, float]]:

@@ -9,7 +9,7 @@ from world.schema.perspective import Row
 EXTREMES = 20
 MOST_PAGES = 1200
 RULE = (
-    "Those that were named come first, then failures, episodes without a deal, the highest and lowest on {metric}, "
+    "Those that were asked for come first, then failures, episodes without a deal, the highest and lowest on {metric}, "
     "and those with placeholder turns. The rest are spread evenly over the cells."
 )
 
@@ -30,7 +30,7 @@ def choose_pages(
     ended = {row["episode"]: row for row in outcomes if row["status"] != "pending"}
     if len(ended) <= most:
         return dict.fromkeys(ended, "")
-    chosen = {episode: "named" for episode in ended if episode in named}
+    chosen = {episode: "asked for" for episode in ended if episode in named}
 
     def take(reason: str, rows: Iterable[Row]) -> None:
         pages = Counter(ended[episode]["cell"] for episode in chosen)

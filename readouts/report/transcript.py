@@ -15,7 +15,7 @@ from world.schema.tables import CONTINUES
 from world.staging.questions import PURPOSE
 
 _NOT_SHOWN = {"map", "enter", "present", "structure", "state", "fortune", "end", "label", "filler", "point"}
-_BEGINS_A_STEP = {"caucus", "gap"}
+_BEGINS_A_STEP = {"caucus", "gap", "cue"}
 _PART_OF_A_TURN = {"turn", "call", "advice", "claim", "new_conversation", "staged"}
 _WORDED_BY_THE_ENGINE = {"turn", "call", "out", "setting"}
 _BADGES = {"retried": "retried", "at_cap": "at the cap", "no_call": "first reply made no call"}
@@ -57,10 +57,15 @@ def narrate(report: ReportData, event: Row, me: str | None) -> str:
     return cache[key]
 
 
+def _is_cued(event: Row) -> bool:
+    """Whether it is one of a cue's commands, and worked."""
+    return (event["special"], event["status"]) == ("command", "ok") and has_keys(event["hidden"], "cue")
+
+
 def _tone(event: Row) -> str | None:
     """A call that the rules refused is ordinary play. A fault is not."""
     if event["status"] in (None, "ok", "fired", "disabled", "unmatched", "too_late"):
-        if event["special"] in ("cue", "command", "pact"):
+        if _is_cued(event) or event["special"] == "pact" or (event["special"], event["status"]) == ("cue", "fired"):
             return str(event["special"])
         return "force" if event["special"] == "call" and event["category"] == "force" else None
     return "refused" if event["status"] in ("refused", "skipped") else "fault"
@@ -110,6 +115,7 @@ def steps_of(report: ReportData, events: Sequence[Row], me: str | None, point: R
     """In a sample, the steps that come before the event `point` have the key `history`."""
     steps: list[Row] = []
     turns: dict[tuple[str, int], Row] = {}
+    cues: dict[tuple[int, str], Row] = {}  # a cue's commands stay with it, whatever they cause in between
     for event in events:
         # The operator reads a bystander's words once, in the call.
         if event["special"] in _NOT_SHOWN or (event["special"] == "aside" and me is None):
@@ -118,6 +124,8 @@ def steps_of(report: ReportData, events: Sequence[Row], me: str | None, point: R
         seat, turn = (event["actor"] or "Someone", event["turn"]) if own else (None, None)
         is_history = point is not None and event["seq"] < point["seq"]
         step = turns.get((seat, turn)) if seat and turn else None
+        if _is_cued(event):
+            step = cues.get((event["tick"], event["hidden"]["cue"]))
         if (
             step is None
             and not turn
@@ -135,6 +143,8 @@ def steps_of(report: ReportData, events: Sequence[Row], me: str | None, point: R
             steps.append(step)
             if seat and turn:
                 turns[seat, turn] = step
+        if event["special"] == "cue":
+            cues[event["tick"], event["hidden"]["cue"]] = step
         _add(step, report, event, me)
     return steps
 

@@ -30,7 +30,7 @@ def _caveats(row: Row, gates: Sequence[Row], findings: Sequence[Finding]) -> Ite
     if failed := [gate["measure"] for gate in gates if not gate["passed"]]:
         yield "bad", f"the run failed its gate on {', '.join(dict.fromkeys(failed))}"
     if deviations := sum(each.level == "deviation" for each in findings):
-        yield "bad", f"the run has {count(deviations, 'deviation')}, listed above"
+        yield "bad", f"the run has {count(deviations, 'deviation')}"
     for column, noun, words in (
         ("pending", "pair", "still pending"),
         ("undefined", "pair", "left out, where the metric is undefined"),

@@ -6,7 +6,7 @@
     const rows = DATA.config.filter((row) => row.cells.includes($("cell").selectedIndex));
     $("config").replaceChildren(
       el("thead", {}, el("tr", {}, columns.map((name) => el("th", {}, name)))),
-      el("tbody", {}, rows.map((row) => el("tr", { class: row.differs ? "differs" : null }, columns.map((name) => el("td", {}, row[name]))))));
+      el("tbody", {}, rows.map((row) => el("tr", { class: row.differs ? "differs" : null }, columns.map((name) => el("td", {}, name === "key" ? breakable(row.key) : row[name]))))));
   }
   $("cell").addEventListener("change", list);
   list();

@@ -30,6 +30,7 @@
     function unpin() {
       pins.delete(dot.deal);
       note.remove();
+      $("plane").focus({ preventScroll: true });
       drawPins();
     }
     const note = el("p", {}, el("button", { click: unpin }, "Unpin"), el("b", {}, `${letterOf()} `), dot.tip);

@@ -28,8 +28,11 @@
   function list() {
     const tests = state.filter.toLowerCase().split(/\s+/).filter(Boolean).map(testOf);
     const rows = DATA.index.filter((row) => tests.every((test) => test(texts.get(row)))).sort(compare);
-    const content = (row, column) =>
-      (column === 0 && row[WHY] != null ? el("a", { href: `episodes/${shortened.get(row[0]) ?? row[0]}.html` }, row[0]) : shown(row[column]));
+    function content(row, column) {
+      if (column > 0) return shown(row[column]);
+      const id = el("span", {}, breakable(row[0]));
+      return row[WHY] == null ? id : el("a", { href: `episodes/${shortened.get(row[0]) ?? row[0]}.html` }, id);
+    }
     body.replaceChildren(...rows.slice(0, state.rows).map((row) =>
       el("tr", {}, drawn.map((column) => el("td", { class: classes[column] }, content(row, column))))));
     heads.forEach((head, column) => (head.ariaSort = state.column !== column ? null : state.sign > 0 ? "ascending" : "descending"));

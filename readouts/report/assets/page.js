@@ -24,6 +24,9 @@ function shown(value) {
 
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
+// An id or a key, which may wrap after its dots.
+const breakable = (text) => text.split(/(?<=\.)/).flatMap((part) => [part, el("wbr")]);
+
 function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {

@@ -3,18 +3,19 @@
 const pair = (row) => `${row.first} − ${row.second}` + [row.versus, row.where, row.weights, row.failed_score != null && `failures score ${row.failed_score}`].map((each) => (each ? ` (${each})` : "")).join("");
 
 const nameOf = (row) => (row.name.startsWith(row.metric) ? pair(row) : row.name);
-const basis = (row) => counted(row.pairs ?? row.episodes, "pairs" in row ? "pair" : "episode")
-  + (row.clusters && row.clusters !== (row.pairs ?? row.episodes) ? ` in ${counted(row.clusters, "cluster")}` : "")
-  + (row.clusters && row.clustered_on ? `, resampled by ${row.clustered_on}` : "");
+function basis(row) {
+  const size = counted(row.pairs ?? row.episodes, "pairs" in row ? "pair" : "episode");
+  return row.clusters ? `${size} in ${counted(row.clusters, "cluster")} (by ${row.clustered_on})` : size;
+}
 const doubts = (row) => [row.bounds_change_sign && "failures could change the sign", row.failed && `${row.failed} failed`, ...(row.warning?.split("; ") ?? [])].filter(Boolean);
 
 // The verdict is always that of the recorded reading.
 function verdict(row) {
-  const tone = row.caveats[0]?.[0] ?? "note";
+  const tone = ["bad", "warn"].find((each) => each === row.caveats[0]?.[0]) ?? "sound";
   const interval = row.low == null ? "no interval" : `${DATA.level} interval ${shown(row.low)} to ${shown(row.high)}`;
   return el("div", { class: `verdict ${tone}` },
     el("p", { class: "eyebrow" }, nameOf(row) === pair(row) ? pair(row) : `${row.name}: ${pair(row)}`),
-    el("p", {}, el("strong", {}, row.verdict), row.resolved && tone !== "note" ? [" ", el("span", { class: `badge ${tone}` }, tone === "bad" ? "in doubt" : "with warnings")] : null),
+    el("p", {}, el("strong", {}, row.verdict), row.resolved && tone !== "sound" ? [" ", el("span", { class: `badge ${tone}` }, tone === "bad" ? "in doubt" : "with warnings")] : null),
     el("p", { class: "note" }, row.estimate == null ? "No estimate" : [el("b", {}, shown(row.estimate)), ` (${interval})`], `, from ${basis(row)}`),
     el("ul", {}, row.caveats.map(([each, text]) => el("li", { class: each }, text))));
 }

@@ -56,7 +56,7 @@ def test_the_allowance_is_filled_evenly_across_cells():
 
 
 def test_named_episodes_get_a_page_whatever_the_allowance(runs, tmp_path):
-    assert list(choose_pages(OUTCOMES, "gain", VALUES, 2, {"e99"}).items()) == [("e99", "named"), ("e5", "failed")]
+    assert list(choose_pages(OUTCOMES, "gain", VALUES, 2, {"e99"}).items()) == [("e99", "asked for"), ("e5", "failed")]
     command("report", runs["world"], "--out", tmp_path, "--pages", 0, "--episode", "hush-B.s0")
     assert {page.name.split(".")[0] for page in (tmp_path / "episodes").iterdir()} == {"HUSH-b"}
     for episode, actor in (("subject.robs.named.s0", "Mara"), ("subject.waits.named.s0", None)):
@@ -84,7 +84,14 @@ def test_the_plans_metrics_by_episode_and_by_tick_agree_with_its_estimates(runs)
     assert thefts[0] == {("anonymous", tick): 1 for tick in (3, 5, 9, 11)}
     assert thefts[1] == {(line, tick): 0.5 for line in ("robs", "waits") for tick in (3, 5, 9, 11)}
     assert thefts[2] == {("robs", 9): 1, ("robs", 11): 1}
+    assert [each["counts"][0] for each in charts] == ["force"] * 3
     assert {(row["tick"], row["fired"]) for row in charts[0]["cues"] if row["cue"] == "provocation"} == {(7, 2)}
+
+
+def test_a_cues_commands_stay_in_its_step(sites):
+    steps = data_of(sites["staged"] / "episodes" / "subject.robs.named.s0.html")["steps"]
+    tones = [[line["tone"] for line in step["lines"]] for step in steps if step["tick"] == 3]
+    assert [each for each in tones if "command" in each] == [["cue", *["command"] * 4]]
 
 
 @pytest.mark.parametrize(
