@@ -9,11 +9,12 @@
   const texts = new Map(DATA.index.map((row) => [row, row.map((value) => shown(value).toLowerCase())]));
   const state = { filter: "", column: null, sign: 1, rows: 25, ...history.state };
 
-  // A word is looked for in what the table shows. "yes" and "no" match whole values, and NAME=VALUE one column.
+  // A word is looked for in what the table shows. "yes" and "no" match whole values, and NAME=VALUE one column or factor.
   function testOf(word) {
     const [name, value] = word.split(/=(.*)/);
     const column = names.findIndex((each) => each.toLowerCase().replace(/[\s,]+/g, "_") === name);
     if (value && column >= 0) return (cells) => cells[column] === value;
+    if (value && names.includes("cell")) return (cells) => cells[names.indexOf("cell")].split(",").includes(word);
     if (word === "yes" || word === "no") return (cells) => cells.some((cell) => cell.split(/[\s,=.]+/).includes(word));
     return (cells) => cells.some((cell) => cell.includes(word));
   }
