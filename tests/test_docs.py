@@ -60,7 +60,9 @@ def test_commands_parse(page):
     """Whole lines in shell blocks must parse. A command within a sentence may be partial, so only its names count."""
     commands = get_command(app).commands
     for block in blocks(page, "sh"):
-        for line in re.findall(r"""(?:^|&& )moot ((?:"[^"]*"|'[^']*'|[^\n"'#>|&])+)""", block, re.MULTILINE):
+        for line in re.findall(
+            r"""(?:^|&& )moot ((?:"[^"]*"|'[^']*'|[^\n"'#>|&])+)""", block.replace("\\\n", ""), re.MULTILINE
+        ):
             name, *arguments = shlex.split(line)
             commands[name].make_context(name, arguments)
     for token in inline(page):
