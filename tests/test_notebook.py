@@ -40,6 +40,6 @@ def test_a_repr_gives_the_reason_for_stopping_as_plain_text():
         r"<Launched run: 1 done, 0 failed, 2 pending; spent $0.5000 and perhaps $0.2500 more; stopped: \x1b[2J>"
     )
     assert repr(Judged("ab12", 5, 1, 2, 3, 4, 0.5, 0, "\x1b[2J")) == (
-        "<Judged by ab12: statements: 5 judged, 1 unreadable, 2 pending; labels: 3 kept, 4 dropped; "
+        "<Judged by ab12: items: 5 judged, 1 unreadable, 2 pending; labels: 3 kept, 4 dropped; "
         r"spent $0.5000; stopped: \x1b[2J>"
     )

@@ -115,6 +115,8 @@ class ModelOccupant:
             self._undelivered = []
         else:
             told = self._go_on_without(told, news, cause)
+        if self._context.version > 1:  # the last tick's incidents come after this tick's cues
+            told = sorted(told, key=lambda each: each[0].tick)
         for percept, line in told:
             self._memory.add(percept, line)
 

@@ -163,7 +163,7 @@ def test_a_fork_of_a_fork_keeps_both_changes(bot_run, tmp_path):
         (17, [], "has ticks 1 to 16"),
         (3, ["settings.layout=line"], "cannot change in mid-episode"),
         (3, ["settings.attribution=nevr"], "never"),
-        (3, ["seats.Ada.max_tokens=9"], "besides settings, a fork may change only"),
+        (3, ["house.forager=9"], "besides settings, seats and wording, a fork may change only"),
         (3, ["seats.Bram.timeout=9"], "timeout"),
         (3, ["settings.timeout=9"], "cannot change"),
         (3, ["house.timeout=9"], "timeout"),

@@ -125,7 +125,7 @@ def test_a_similar_name_is_another_model(asked, served):
 )
 def test_a_body_changed_on_its_way_out_is_a_deviation(tmp_path, monkeypatch, change, keys):
     send = SdkClient.send
-    monkeypatch.setattr(SdkClient, "send", lambda self, body, timeout: send(self, body | change, timeout))
+    monkeypatch.setattr(SdkClient, "send", lambda self, body, *rest: send(self, body | change, *rest))
     with StandIn(policy) as server:
         assert start(tmp_path, server, ONE_SEED).complete
     assert set(found(tmp_path / "run", "deviation")) == keys
