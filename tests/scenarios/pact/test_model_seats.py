@@ -39,6 +39,12 @@ def parent(tmp_path_factory):
         yield run, server, [each for each in server.requests if not each.preflight]
 
 
+def test_the_prompt_counts_the_horizon_from_the_end_of_the_opening_talks(parent):
+    _, _, sent = parent
+    assert "ends 4 ticks after the opening talks" in sent[0].system
+    assert tick_of(sent[-1]) > 4
+
+
 def test_a_model_talks_lives_and_talks_again_in_one_conversation(parent):
     run, server, sent = parent
     assert server.rejected == []
