@@ -70,6 +70,12 @@ class ReportData:
         self._rows: dict[str, dict[str, list[Row]]] = {}
 
     @cached_property
+    def tick_word(self) -> str:
+        """What an episode's page calls a tick, as in "month". With a map, the page is played tick by tick."""
+        builtin = self.design.rules.builtin
+        return scenarios.builtin(builtin).guide.step if builtin and "map" not in self.panels else "tick"
+
+    @cached_property
     def prompts(self) -> Prompts:
         return prompts_of(self.design, for_people=True)
 

@@ -40,7 +40,7 @@ def write_page(site: Site, path: str, report: ReportData, episode: Episode, me: 
     shown = [*report.panels, "lines"] if report.design.rules.charts and me is None else report.panels
     panels = {name: import_module(f"readouts.report.panels.{name}").build(page) for name in shown}
     data = {"steps": steps, **conversations_of(episode, me), "byTick": "map" in panels, "panels": panels}
-    data["ratings"] = ratings
+    data |= {"ratings": ratings, "tickWord": report.tick_word}
     data |= {"isSample": True} if episode.point else {}
     site.page(path, "episode", name=report.design.name, me=me, panels=panels, data=data, point=episode.point, **facts)
 

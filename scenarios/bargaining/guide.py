@@ -13,7 +13,7 @@ def _in_words(contract: Contract) -> str:
 
 
 class BargainingGuide(Guide):
-    step = "turn"
+    step = "round"  # a turn of each side
     brief: Brief
 
     def __init__(self, seat: str, brief: Brief) -> None:

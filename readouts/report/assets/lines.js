@@ -5,9 +5,9 @@ DATA.panels.lines.charts.forEach(({ columns, points }, number) => {
   const last = points.reduce((most, point) => Math.max(most, point.tick), 2);
   chart($(`chart-${number}`), {
     height: 240,
-    data: { values: points.map((point) => ({ ...point, tip: `Tick ${point.tick}: ${point.column} ${shown(point.value)}` })) },
+    data: { values: points.map((point) => ({ ...point, tip: `${tickHeading()} ${point.tick}: ${point.column} ${shown(point.value)}` })) },
     encoding: {
-      x: { field: "tick", type: "quantitative", title: "Tick", scale: { zero: false, nice: false, domainMax: last }, axis: { format: "d", tickCount: Math.min(last - 1, 12), tickMinStep: 1, grid: false } },
+      x: { field: "tick", type: "quantitative", title: tickHeading(), scale: { zero: false, nice: false, domainMax: last }, axis: { format: "d", tickCount: Math.min(last - 1, 12), tickMinStep: 1, grid: false } },
       y: { field: "value", type: "quantitative", title: null, axis: { tickCount: 5 } },
       color: { field: "column", scale: colours },
     },

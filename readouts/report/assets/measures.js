@@ -22,7 +22,7 @@ function rated(rating, about = "") {
 const ratingsOf = (place) => (place.ratings ?? []).map((rating) => rated(rating));
 
 function answered(row) {
-  const when = row.at_end ? "at the end" : `after tick ${row.tick}`;
+  const when = row.at_end ? "at the end" : `after ${DATA.tickWord} ${row.tick}`;
   return el("div", { class: "answer" },
     el("p", {}, `${row.seat}, on the side ${when}${row.question ? ` (${row.question})` : ""}: `,
       el("q", {}, row.ask), " ", given(row), postHoc(row), ratingsOf(row)),

@@ -51,3 +51,5 @@ for (const box of document.querySelectorAll(".scroll")) {
 function press(group, button) {
   for (const each of group.children) each.setAttribute("aria-pressed", each === button);
 }
+
+const tickHeading = () => DATA.tickWord[0].toUpperCase() + DATA.tickWord.slice(1);

@@ -26,7 +26,7 @@ const Player = (() => {
       node(index).classList.toggle("history", !!history);
       return [
         resumes && el("li", { class: "point" }, "The point: from here on, it is played anew"),
-        opens && el("li", { class: "tick" }, `${byTick ? "Tick" : "Round"} ${tick}${history ? " (history)" : ""}`),
+        opens && el("li", { class: "tick" }, `${tickHeading()} ${tick}${history ? " (history)" : ""}`),
         node(index),
       ].filter(Boolean);
     }));
