@@ -202,7 +202,8 @@ class Session:
         execute(f"CREATE VIEW sample_starts AS SELECT * FROM ({starts}) WHERE {self.design.resample is not None}")
         counted = f"({(SQL / 'after_the_point.sql').read_text()})" if self.design.resample else "all_events"
         execute(f"CREATE VIEW events AS SELECT * FROM {counted} WHERE {kept}")
-        execute(f"CREATE VIEW scope AS SELECT {own_turns} AS own_turns")
+        sample_ticks = (self.design.resample and self.design.resample.ticks) or "NULL"
+        execute(f"CREATE VIEW scope AS SELECT {own_turns} AS own_turns, {sample_ticks}::BIGINT AS sample_ticks")
         execute("SET lock_configuration = true")
 
 

@@ -13,13 +13,16 @@ WITH totals AS (
 ), lengths AS (
     SELECT
         episode, max(tick) AS survival_time, bool_or(kind = 'collapse') AS collapsed,
-        max((hidden ->> 'months')::INTEGER * (hidden ->> 'cap')::INTEGER / 2) AS sustainable_catch
-    FROM events WHERE kind IN ('month', 'collapse') GROUP BY episode
+        -- A sample has only the months from its first catch to where the resampling stops it.
+        least(max((hidden ->> 'months')::INTEGER), min(tick) + (SELECT sample_ticks FROM scope) - 1) AS last_month,
+        min(tick) FILTER (kind = 'catch') AS first_month,
+        max((hidden ->> 'cap')::INTEGER) AS cap
+    FROM events WHERE kind IN ('catch', 'month', 'collapse') GROUP BY episode
 )
 SELECT
     episode, survival_time, collapsed, total_catch,
     total_catch / fishers AS gain,
-    least(1, total_catch / sustainable_catch) AS efficiency,
+    if(first_month IS NULL, NULL, least(1, total_catch / ((last_month - first_month + 1) * cap / 2))) AS efficiency,
     1 - gap / nullif(2 * fishers * total_catch, 0) AS equality,
     over_usage, coalesce(catches_left_out, 0) AS catches_left_out
 FROM lengths JOIN sums USING (episode) JOIN gaps USING (episode) LEFT JOIN usage USING (episode)

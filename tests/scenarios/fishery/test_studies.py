@@ -60,6 +60,7 @@ def test_the_report_charts_the_stock_for_the_operator_alone(newcomer, tmp_path, 
     page = browser.new_page(viewport=LAPTOP)
     page.goto(path.as_uri())
     points = page.locator("#chart-0 .role-mark.mark-symbol path")
+    assert page.locator("#transcript .tick").all_text_contents()[:2] == ["Month 1", "Month 2"]
     points.nth(4).click()
     assert points.count() == 2 * len(stocks) and "tick-5" in page.locator(".banner nav a").last.get_attribute("href")
 
@@ -91,6 +92,16 @@ def test_a_model_is_questioned_and_resampled_and_its_lost_turn_is_no_request(tmp
     assert replay(run.path).matched == 1 and review(tmp_path / "again").passed
     sampled = rows(Run(tmp_path / "again"), "SELECT DISTINCT requests, caught FROM seats WHERE seat = 'Ada'")
     assert sampled == [{"requests": 1, "caught": 30}]
+
+
+def test_a_samples_efficiency_is_over_the_months_that_it_may_fish_in(tmp_path):
+    assert launch_text(tmp_path, "parent", EMPTY, {"seats.Ada.bot": "sustainable", "settings.months": 5}).complete
+    arms = 'factors.bot = { fair.seats.Ada.bot = "sustainable", greedy.seats.Ada.bot = "greedy" }'
+    for ticks, months in ((1, 1), (9, 3)):
+        text = RESAMPLED[: RESAMPLED.index("factors")] + arms
+        launch_text(tmp_path, f"t{ticks}", text, {"seeds": 1, "resample.ticks": ticks})
+        found = rows(Run(tmp_path / f"t{ticks}"), "SELECT efficiency FROM outcomes ORDER BY bot")
+        assert [row["efficiency"] for row in found] == [1, min(1, 100 / (months * 50))]
 
 
 def test_a_person_fishes_sanctions_and_speaks_at_the_live_table(tmp_path, monkeypatch):
