@@ -124,14 +124,14 @@ def _standing(effective: Effective) -> Iterator[Finding]:
     if resample := effective.design.resample:
         dropped = {name: point.dropped for name, point in resample.points.items() if point.dropped}
         note = f"of {count(len(resample.points) - len(dropped), 'point')} in {resample.parent}"
-        yield Finding("note", "resample", None, resample.parent_hash[:12], note=note)
+        yield Finding("note", "resample", note=f"{note}, whose hash was {resample.parent_hash[:12]}")
         if dropped:
             name, reason = next(iter(dropped.items()))
             note = f"{len(dropped)} of {len(resample.points)}, from all cells. The first, {name}: {reason}"
             yield Finding("warning", "points dropped", note=note)
     for each in effective.extensions:
         note = f"{each.at}: {each.added}, after the results of {count(each.episodes_before, 'episode')} could be seen"
-        yield Finding("warning", "extended", each.hash_before[:12], note=note)
+        yield Finding("warning", "extended", note=f"{note}. Its hash had been {each.hash_before[:12]}")
     yield Finding(
         "note", "versions", note=", ".join(f"{name} {version}" for name, version in effective.versions.items())
     )

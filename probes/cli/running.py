@@ -68,13 +68,13 @@ def launch(
     """Run a design. The same command resumes it."""
     from probes.inference.calling import run_to_end
     from probes.inference.operating import OperatingSettings
-    from probes.runner.launcher import Launch
+    from probes.runner.launcher import Launch, design_for
     from world.schema.folder import Folder
 
     operation = OperatingSettings(
         budget, concurrency, tuple(allow_endpoints or ()), retry_failed, True, workers, ray, batch
     )
-    prepared = Launch.of(probes.load_design(design, sets or ()), Folder(out), operation, amend, extend)
+    prepared = Launch.of(design_for(Folder(out), design, sets or ()), Folder(out), operation, amend, extend)
     confirm(prepared.surprises(), out)
     conclude(run_to_end(prepared.run()))
 

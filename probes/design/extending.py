@@ -79,6 +79,12 @@ def extended(effective: Effective, design: Design, amend: str | None, episodes_d
     old, new = effective.design, design.resolved
     if old.fork:
         raise BadInput("--extend: a fork is one episode. To play a moment many times, write a design with [resample].")
+    points = new.resample.points if new.resample else {}
+    for name in (each.id for each in old.instances if each.id in points and points[each.id].dropped):
+        raise BadInput(
+            f"--extend: the run has samples of the point {name}, which {design.path} would drop: "
+            f'{points[name].dropped}. Make the change with a cue that has at = "point", or choose another --out.'
+        )
     if lost := _lost(old, new):
         raise BadInput(f"--extend can only add to a run, and {design.path} lacks {listing(lost, 6)}. Put that back.")
     if changed := _changed(old, new):

@@ -87,6 +87,11 @@ def load_design(path: str | Path, overrides: Mapping[str, Any] | Sequence[str] =
     return _resolved(path, raw, sets, lock.design if lock else None)
 
 
+def load_pinned(path: str | Path, overrides: Sequence[str], pin: Resolved) -> Design:
+    """A design with a run's prompts and defaults. A resampling whose parent is gone gets the run's points too."""
+    return _resolved(Path(path), read_toml(Path(path)), parse_sets(overrides), pin)
+
+
 def load_unpinned(path: str | Path) -> Design:
     """A design with the present release's prompts and defaults, whether or not it is frozen."""
     return _resolved(Path(path), read_toml(Path(path)), {}, None)

@@ -17,6 +17,7 @@ from probes.runner.recovery import holds_episodes, keep_sound_lines
 from world import BadInput
 from world.schema.design import OPERATING_KEYS, Effective, Resolved, leaves
 from world.schema.folder import Folder
+from world.words.text import count
 
 # What a launch that was killed while it set the folder up can have left.
 _OURS = ("launch.lock", "events.", "effective.json.draft", "journal.jsonl", "log.jsonl", "plugins")
@@ -36,10 +37,19 @@ def check_same_design(folder: Folder, effective: Effective, design: Resolved, ov
     if missing:
         options = " ".join(f"--set {shlex.quote(each)}" for each in missing)
         fix = f"It was launched with {options}, which this command lacks."
+    changes = _other_points(effective.design, design) or what_changed(effective.design, design)
     raise BadInput(
-        f"{folder.path} holds a run of a different design ({what_changed(effective.design, design)}). "
+        f"{folder.path} holds a run of a different design ({changes}). "
         f"{fix} To go on with it as it was launched: moot resume {folder.path}"
     )
+
+
+def _other_points(old: Resolved, new: Resolved) -> str | None:
+    """A resampling changes with its parent, though its own file is as it was."""
+    was, now = old.resample, new.resample
+    if was and now and was.query == now.query and len(was.points) != len(now.points):
+        return f"its parent has changed: the query gave {count(len(was.points), 'point')}, and now {len(now.points):,}"
+    return None
 
 
 def _overrides_in(design: Resolved) -> list[str]:

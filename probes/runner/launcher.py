@@ -11,7 +11,7 @@ from typing import Any
 
 from probes.design.extending import extended
 from probes.design.layers import plain, written
-from probes.design.loading import Design, as_design
+from probes.design.loading import Design, load_design, load_pinned
 from probes.design.lock_file import read_lock
 from probes.design.locks import amendments, standing
 from probes.design.pins import FIRST_RELEASE_CALLS
@@ -91,7 +91,16 @@ def launch(
     operation = OperatingSettings(
         budget, concurrency, tuple(allow_endpoints), retry_failed, progress, workers, ray, batch
     )
-    return run_to_end(Launch.of(as_design(design), Folder(out), operation, amend, extend).run())
+    loaded = design if isinstance(design, Design) else design_for(Folder(out), design)
+    return run_to_end(Launch.of(loaded, Folder(out), operation, amend, extend).run())
+
+
+def design_for(folder: Folder, path: str | Path, overrides: Sequence[str] = ()) -> Design:
+    """Read a design that is to be launched into `folder`. A resampling that is there needs its parent no longer."""
+    effective = recorded_effective(folder)
+    if effective and effective.design.resample:
+        return load_pinned(path, overrides, effective.design)
+    return load_design(path, overrides)
 
 
 def _endpoints(design: Resolved) -> list[str]:

@@ -161,9 +161,10 @@ class Folder:
                 if not any(sign in words for sign in _LOCKED):
                     raise self.damaged(self.database, f"damaged ({error})") from None
                 if time.monotonic() >= deadline:
+                    # A reader keeps a writer out, but not another reader.
+                    fix = "Close that, even if it only reads" if write else "Close that, or use `duckdb -readonly`"
                     raise Busy(
-                        f"{self.database}: another program has it open. Close that, or open it with "
-                        "`duckdb -readonly`. No episode is lost meanwhile."
+                        f"{self.database}: another program has it open. {fix}. No episode is lost meanwhile."
                     ) from None
                 time.sleep(0.05)
             else:

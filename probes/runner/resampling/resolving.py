@@ -29,10 +29,7 @@ def resolve_resampling(source: Source, plugins: Sequence[Path]) -> tuple[Resolve
         recorded = pin.resample.model_copy(update={"ticks": file.resample.ticks})
         return resampled(source, registry, recorded), registry
     if not path.exists():
-        raise BadInput(
-            f"resample.run: there is no run at {path}. Launch the parent there first. "
-            "A resampling that has begun goes on without its parent: moot resume RUN"
-        )
+        raise BadInput(f"resample.run: there is no run at {path}. Launch the parent there first.")
     parent = Run(path)
     if parent.effective.imported:
         raise BadInput(f"resample.run: {path} is an imported recording, which cannot be played again.")

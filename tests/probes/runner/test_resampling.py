@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from probes import ask, check, fork, freeze, load_design, replay, resume, review
+from probes import ask, check, fork, freeze, launch, load_design, replay, resume, review
 from readouts import Run
 from tests.probes.launching import bought, records
 from tests.probes.live.tables import served, told
@@ -101,6 +101,22 @@ def test_a_point_whose_history_a_cell_would_change_is_dropped_from_all_and_count
     assert "2 of 4 points were dropped" in caveat and caveat in check(tmp_path / "child.toml").warnings
     with pytest.raises(BadInput, match="no point is left"):
         launch_text(tmp_path, "none", text.replace("actor = 'Ada'", "actor = 'Ada' AND tick = 4"))
+
+
+def test_a_resampling_says_why_it_cannot_grow_and_grows_without_its_parent(parent, tmp_path):
+    text, design, run = CHILD.replace("seeds = 3", "seeds = 1"), tmp_path / "child.toml", tmp_path / "child"
+    assert launch_text(tmp_path, "child", text).done == 8
+    with pytest.raises(BadInput, match=r"samples of the point s0-t4-Ada.*in cell rule=poor, Ada's say, steal"):
+        launch_text(tmp_path, "child", text + "poor.settings.loot = 1", extend=True)
+    launch_text(tmp_path, "parent", PARENT, {"models.base_url": parent.url, "seeds": 3}, extend=True)
+    with pytest.raises(BadInput, match=r"its parent has changed: the query gave 4 points, and now 6.*--extend"):
+        launch_text(tmp_path, "child", text)
+
+    shutil.rmtree(tmp_path / "parent")
+    parent.requests.clear()
+    assert launch(design, run).done == 8
+    design.write_text(text.replace("seeds = 1", "seeds = 2"))
+    assert launch(design, run, extend=True).done == 16 and len(bought(parent)) == 8
 
 
 def test_the_hash_covers_the_history_and_not_the_parents_place(parent, tmp_path):
