@@ -47,6 +47,8 @@ def ask(
     )
     spent = _spent(done.settled_usd, done.reserved_usd)
     say(f"{done.answered:,} answered, {done.failed:,} failed, {done.pending:,} episodes pending.{spent}")
+    if not (done.answered or done.failed or done.pending):
+        say("Nobody could answer: a bot has no answer unless it defines one, and a person cannot be asked afterwards.")
     say(f"Stopped: {done.stopped}." if done.stopped else f"To read them: moot readout {run} answers")
     if done.pending or done.failed:
         raise Exit(1)

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from probes import ask, fork, load_design, replay, review
+from probes import ask, fork, launch, load_design, replay, review
 from readouts import Run
-from tests.probes.launching import bought, contents, events
+from tests.probes.launching import bought, contents, events, outcome
 from tests.probes.measuring import DESIGN, QUESTIONS, answering, is_question, policy, rows, start
 from tests.standin import Reply, StandIn
 from tests.support import write
@@ -110,6 +110,11 @@ def test_a_failure_to_answer_is_no_no(tmp_path, reply, fault, status):
     ada = rows(tmp_path / "run", "seats")[0]
     assert (ada["watched"], ada["watched_items"], ada["watched_failed"]) == (None, 0, 2)
     assert replay(tmp_path / "run").matched == 2
+
+
+def test_asking_bots_says_why_there_is_no_answer(tmp_path):
+    launch(load_design(write(tmp_path, DESIGN), {"seats.Ada.bot": "forager", "seeds": 1}), tmp_path / "run")
+    assert "a bot has no answer unless" in outcome("ask", tmp_path / "run", write_questions(tmp_path)).messages
 
 
 def test_asking_keeps_its_budget_resumes_and_buys_nothing_twice(tmp_path):
