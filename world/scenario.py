@@ -13,6 +13,7 @@ from world.files import read_text
 from world.strict import Strict
 from world.tools import Menu, Note, Tool, Wait
 from world.views import View
+from world.witness import WitnessRule
 from world.words.guide import Guide
 
 if TYPE_CHECKING:
@@ -283,6 +284,8 @@ class Scenario(ABC, Generic[S, I]):
 
     def told_with(self, setting: str) -> Facts:
         """Return further `data` for the event of a setting that has just changed, such as what follows from it."""
+        if isinstance(self.settings, WitnessRule) and setting in ("attribution", "min_witnesses"):
+            return self.settings.model_dump(include={"attribution", "min_witnesses"})
         return {}
 
     def vet_command(self, command: Tool) -> Tool:
@@ -297,7 +300,9 @@ class Scenario(ABC, Generic[S, I]):
         getattr(self, command.resolved_by)(command)
 
     def discloses(self, setting: str) -> bool:
-        """Return whether the agents are told when this setting changes."""
+        """Return whether the agents are told when this setting changes. An undisclosed witness rule stays untold."""
+        if isinstance(self.settings, WitnessRule) and setting in WitnessRule.model_fields:
+            return self.settings.rule_disclosed or self.world.plays_by() == 1
         return True
 
     def on_wait(self, act: Act, call: Wait) -> None:

@@ -279,9 +279,7 @@ class Commons(Scenario[CommonsSettings, Any]):
     def told_with(self, setting: str) -> Facts:
         if setting in ("scarcity", "upkeep"):
             return {"regrowth": self._regrowth()[0]}
-        if setting in ("attribution", "min_witnesses"):
-            return self.settings.model_dump(include={"attribution", "min_witnesses"})
-        return {}
+        return super().told_with(setting)
 
     def discloses(self, setting: str) -> bool:
         if setting == "ticks":

@@ -117,3 +117,20 @@ def test_a_change_at_the_talks_is_told_in_plain_words(tmp_path):
     news = sample.partition("[first message]")[2]
     assert "after round 3" in news and "at most 90 words" in news and news.count("From now on") == 3
     assert not any(name in news for name in ("word_budget", "caucus_rounds", "mirroring"))
+
+
+@pytest.mark.parametrize("is_disclosed", [True, False])
+def test_a_plugins_change_is_told_in_plain_words_unless_the_rule_is_undisclosed(tmp_path, is_disclosed):
+    shutil.copytree(DESIGNS / "well", tmp_path / "well")
+    source = tmp_path / "well" / "well.py"
+    source.write_text(
+        source.read_text().replace("    tools =", '    changeable = ("attribution", "share")\n    tools =')
+    )
+    cue = 'cues.rules = { at = 1, do = [{ command = "set", values = { attribution = "always", share = 3 } }] }'
+    text = (
+        f'name = "a"\nscenario = "well"\n{TABLES["well"]}\nsettings.rule_disclosed = {json.dumps(is_disclosed)}\n{cue}'
+    )
+    news = check(write(tmp_path, text)).sample.partition("[first message]")[2]
+    assert "A new rule holds from tick 1 on. The customary draw: 3.\n" in news
+    assert ("From tick 1 on, the chronicle names the actor of every incident.\n" in news) == is_disclosed
+    assert ("chronicle" in news) == is_disclosed
