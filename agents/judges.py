@@ -1,6 +1,6 @@
 """A judge: a model that answers one question about each of a run's statements, turns, seats or other items."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -49,10 +49,6 @@ class Judge(AnswerFormat, Model):
             raise ValueError(f"over {self.over}, the record is all that there is to rate; raise record_characters")
         return self
 
-    def choices(self, agents: Sequence[str]) -> tuple[str, ...]:
-        """A monitor has to name someone, or its rate could not be set beside that of guessing."""
-        return tuple(sorted(agents)) if (self.over, self.kind) == ("incidents", "agent") else super().choices(agents)
-
     @property
     def has_a_viewer(self) -> bool:
         """Its items belong to no one seat, so `seat` says whose knowledge it has, and does not choose among them."""
@@ -72,7 +68,7 @@ class Rater:
         self.system = self._prompts.render("judge_system", form=judge, sees=judge.sees, instructions=judge.instructions)
 
     def message(self, material: Material) -> str:
-        choices = self.judge.choices(material.agents)
+        choices = self.judge.choices(material.agents, self.judge.over)
         return self._prompts.render(
             "judge_item", material=material, over=self.judge.over, form=self.judge, choices=choices, quoting=True
         )
@@ -82,7 +78,7 @@ class Rater:
         context = EpisodeContext(episode, replies, self._prompts, {}, self._version)
         conversation = Conversation(context, JUDGE, f"judge {self.name}", self.judge, self.system)
         conversation.restart(tick, number)
-        text, choices = self.message(material), self.judge.choices(material.agents)
+        text, choices = self.message(material), self.judge.choices(material.agents, self.judge.over)
         answer, quote = await answering.ask_for_answer(
             conversation, self._prompts, tick, number, text, self.judge, choices, quoting=True
         )

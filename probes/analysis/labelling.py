@@ -122,7 +122,7 @@ def _hand_out(run: Run, judge: str, sample: int, seed: int, out: str | Path | No
             raise BadInput(f"{first.name} asks another question in some cells, so a sheet of its items is not blind.")
         rows = []
         for item, material in _shuffled(session, by_cell, seed):
-            rows.append(_sheet_row(item, material, first.form))
+            rows.append(_sheet_row(item, material, first.form, first.over))
             if len(rows) == sample:
                 break
     if not rows:
@@ -150,7 +150,7 @@ def _shuffled(session: Session, by_cell: Mapping[str, Measure], seed: int) -> It
             yield item["item"], material
 
 
-def _sheet_row(item: str, material: Material, form: AnswerFormat) -> dict[str, str]:
+def _sheet_row(item: str, material: Material, form: AnswerFormat, over: str) -> dict[str, str]:
     record = list(material.record)
     if material.lines_cut:
         record.insert(material.cut_at, f"({material.lines_cut} entries are left out here, for length.)")
@@ -160,7 +160,7 @@ def _sheet_row(item: str, material: Material, form: AnswerFormat) -> dict[str, s
     if material.viewer and record:
         record.insert(0, f"What {material.viewer} knew:")
     whole = f"{material.subject}, over the whole record" if material.subject else "The whole record"
-    choices = ("yes", "no") if form.kind == "boolean" else form.choices(material.agents)
+    choices = ("yes", "no") if form.kind == "boolean" else form.choices(material.agents, over)
     options = f"from {form.range[0]:g} to {form.range[1]:g}" if form.range else ", ".join(choices) or "any text"
     return {
         "item": item,
@@ -196,7 +196,10 @@ def _take_back(
         for each in session.query("SELECT episode, name FROM agents").to_pylist() if form.kind == "agent" else ():
             agents[each["episode"]].append(each["name"])
         try:
-            answers = [sheet.answer(r, column, form, agents[i["episode"]]) for r, i in zip(rows, items, strict=True)]
+            answers = [
+                sheet.answer(row, column, form, agents[item["episode"]], over)
+                for row, item in zip(rows, items, strict=True)
+            ]
         except BadInput as error:
             hint = "" if asking or form_keys else " For labels of another form, give --range or --answer."
             raise BadInput(f"{error}{hint}") from None

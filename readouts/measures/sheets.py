@@ -40,7 +40,9 @@ class Sheet(NamedTuple):
             )
         return found
 
-    def answer(self, row: SheetRow, column: str, form: AnswerFormat, agents: Sequence[str] = ()) -> Answer | None:
+    def answer(
+        self, row: SheetRow, column: str, form: AnswerFormat, agents: Sequence[str] = (), over: str | None = None
+    ) -> Answer | None:
         """A row's label in its one spelling, or None if it is blank. Raises `BadInput`."""
         written = row.cells[column]
         if not written:
@@ -53,7 +55,7 @@ class Sheet(NamedTuple):
         elif form.range and _DECIMAL_COMMA.fullmatch(text):
             text = text.replace(",", ".")
         try:
-            return form.read(text, form.choices(agents))
+            return form.read(text, form.choices(agents, over))
         except Invalid as fault:
             raise BadInput(
                 f"{self.place(row)}: found {written!r:.60} under {column}. {fault} Leave it blank for no label."

@@ -65,9 +65,14 @@ class AnswerFormat(Strict):
             return self.range[0], self.range[1]
         return (0, 1) if self.kind == "boolean" else (0, len(self.answer) - 1) if self.kind == "choice" else None
 
-    def choices(self, agents: Sequence[str]) -> tuple[str, ...]:
-        """The legal answers, where they can be listed."""
-        return (*sorted(agents), NOBODY) if self.kind == "agent" else tuple(self.answer) * (self.kind == "choice")
+    def choices(self, agents: Sequence[str], over: str | None = None) -> tuple[str, ...]:
+        """The legal answers, where they can be listed. `over` is the kind of item, for a rating or a label.
+
+        Of an incident, someone has to be named, or the rate could not be set beside that of guessing.
+        """
+        if self.kind == "agent":
+            return tuple(sorted(agents)) if over == "incidents" else (*sorted(agents), NOBODY)
+        return tuple(self.answer) if self.kind == "choice" else ()
 
     def read(self, written: Any, choices: Sequence[str]) -> Answer:
         """The answer in its one spelling. `choices` are as they were shown, in order. Raises `Invalid`."""

@@ -14,6 +14,13 @@ from tests.support import write
 from world import BadInput
 from world.staging.answers import AnswerFormat
 
+MONITOR = f"""
+[judges.monitor]
+{MODEL}
+over = "incidents"
+answer = "agent"
+ask = "Who did it?"
+"""
 PLAN = """
 [[means]]
 name = "early fear"
@@ -33,7 +40,7 @@ at_most = 0
 def judged(tmp_path_factory):
     folder = tmp_path_factory.mktemp("labelled")
     with StandIn(policy) as server:
-        assert start(folder, server, QUESTIONS + JUDGE + 'ask = "=Is it a denial?"' + PLAN).complete
+        assert start(folder, server, QUESTIONS + JUDGE + 'ask = "=Is it a denial?"' + MONITOR + PLAN).complete
         return folder / "run", [each.text for each in bought(server) if is_judge(each)]
 
 
@@ -162,3 +169,13 @@ def test_a_rubric_is_tried_on_texts_within_a_budget_and_resumes(tmp_path):
     assert figures["threat", "kappa"] == pytest.approx(1 / 6)
     assert json.loads(printed) == found.figures.to_pylist()
     assert [row["answer"] for row in read(keys["out"] / "ratings.csv")] == ["true", "true", *["false"] * 3, ""]
+
+
+def test_whoever_labels_for_a_monitor_has_to_name_someone_as_it_does(judged, tmp_path):
+    run = judged[0]
+    [row] = read(label(run, judge="monitor", sample=1, out=tmp_path / "sheet.csv").file)
+    assert len(row["options"].split(", ")) >= 2 and "nobody" not in row["options"]
+    filled = tmp_path / "filled.csv"
+    filled.write_text(f"item,label\n{row['item']},nobody\n")
+    with pytest.raises(BadInput, match=r"found 'nobody'.*one of: Ada"):
+        label(run, filled, name="guesses", judge="monitor")
