@@ -16,7 +16,7 @@ from world.schema.measures import Rating
 from world.schema.tables import SIDE_ANSWERS, columns, from_rows, identifier, literal
 from world.staging.answers import NO_REPLY, AnswerFormat
 
-TABLES = ("measures", "later_answers", "given_ratings")
+TABLES = ("measures", "later_answers", "later_asked", "given_ratings")
 _MEASURES = columns(
     "name:text cell:text source:text planned:bool items:text seats:names kind:text lowest highest model:text ask:text"
 )
@@ -24,6 +24,7 @@ _RATINGS = columns(
     "judge:text item:text status:text answer:text value reason:text quote:text quote_found:bool lines_cut:int"
     " suspects:int"
 )
+_ASKED = columns("episode:text name:text")  # each later question, with the episodes that it has been put to
 _SOURCES = {"questions": "question", "judges": "judge"}
 # Each with its column of `measure_totals`. Only a monitor has the last.
 SUFFIXES = {"": "mean", "_count": "total", "_items": "items", "_failed": "failed", "_chance": "chance"}
@@ -140,6 +141,8 @@ class Measures:
             return from_rows(_MEASURES, [each.row() for each in self.all])
         if name == "later_answers":
             return from_rows(SIDE_ANSWERS, [tuple(row) for rows in self._later_answers.values() for row in rows])
+        if name == "later_asked":
+            return from_rows(_ASKED, list(self._later_answers))
         return from_rows(_RATINGS, [(*key, *rating) for key, rating in self._ratings().items()])
 
     @cached_property

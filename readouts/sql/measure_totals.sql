@@ -22,8 +22,13 @@ WITH results AS (
 )
 SELECT
     meant.episode, meant.name, meant.seat, mean,
-    -- With nothing to rate the sum is 0. With items and no answer to any, it is unknown.
-    CASE WHEN lowest IS NULL THEN NULL WHEN totals.items IS NULL THEN 0 ELSE total END AS total,
+    -- With nothing to rate the sum is 0. With items and no answer to any, it is unknown, as it is until a later question
+    -- has been put to the episode.
+    CASE
+        WHEN lowest IS NULL OR source = 'question' AND NOT planned AND asked.name IS NULL THEN NULL
+        WHEN totals.items IS NULL THEN 0
+        ELSE total
+    END AS total,
     coalesce(totals.items, 0) AS items,
     coalesce(failed, 0) AS failed,
     coalesce(unlabelled, 0) AS unlabelled,
@@ -31,5 +36,6 @@ SELECT
 FROM bare.measured_seats meant
 JOIN assignments USING (episode)
 JOIN measures USING (cell, name)
+LEFT JOIN later_asked asked ON asked.episode = meant.episode AND asked.name = meant.name
 LEFT JOIN totals ON totals.episode = meant.episode AND totals.name = meant.name AND totals.seat IS NOT DISTINCT FROM meant.seat
 ORDER BY ALL
