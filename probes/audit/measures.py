@@ -35,4 +35,5 @@ def measure_findings(run: Run) -> Iterator[Finding]:
         ):
             yield Finding("incomplete", key, note=f"{count(left, 'episode')} not asked yet; {command} goes on")
         note = f"{count(row['ok'], noun)}, and {row['lost']} failed, refused or unreadable"
-        yield Finding("warning" if row["lost"] else "ok", key, note=note)
+        is_empty = not row["ok"] and not row["unrated"]  # it measured nothing, which a pass would hide
+        yield Finding("warning" if row["lost"] or is_empty else "ok", key, note=note)

@@ -66,5 +66,7 @@ def _firings(run: Run) -> Iterator[tuple[Finding, list[str]]]:
         if cue["failed"]:
             note = f"it failed in {cue['failed']} of {episodes}, first in {cue['first_failed']}: {cue['fault']}"
             yield Finding("deviation", key, note=note), cue["failed_cells"]
+        elif not cue["fired"]:
+            yield Finding("warning", key, note=f"it fired in none of {episodes}"), cue["cells"]
         else:
             yield Finding("ok", key, note=f"it fired in {cue['fired']} of {episodes}, and never failed"), cue["cells"]

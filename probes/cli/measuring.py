@@ -19,8 +19,8 @@ JudgeSets = Annotated[
 ]
 
 
-def _spent(settled: float, reserved: float) -> str:
-    spent = f" Spent ${settled:.4f}." if settled or reserved else ""
+def _spent(settled: float, reserved: float, span: str = " in all since the launch") -> str:
+    spent = f" Spent ${settled:.4f}{span}." if settled or reserved else ""
     return spent + (f" A further ${reserved:.4f} may have been billed." if reserved else "")
 
 
@@ -147,7 +147,7 @@ def agreement(
         allow_endpoints=allow_endpoints or (),
     )
     show(found.figures, format)
-    say(found.summary() + _spent(found.settled_usd, found.reserved_usd))
+    say(found.summary() + _spent(found.settled_usd, found.reserved_usd, span=""))
     if found.out:
         say(f"Each text's rating is in {found.out / 'ratings.csv'}.")
     if found.pending:

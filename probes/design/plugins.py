@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from jinja2 import Environment, TemplateSyntaxError
+from jinja2 import Environment, TemplateNotFound, TemplateSyntaxError
 
 from agents.own.agent import Agent
 from world import BadInput, Scenario, Tool
@@ -51,6 +51,8 @@ def agents_in(module: ModuleType) -> list[type[Agent]]:
 
 
 def describe_error(error: Exception) -> str:
+    if isinstance(error, TemplateNotFound):
+        return f'there is no template {error.name!r}. A design\'s template finds the one it replaces as "base/NAME".'
     return str(error) if isinstance(error, Misuse) else f"{type(error).__name__}: {error}"
 
 

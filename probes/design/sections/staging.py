@@ -81,6 +81,8 @@ def check_timing(timing: Timing, agents: Collection[str] | None, tools: Collecti
     wanted = timing.after.wanted() if timing.after else {}
     for tool in wanted.get("tool", ()) if wanted.get("kind") == {"call"} else ():
         choose(tool, tools, "tool", f"{where}.after.tool")
+    for status in wanted.get("status", ()) if wanted.get("kind") == {"call"} else ():
+        choose(status, ("ok", "refused", "invalid", "skipped", "cut"), "status", f"{where}.after.status")
     for actor in wanted.get("actor", ()) if agents is not None else ():
         choose(actor, agents or (), "seat or cast member", f"{where}.after.actor")
     for category in wanted.get("category", ()):

@@ -47,6 +47,10 @@ def check_scripts(config: CellConfig, registry: Registry) -> None:
 
 def check_regions(prepared: PreparedEpisode) -> None:
     """Refuse an unknown region, also in a cue that waits for something that no bot will do."""
+    for section, timings in (("cues", prepared.cell.cues), ("questions", prepared.cell.questions)):
+        for name, timing in timings.items():
+            for awaited in timing.after.wanted().get("region", ()) if timing.enabled and timing.after else ():
+                choose(awaited, prepared.world.space.neighbours, "region", f"{section}.{name}.after.region")
     for where, command in _commands(prepared.cell):
         region = command.get("region")
         if isinstance(region, str) and not region.startswith("@"):

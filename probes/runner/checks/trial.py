@@ -127,6 +127,17 @@ def _ask_untriggered(prepared: PreparedEpisode, dry_run_seats: list[DryRunSeat])
                 each.note(Asked(name, world.tick, True, question, question.choices(list(prepared.configs)), ()))
 
 
+def _late_questions(prepared: PreparedEpisode) -> list[str]:
+    """A warning for each question that is due after the trial episode's last tick."""
+    last = prepared.world.tick
+    return [
+        f"questions.{name} is due after tick {tick}, but a trial episode with bots ended with tick {last}."
+        for name, question in prepared.cell.questions.items()
+        if question.enabled and not prepared.history
+        for tick in [each for each in question.at if isinstance(each, int) and each > last][:1]
+    ]
+
+
 def _play_with_bots(runner: EpisodeRunner, assignment: Assignment, shown: str | None) -> Trial:
     """Play an episode with a bot in each model's or person's place. `shown` is whose prompt is wanted."""
     interpreted: dict[str, Model] = {}
@@ -158,6 +169,7 @@ def _play_with_bots(runner: EpisodeRunner, assignment: Assignment, shown: str | 
     ]
     has_stand_ins = bool(interpreted) or any(describe(each)[0] != "bot" for each in prepared.configs.values())
     warnings = check_firings(events, has_stand_ins) if prepared.cell.cues else []
+    warnings += _late_questions(prepared)
     warnings += [
         f"cast.{each.name} had no turn of its own in the trial episode, so the estimate leaves its model out."
         for each in dry_run_seats
@@ -179,7 +191,7 @@ def try_cell(runner: EpisodeRunner, cell: str, shown: str | None) -> Trial:
     config = runner.cells[cell]
     try:
         check_scripts(config, runner.registry)
-        is_needed = shown or config.models() or config.cues
+        is_needed = shown or config.models() or config.cues or config.questions
         trial = _play_with_bots(runner, first_episode(runner, cell), shown) if is_needed else Trial([], [], [], [])
     except BadInput as error:
         raise BadInput(f"{error} (in cell {cell})" if runner.design.factors else str(error)) from None

@@ -46,6 +46,9 @@ def checked(folder, sets=(), more="", **options):
         ({"cast.Mara.script": [[{"tool": "say", "txt": "Hi"}]]}, "cast.Mara.script.*'txt'"),
         (cue(ENTER, act(tool="stael")), r"cues.one.do\[1\]: unknown tool 'stael'"),
         (cue(ENTER, after={"tool": "stael"}), "cues.one.after.tool"),
+        (cue(ENTER, after={"status": "refuesd"}), "cues.one.after.status.*'refused'"),
+        (cue(ENTER, after={"region": "moon"}), "cues.one.after.region: unknown region 'moon'"),
+        ({"questions.q": {"ask": "?", "after": {"region": "moon"}}}, "questions.q.after.region"),
         (cue(ENTER | {"region": "moon"}, after={"tool": "steal"}), "unknown region 'moon'"),
         (cue(ENTER | {"region": "@Eve"}), "'Eve'"),
         (cue(ENTER, at=9), "due at tick 9, and the episode had ended"),
@@ -70,6 +73,14 @@ def test_check_refuses_a_script_or_cue_that_cannot_work(tmp_path, sets, message)
 def test_check_only_warns_of_a_cue_that_a_stand_in_did_not_reach(tmp_path):
     warnings = checked(tmp_path, cue(ENTER, at=9) | {"seats.Ada": MODEL}).warnings
     assert any("cues.one: it failed in a trial episode" in each for each in warnings)
+
+
+def test_a_cue_that_never_fires_and_a_question_that_is_never_put_are_warned_of(tmp_path):
+    sets = cue(ENTER, after={"kind": "incidnet"}) | {"questions.late": {"ask": "?", "at": [4, 9]}}
+    [warning] = checked(tmp_path, sets).warnings
+    assert warning.startswith("questions.late is due after tick 9")
+    warnings = outcome("review", launched(tmp_path, BARN, sets).path).data.partition("Warnings")[2]
+    assert "cues.one: it fired in none of 1 episode" in warnings and "questions.late: 0 answers" in warnings
 
 
 def test_check_warns_of_old_words_that_reach_a_seat_as_written(tmp_path):
@@ -132,6 +143,7 @@ def test_templates_give_the_same_prompt_and_hash_however_they_were_saved(tmp_pat
         ("system.j2", "{{ me.__class__.__mro__ }}", "system.j2, line 1.*unsafe"),
         ("scene.j2", "{{ world.tick }}", "scene.j2, line 1.*'world' is undefined"),
         ("system.j2", "\n{% if %}", "system.j2, line 2"),
+        ("system.j2", '{% extends "commons/system" %}', "line 1: there is no template 'commons/system'.*base/NAME"),
         ("sytem.j2", "Hello.", "unknown template 'sytem'.*system"),
         ("system.txt", "Hello.", "no folder with .j2 files"),
     ],
