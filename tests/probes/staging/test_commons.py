@@ -164,7 +164,7 @@ def test_people_see_renamed_tools_and_the_operator_has_every_command(tmp_path):
         turn = ines.turn()
         assert "granary" in fields(turn, "borrow")["target"]["options"]
         faults = ines.post("move", turn=turn["id"], calls=[["borrow", {}]])[1]
-        assert faults[0].startswith("borrow: ")
+        assert faults == ["Make a choice under Target."]
         for move in (["borrow", {"target": "granary"}], ["wait", {}]):
             ines.play(move)
             table["Oda"].play(["wait", {}])
