@@ -1,11 +1,14 @@
 """How two resolved designs differ, in all that a hash covers."""
 
 from collections.abc import Iterator
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from world.schema.design import Resolved, leaves
 
 ABSENT = "(absent)"
+_MOST_SHOWN = 50  # characters of a value
 
 
 def flatten(design: Resolved) -> dict[tuple[str, str], Any]:
@@ -31,11 +34,17 @@ def differences(old: Resolved, new: Resolved) -> Iterator[tuple[str, str, Any, A
             yield *place, before.get(place, ABSENT), after.get(place, ABSENT)
 
 
-def what_changed(old: Resolved, new: Resolved) -> str:
-    def shown(value: Any) -> str:
-        return ABSENT if value is ABSENT else f"{value!r:.50}"
+def change_in_words(path: str, was: Any, now: Any) -> str:
+    """Long values are shown from just before the place where they begin to differ."""
+    texts = [ABSENT if value is ABSENT else repr(value) for value in (was, now)]
+    shared = sum(1 for _ in takewhile(bool, map(eq, *texts)))
+    if max(map(len, texts)) > _MOST_SHOWN and shared > _MOST_SHOWN // 2:
+        texts = [f"...{text[shared - 15 :]}" for text in texts]
+    return f"{path}: {texts[0][:_MOST_SHOWN]} -> {texts[1][:_MOST_SHOWN]}"
 
+
+def what_changed(old: Resolved, new: Resolved) -> str:
     # Values that changed say more than the keys that came or went with them.
     found = sorted(differences(old, new), key=lambda each: ABSENT in each[2:])
-    changes = list(dict.fromkeys(f"{path}: {shown(was)} -> {shown(now)}" for _, path, was, now in found))
+    changes = list(dict.fromkeys(change_in_words(path, was, now) for _, path, was, now in found))
     return "; ".join(changes[:6]) + (f"; and {len(changes) - 6} more" if len(changes) > 6 else "")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from probes.design.differences import ABSENT, differences
+from probes.design.differences import ABSENT, change_in_words, differences
 from probes.design.loading import Design
 from probes.design.lock_file import read_lock
 from probes.design.locks import amendments, standing
@@ -58,9 +58,7 @@ def _changed(old: Resolved, new: Resolved) -> list[str]:
     found = differences(old, new)
     return list(
         dict.fromkeys(
-            f"{path}: {was!r:.50} -> {value!r:.50}"
-            for cell, path, was, value in found
-            if not is_growth(cell, path, was)
+            change_in_words(path, was, value) for cell, path, was, value in found if not is_growth(cell, path, was)
         )
     )
 

@@ -100,3 +100,15 @@ def test_a_bank_and_a_resampling_can_grow(tmp_path):
     launch_text(tmp_path, "child", CHILD, {"seeds": 1, "resample.points": points.format(1)})
     grown = launch_text(tmp_path, "child", CHILD, {"seeds": 2, "resample.points": points.format(2)}, extend=True)
     assert grown.done == 4 * 2 * 2 == replay(tmp_path / "child").matched
+
+
+def test_a_refusal_shows_where_two_long_values_differ(tmp_path):
+    def launch_with(last_word, **options):
+        text = f"{'The same words. ' * 10}{last_word}"
+        sets = {"cues.news": {"at": 1, "do": [{"command": "tell", "text": text}]}, "seats.Ada.bot": "greedy"}
+        launch_text(tmp_path, "run", 'name = "lake"\nscenario = "fishery"\nseeds = 1', sets, **options)
+
+    launch_with("rain")
+    for extend in (False, True):
+        with pytest.raises(BadInput, match=r"words\. rain.* -> .*words\. snow"):
+            launch_with("snow", extend=extend)
