@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from probes import ask, check, fork, freeze, launch, load_design, replay, resume, review
+from probes import ask, check, fork, freeze, launch, load_design, replay, report, resume, review
 from readouts import Run
 from tests.probes.launching import bought, records
 from tests.probes.live.tables import served, told
@@ -92,6 +92,7 @@ def test_a_point_whose_history_a_cell_would_change_is_dropped_from_all_and_count
     assert {tick_of(each) for each in bought(parent)} == {2}
     (finding,) = [row for row in review(tmp_path / "child").findings.to_pylist() if row["key"] == "points dropped"]
     assert "2 of 4" in finding["note"] and "Ada's say, steal in tick 2 would turn out otherwise" in finding["note"]
+    assert "<code>points dropped</code>: 2 of 4" in report(tmp_path / "child", tmp_path / "site", pages=1).read_text()
     points = rows(tmp_path / "child", "points")
     assert {(row["tick"], row["dropped"], row["reason"] is None) for row in points} == {
         (2, False, True),
