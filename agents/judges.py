@@ -7,7 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from agents.config import Model
 from agents.models import answering
-from agents.models.conversation import Conversation, EpisodeContext, ReplySource
+from agents.models.context import EpisodeContext, ReplySource
+from agents.models.conversation import Conversation
 from world.schema.journal import JUDGE
 from world.schema.measures import Material, Over, Rating
 from world.staging.answers import AnswerFormat

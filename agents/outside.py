@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from agents.models.briefing import Briefing
-from agents.models.conversation import EpisodeContext, PersonTurn
+from agents.models.context import EpisodeContext, PersonTurn
 from agents.person import Person
 from world import Call, Menu, Percept, Strict, View
 from world.schema.journal import Key

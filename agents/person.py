@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents.models.conversation import EpisodeContext, PersonQuestion, PersonTurn
+from agents.models.context import EpisodeContext, PersonQuestion, PersonTurn
 from world import Call, View
 from world.schema.journal import Key
 from world.staging.answers import Answer

@@ -12,7 +12,7 @@ from pydantic import create_model
 from agents.bots.base import Bot
 from agents.config import AdvisedSeat, HumanSeat, Model, ModelSeat
 from agents.models import briefing
-from agents.models.conversation import EpisodeContext
+from agents.models.context import EpisodeContext
 from agents.models.seat import ModelOccupant
 from agents.outside import McpSeat, OutsideAgent
 from agents.own.agent import Agent, AgentSeat

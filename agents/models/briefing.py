@@ -4,7 +4,7 @@ from typing import Any
 
 from agents.config import Model
 from agents.models.calls import speech_tool
-from agents.models.conversation import EpisodeContext
+from agents.models.context import EpisodeContext
 from agents.models.seat import tool_definitions
 from agents.models.verdict import Verdict, judge_reply
 from agents.providers import MODEL_CALLS_VERSION

@@ -1,133 +1,35 @@
-"""An append-only conversation with a model, and the context through which an episode gets replies."""
+"""An append-only conversation with a model."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
 from agents.config import Model
-from agents.models.message_log import MessageLog
-from agents.providers import MODEL_CALLS_VERSION, dialect_for, first_release
+from agents.models.context import (
+    EpisodeContext,
+    Request,
+)
+from agents.providers import dialect_for, first_release
 from agents.providers.dialect import Message, Reply, Result, table_of
-from agents.providers.faults import MALFORMED, OVERFLOW, Fault
+from agents.providers.faults import MALFORMED, OVERFLOW
 from agents.providers.json_text import Unusable, call_from_table, decoded, fenced, json_value
 from agents.providers.known_models import thinks
 from agents.providers.thinking import without_thinking
-from world import Call, View
+from world import Call
 from world.errors import match
 from world.schema.bodies import BodyDigest
 from world.schema.journal import Key
 from world.schema.tables import CONTINUES
-from world.staging import questions
-from world.turns import Operator
-from world.words.prompts import Prompts
 
 ATTEMPTS = 2  # replies to one question: the first, and one more after a fault
 BYTES_A_TOKEN = 3  # on the low side, so that an estimate errs towards more tokens
-AGENT = "agent "  # how the purpose of a request begins that a user's agent made
 T = TypeVar("T")
-
-
-class Request(NamedTuple):
-    key: Key
-    model: Model
-    params: Message
-    fixed: Message
-    messages: Sequence[Message]
-    digest: str
-    most_input: int  # tokens, at worst
-    max_tokens: int
-    least_input: int = 0  # tokens. A server that reports fewer has dropped part of the request.
-
-    @property
-    def optional(self) -> bool:
-        """The episode can go on without it. Giving up is then journalled like a reply, so that replay does too."""
-        return self.key.purpose == "interpret" or self.key.purpose.startswith(questions.PURPOSE)
-
-    def body(self) -> Message:
-        return {
-            **self.params,
-            **self.fixed,
-            "input" if self.model.api == "responses" else "messages": list(self.messages),
-        }
-
-
-class Entry(NamedTuple):
-    """A decision of a user's agent, on its way to the journal. `digest` is of what the agent was shown."""
-
-    key: Key
-    digest: str
-    body: Any
-
-
-class EpisodeFailed(Exception):
-    """The episode cannot go on. A later launch may try it again."""
-
-    def __init__(self, message: str, fault: Fault | None = None) -> None:
-        super().__init__(message)
-        self.fault = fault
-
-
-class PersonTurn(NamedTuple):
-    """A person's turn."""
-
-    key: Key
-    view: View[Any]
-    deadline: float | None
-
-
-class PersonQuestion(NamedTuple):
-    """A question put to a person on the side."""
-
-    key: Key
-    asked: questions.Asked
-    deadline: float | None
-
-
-class ReplySource(Protocol):
-    """An episode's one door to the outside. What comes through it is already in the journal."""
-
-    async def ask(self, request: Request | Entry) -> Any:
-        """The body of the reply: from the journal if it is there, else from the provider.
-
-        None for an optional request that was given up; `[cause, words]` for one that the server turned down.
-        An entry is only written to the journal.
-        """
-
-    def recorded(self, key: Key, digest: str) -> Any:
-        """The body of an entry in the journal, or None if it is yet to be made. In a replay, that fails the episode."""
-
-    def report(self, seat: str, model: str, cause: str | None) -> None:
-        """Says how a model's turn ended: played, or lost for this cause."""
-
-    def catch_up(self) -> None:
-        """Let a live table show its people what has reached them so far."""
-
-    async def hear(self, question: PersonTurn | PersonQuestion) -> Any:
-        """A person's answer, likewise."""
-
-    @property
-    def operator(self) -> Operator | None:
-        """Who gives commands between turns, if anyone does or did."""
 
 
 class Unanswered(Exception):
     """An optional request was given up."""
-
-
-@dataclass(slots=True)
-class EpisodeContext:
-    """What an episode's conversations share, and the rows of `messages` and `requests` that they leave."""
-
-    episode: str | None  # None for a preflight
-    replies: ReplySource
-    prompts: Prompts
-    tools: Mapping[str, Message]  # each tool's definition, as registered
-    version: int = MODEL_CALLS_VERSION  # of the request format and of how replies are read
-    log: MessageLog = field(default_factory=MessageLog)
-    is_a_sample: bool = False  # of a resampling, whose other samples send the same history
 
 
 def _least_tokens(text: str) -> int:

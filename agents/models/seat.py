@@ -10,7 +10,8 @@ from pydantic_core import to_json
 from agents.config import Model, ModelSeat
 from agents.models.answering import ask_for_answer
 from agents.models.calls import speech_tool
-from agents.models.conversation import ATTEMPTS, BYTES_A_TOKEN, Conversation, EpisodeContext
+from agents.models.context import EpisodeContext
+from agents.models.conversation import ATTEMPTS, BYTES_A_TOKEN, Conversation
 from agents.models.legal_replies import legal_replies
 from agents.models.memory import Memory, newest
 from agents.models.verdict import Verdict, judge_reply

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from agents.config import Advisor, Model
-from agents.models.conversation import EpisodeContext
+from agents.models.context import EpisodeContext
 from agents.negotiation.claims import Claim
 from agents.negotiation.interpreter import (
     Dropped,

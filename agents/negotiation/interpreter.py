@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any, NamedTuple, get_args
 
 from agents.config import Model
-from agents.models.conversation import Conversation, EpisodeContext, Unanswered
+from agents.models.context import EpisodeContext
+from agents.models.conversation import Conversation, Unanswered
 from agents.negotiation.claims import Claim, Stance, read_sentences
 from agents.providers.json_text import Unusable
 from scenarios.negotiation.scene import Scene

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.models.briefing import Briefing
-from agents.models.conversation import ATTEMPTS, Entry, EpisodeContext, EpisodeFailed
+from agents.models.context import Entry, EpisodeContext, EpisodeFailed
+from agents.models.conversation import ATTEMPTS
 from agents.own.agent import Agent, AgentSeat, Ask, ModelReply, NoReply, Turn
 from agents.own.requests import AgentRequests, NotAskedBefore, handed_over, name_of
 from agents.own.thread import AgentThread, Hung

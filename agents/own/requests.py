@@ -5,7 +5,8 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, cast
 
-from agents.models.conversation import AGENT, Conversation, EpisodeContext, ReplySource, Request
+from agents.models.context import AGENT, EpisodeContext, ReplySource, Request
+from agents.models.conversation import Conversation
 from agents.models.message_log import MessageLog
 from agents.own.agent import AgentModel, Ask, ModelReply, NoReply
 from agents.providers.dialect import Message, Reply

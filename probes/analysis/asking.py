@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.config import ModelSeat
-from agents.models.conversation import Entry, EpisodeFailed, PersonQuestion, PersonTurn, Request
+from agents.models.context import Entry, EpisodeFailed, PersonQuestion, PersonTurn, Request
 from agents.seating import TEMPLATES
 from probes.analysis.afterwards import calls_afterwards, definition, spending
 from probes.analysis.judging import named_agents

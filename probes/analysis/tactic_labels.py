@@ -6,7 +6,8 @@ from typing import Any
 
 import scenarios
 from agents.config import Model
-from agents.models.conversation import Conversation, EpisodeContext, EpisodeFailed
+from agents.models.context import EpisodeContext, EpisodeFailed
+from agents.models.conversation import Conversation
 from agents.providers import MODEL_CALLS_VERSION
 from agents.providers.json_text import Unusable
 from agents.providers.known_models import present_defaults

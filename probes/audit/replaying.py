@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agents.models.conversation import EpisodeFailed
+from agents.models.context import EpisodeFailed
 from probes.audit.as_text import replay_text
 from probes.inference.calling import run_to_end
 from probes.inference.replies import JournalledReplies

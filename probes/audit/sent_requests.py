@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agents.config import Model
-from agents.models.conversation import AGENT
+from agents.models.context import AGENT
 from agents.providers import dialect_for
 from agents.providers.dialect import table_of
 from agents.providers.known_models import is_same_model

@@ -15,7 +15,7 @@ from jinja2 import Environment, meta
 import scenarios
 from agents import Bot
 from agents.bots import bots_in, builtin_bots
-from agents.models.conversation import EpisodeFailed
+from agents.models.context import EpisodeFailed
 from agents.providers import MODEL_CALLS_VERSION
 from agents.seating import TEMPLATES, Available
 from probes.design.plugins import agents_in, check_complete, defined_at, describe_error, load_plugin, locate

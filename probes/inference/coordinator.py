@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 
 from agents.config import Model
-from agents.models.conversation import Entry, EpisodeFailed, Request
+from agents.models.context import Entry, EpisodeFailed, Request
 from agents.providers.faults import Fault
 from agents.providers.transport import SdkClient
 from agents.providers.wire import Wire

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from agents.judges import Judge, Rater
-from agents.models.conversation import EpisodeFailed
+from agents.models.context import EpisodeFailed
 from agents.providers import MODEL_CALLS_VERSION
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from agents.models.conversation import Request
+from agents.models.context import Request
 from agents.providers.dialect import Receipt
 from agents.providers.known_models import is_same_model
 from probes.inference.logs import log

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agents.config import Example, Model
-from agents.models.conversation import Conversation, EpisodeContext, EpisodeFailed
+from agents.models.context import EpisodeContext, EpisodeFailed
+from agents.models.conversation import Conversation
 from agents.providers.dialect import Message, Result
 from agents.providers.faults import OVERFLOW, Fault
 from agents.providers.known_models import likely_refusals

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
-from agents.models.conversation import AGENT, Entry, EpisodeFailed, PersonQuestion, PersonTurn, Request
+from agents.models.context import AGENT, Entry, EpisodeFailed, PersonQuestion, PersonTurn, Request
 from world import Call
 from world.schema.journal import Answers, Key
 from world.turns import Operator

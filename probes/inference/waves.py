@@ -18,7 +18,7 @@ import structlog
 from pydantic_core import to_json
 
 from agents.config import Model
-from agents.models.conversation import Request
+from agents.models.context import Request
 from agents.providers import batches
 from agents.providers.batches import NOT_FOUND, TOO_LARGE, BatchApi, Results
 from agents.providers.faults import Fault

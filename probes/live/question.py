@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from agents.models.conversation import PersonQuestion
+from agents.models.context import PersonQuestion
 from probes.live.forms import answer_field
 from probes.live.prompt import OpenPrompt
 from world import Invalid

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from agents.config import HumanSeat
-from agents.models.conversation import EpisodeFailed, PersonQuestion, PersonTurn
+from agents.models.context import EpisodeFailed, PersonQuestion, PersonTurn
 from probes.design.cells import FOCAL
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped

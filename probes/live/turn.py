@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from agents.models.conversation import PersonTurn
+from agents.models.context import PersonTurn
 from probes.inference.replies import TRY
 from probes.live.faults import either, move_faults, spoken
 from probes.live.feeds import Inbox

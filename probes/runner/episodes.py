@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from agents.bots.names import house_names
 from agents.config import HumanSeat, Model, ModelSeat
-from agents.models.conversation import EpisodeContext, ReplySource
+from agents.models.context import EpisodeContext, ReplySource
 from agents.models.message_log import MessageLog
 from agents.outside import McpSeat
 from agents.own.agent import AgentSeat

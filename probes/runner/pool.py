@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
-from agents.models.conversation import Entry, EpisodeFailed, Request
+from agents.models.context import Entry, EpisodeFailed, Request
 from probes.inference.coordinator import Coordinator
 from probes.inference.logs import log
 from probes.runner.episodes import Assignment, EpisodeRunner

@@ -13,7 +13,7 @@ from typing import Protocol
 
 import duckdb
 
-from agents.models.conversation import EpisodeFailed
+from agents.models.context import EpisodeFailed
 from probes.inference.coordinator import Coordinator
 from probes.inference.limiter import LaunchStopped
 from probes.inference.logs import log

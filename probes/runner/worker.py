@@ -17,7 +17,7 @@ from typing import Any, Literal, NamedTuple
 import pyarrow as pa
 
 from agents.config import Model
-from agents.models.conversation import Entry, EpisodeFailed, Request
+from agents.models.context import Entry, EpisodeFailed, Request
 from probes.design.registry import Registry
 from probes.inference.replies import JournalledReplies
 from probes.runner.collector import tune_garbage_collector

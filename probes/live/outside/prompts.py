@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from agents.models.conversation import PersonQuestion, PersonTurn
+from agents.models.context import PersonQuestion, PersonTurn
 from agents.outside import OutsideAgent
 from probes.inference.replies import TRY
 from probes.live.outside.words import words

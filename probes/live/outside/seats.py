@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
-from agents.models.conversation import PersonQuestion, PersonTurn
+from agents.models.context import PersonQuestion, PersonTurn
 from agents.outside import McpSeat, OutsideAgent
 from probes.design.cells import FOCAL
 from probes.inference.replies import TRY

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from agents.models.conversation import EpisodeFailed
+from agents.models.context import EpisodeFailed
 from probes.inference.replies import JournalledReplies
 from probes.runner.episodes import Assignment, EpisodeRunner
 from world import Call, Tool, View

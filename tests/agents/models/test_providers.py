@@ -5,7 +5,7 @@ import json
 import pytest
 from structlog.testing import capture_logs
 
-from agents.models.conversation import EpisodeFailed
+from agents.models.context import EpisodeFailed
 from probes import check, launch, load_design, replay, report, review
 from probes.inference import coordinator
 from probes.inference.limiter import LaunchStopped
