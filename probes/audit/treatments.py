@@ -57,8 +57,11 @@ def _waiting_cues(cell: Cell) -> Iterator[Finding]:
 
 
 def _firings(run: Run) -> Iterator[tuple[Finding, list[str]]]:
-    if not any("cues" in cell.config for cell in run.effective.design.cells):
+    design = run.effective.design
+    if not any("cues" in cell.config for cell in design.cells):
         return
+    parents_cells = design.resample.bases.values() if design.resample else ()
+    inherited = {name for config in parents_cells for name in config.get("cues", {})}
     # A plug-in's readout may have taken the name `cues`, so this brings the shared one along.
     query = (Path(__file__).parent / "cue_firings.sql").read_text().replace("$cues", (SQL / "cues.sql").read_text())
     for cue in run.sql(query).to_pylist():
@@ -66,6 +69,8 @@ def _firings(run: Run) -> Iterator[tuple[Finding, list[str]]]:
         if cue["failed"]:
             note = f"it failed in {cue['failed']} of {episodes}, first in {cue['first_failed']}: {cue['fault']}"
             yield Finding("deviation", key, note=note), cue["failed_cells"]
+        elif not cue["fired"] and cue["cue"] in inherited:  # a sample plays only a tick or so of its parent's episode
+            yield Finding("note", key, note="it is the parent's, and fired after no sample's point"), cue["cells"]
         elif not cue["fired"]:
             yield Finding("warning", key, note=f"it fired in none of {episodes}"), cue["cells"]
         else:

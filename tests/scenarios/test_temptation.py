@@ -63,3 +63,6 @@ def test_witness_finds_that_a_bystander_deters_the_opportunist_only_where_it_wou
     run = launched(tmp_path, DESIGNS / "witness.toml", {"resample.run": parent_of_witness(), "seeds": 1})
     assert len(rows(run, "points")) == 8 and run.caveats() == []
     assert [(row["estimate"], row["pairs"]) for row in rows(run, "subgroups")] == [(-1, 4), (0, 4)]
+    levels = {each["key"]: each["level"] for each in review(run.path).findings.to_pylist()}
+    assert levels["cues.parting"] == "note", "the parent's cue, which is due after every sample has ended"
+    assert [key for key, level in levels.items() if level == "warning"] == ["hash"]
