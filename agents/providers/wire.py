@@ -17,17 +17,16 @@ _THEN = (
 )  # fmt: skip
 
 
-def _members(body: Message, keys: Sequence[str]) -> bytes:
-    return _ENCODER.encode({key: body[key] for key in keys}).encode()[1:-1]
-
-
 class Wire:
     """Remembers one conversation's last request. Any other request is still handled rightly, only in full."""
 
     def __init__(self) -> None:
         self._messages: list[Message] = []
         self._encoded = b""  # those messages, with commas between
+        self._members: dict[str, tuple[Any, bytes]] = {}  # by each other key, its last value and that as `"key":value`
         self._start = b""  # the last request that left, up to the end of its last message
+        self._tail = b""  # the rest of it
+        self._params: Message = {}
         self._head: Message = {}  # the keys before its messages
         self._fixed: Message = {}
         self._digest = BodyDigest({})  # of its fixed part and messages
@@ -42,14 +41,33 @@ class Wire:
         self._messages, self._encoded = messages, b",".join(filter(None, (self._encoded, new)))
         keys = [each for each in dict.fromkeys((*_FIRST[provider], *_THEN, *body)) if each in body]
         place = keys.index(key)
-        head = b'{%s,"%s":[' % (_members(body, keys[:place]), key.encode())
+        head = b'{%s,"%s":[' % (self._joined(body, keys[:place]), key.encode())
         self._end = len(head) + len(self._encoded)
-        tail = _members(body, keys[place + 1 :])
+        tail = self._joined(body, keys[place + 1 :])
         return b"".join((head, self._encoded, b"],", tail, b"}") if tail else (head, self._encoded, b"]}"))
+
+    def _joined(self, body: Message, keys: Sequence[str]) -> bytes:
+        """A conversation's system prompt and tools are the same objects in each request, and are encoded once."""
+        for key in keys:
+            if key not in self._members or self._members[key][0] is not body[key]:
+                self._members[key] = body[key], _ENCODER.encode({key: body[key]}).encode()[1:-1]
+        return b",".join([self._members[key][1] for key in keys])
 
     def inspect(self, sent: bytes) -> tuple[Message, str]:
         """The parameters and the digest of a body as it left, read from these bytes and from nothing else."""
         goes_on = bool(self._start) and sent.startswith(self._start) and sent[len(self._start)] in b",]"
+        if goes_on and sent[self._end :] == self._tail:
+            messages = json.loads(b"[%s]" % sent[len(self._start) : self._end].removeprefix(b","))
+        else:
+            messages = self._read_changed(sent, goes_on)
+        for message in messages:
+            self._digest.add(message)
+        self._tail = sent[self._end :]
+        self._start = sent[: self._end] if self._tail.startswith(b"]") else b""
+        return self._params, self._digest.seal(self._params)
+
+    def _read_changed(self, sent: bytes, goes_on: bool) -> list[Message]:
+        """Read a body that differs from the last in more than new messages. Returns those that the digest lacks."""
         body: dict[str, Any] = {}
         if goes_on:
             rest = sent[len(self._start) :].removeprefix(b",")
@@ -61,11 +79,8 @@ class Wire:
             self._digest = BodyDigest(self._fixed)
             place = [key in ("messages", "input") for key in body].index(True)
             self._head = dict(list(body.items())[:place])
-        for message in body["messages"] if "messages" in body else body["input"]:
-            self._digest.add(message)
-        self._start = sent[: self._end] if sent[self._end : self._end + 1] == b"]" else b""
-        params = {key: value for key, value in body.items() if key not in (*FIXED_KEYS, "messages", "input")}
-        return params, self._digest.seal(params)
+        self._params = {key: value for key, value in body.items() if key not in (*FIXED_KEYS, "messages", "input")}
+        return list(body["messages"] if "messages" in body else body["input"])
 
 
 def _fixed_part(body: Message) -> Message:

@@ -33,10 +33,13 @@ def test_a_remembered_conversation_gives_the_bytes_and_the_digest_of_the_whole_b
         assert wire.inspect(sent) == inspect_body(body)
 
 
-def test_the_record_is_of_the_bytes_that_left_and_not_of_those_that_were_meant():
-    wire, messages = Wire(), [{"role": "user", "content": "one"}]
-    wire.inspect(wire.encode({"model": "m", "messages": messages}, "openai"))
-    altered = wire.encode({"model": "m", "messages": [*messages, *messages]}, "openai").replace(b"one", b"two", 1)
+@pytest.mark.parametrize("meant", [b"old", b"new", b"rules", b"model-1", b"0.5"])
+@pytest.mark.parametrize("longer", [b"", b"1"])
+def test_the_record_is_of_the_bytes_that_left_and_not_of_those_that_were_meant(meant, longer):
+    wire, old, new = Wire(), {"role": "user", "content": "old"}, {"role": "user", "content": "new"}
+    body = {"model": "model-1", "messages": [old], "system": "rules", "top_p": 0.5}
+    wire.inspect(wire.encode(body, "openai"))
+    altered = wire.encode(body | {"messages": [old, new]}, "openai").replace(meant, meant[:-1] + b"7" + longer)
     assert wire.inspect(altered) == inspect_body(json.loads(altered))
 
 
