@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.table import Row, machine, markdown, show
+from probes.runner.collector import tune_garbage_collector
 from world import BadInput
 from world.errors import choose
 
@@ -38,6 +39,7 @@ def main() -> int:
         names = dict.fromkeys(choose(name, NAMES, "benchmark", "NAME") for name in args.names or NAMES)
     except BadInput as error:
         parser.error(str(error))
+    tune_garbage_collector()  # as the `moot` command does
     hardware = machine()
     rows: list[tuple[str, Row]] = []
     try:

@@ -1,5 +1,6 @@
 """House bots with every event and witness stored, beside plain Mesa with no event log."""
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,10 +8,12 @@ from benchmarks.peers import run_peer
 from benchmarks.table import Row
 from benchmarks.timing import counts, launches
 from probes import Design, load_design
+from probes.runner.collector import tune_garbage_collector
 
 DESIGN = Path(__file__).with_suffix(".toml")
 PERCENT = {"forager": 70, "trader": 10, "guard": 10, "opportunist": 5, "raider": 5}
 TICKS = 50
+PYTHONS_THRESHOLDS = 700, 10, 10  # of its garbage collector, in 3.11 and 3.12
 
 
 def house(agents: int, regions: int, episodes: int) -> Design:
@@ -23,10 +26,14 @@ def house(agents: int, regions: int, episodes: int) -> Design:
 def rows(folder: Path) -> Iterator[Row]:
     for agents, regions, episodes, least in (200, 25, 10, 0.2), (2000, 250, 1, 0.15):
         cpu, run = launches(house(agents, regions, episodes), folder / str(agents))
+        gc.set_threshold(*PYTHONS_THRESHOLDS)
+        in_a_script, _ = launches(house(agents, regions, episodes), folder / f"{agents}-script")
+        tune_garbage_collector()
         peer, work = run_peer("mesa_village.py", agents, regions, TICKS, episodes), counts(run)
         own, theirs = work["turns"] / cpu, peer["steps"] / peer["seconds"]
         figures = (
-            f"{own:,.0f} turns a CPU second; Mesa {peer['version']}: {theirs:,.0f}. "
+            f"{own:,.0f} turns a CPU second, or {work['turns'] / in_a_script:,.0f} in a script; "
+            f"Mesa {peer['version']}: {theirs:,.0f}. "
             f"{work['turns']:,} turns, {work['statements']:,} statements, {work['force']:,} acts of force"
         )
         yield Row(f"{agents:,} house bots in {regions} regions", figures, own / theirs, "of its rate", at_least=least)
