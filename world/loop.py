@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 from world.staging.director import Director
 from world.staging.moment import CUT_SHORT
 from world.staging.questions import Interviewer
-from world.tools import Tool
 from world.turns import Calls, Decision, Occupant, Operator, calls_from
 from world.views import View
 
 if TYPE_CHECKING:
     from world.model import World
+
+_SEQUENCES = frozenset({tuple, list})
 
 
 async def play(
@@ -61,7 +62,7 @@ async def _decide(
     answers: list[Any] = [(staged and world.staged_calls(view)) or occupants[view.seat].decide(view) for view in views]
     slow: dict[int, Awaitable[Decision]] = {}
     for index, answer in enumerate(answers):
-        if type(answer) in (tuple, list) and len(answer) == 1 and Tool in type(answer[0]).__mro__:
+        if type(answer) in _SEQUENCES and len(answer) == 1 and type(answer[0]) in views[index].menu.lone:
             continue  # a bot's usual answer, checked in the fastest way
         if isawaitable(answer):
             slow[index] = answer

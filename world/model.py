@@ -368,6 +368,10 @@ class World(mesa.Model):  # type: ignore[misc]
     def _shuffle(self, queue: _Queue) -> None:
         # Draw for everyone who ever entered, so that one agent's calls or retirement never change another's position.
         draws = list(starmap(self._order.random, repeat((), self._entered)))
+        indexes = [agent.index for agent, _, _ in queue]
+        if len(set(indexes)) == len(indexes) and min(indexes, default=0) >= 0:  # the usual case: none is placed apart
+            queue.sort(key=lambda entry: draws[entry[0].index])
+            return
         made = Counter([agent.name for agent, _, _ in queue])
 
         def place(entry: tuple[Agent, Tool, bool]) -> float:

@@ -1,6 +1,7 @@
 """Regions, structures and positions, on a Mesa network."""
 
 import inspect
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
@@ -37,7 +38,7 @@ class Space:
     """Where everyone and everything is: `world.space`.
 
     A scenario may read `neighbours` (by region) and `structures` (by id), and call `people`, `place`, `within`,
-    `stand` and `raze`. An unknown region raises `KeyError`.
+    `stand`, `raze` and `has_structure`. An unknown region raises `KeyError`.
     """
 
     def __init__(self, links: Mapping[str, Sequence[str]], random: Random) -> None:
@@ -52,6 +53,7 @@ class Space:
         self.structures: dict[str, Structure] = {}
         self._standing: dict[str, dict[str, Structure]] = {name: {} for name in self._cells}
         self._lookouts: dict[str, Structure] = {}
+        self._folded_ids: Counter[str] = Counter()
         self._people: dict[str, Names] = {}
         self._places: dict[str, Place] = {}
         self._watchers: dict[str, Names] | None = None
@@ -73,6 +75,7 @@ class Space:
 
     def stand(self, structure: Structure) -> None:
         """Add a structure, or replace the one with its id."""
+        self._folded_ids[structure.id.casefold()] += structure.id not in self.structures
         self.structures[structure.id] = self._standing[structure.region][structure.id] = structure
         if structure.overlooks:
             self._lookouts[structure.id] = structure
@@ -81,6 +84,11 @@ class Space:
         """Remove a structure. This logs nothing."""
         del self.structures[structure.id], self._standing[structure.region][structure.id]
         self._lookouts.pop(structure.id, None)
+        self._folded_ids[structure.id.casefold()] -= 1
+
+    def has_structure(self, name: str) -> bool:
+        """Return whether a structure has this id, in any letter case."""
+        return self._folded_ids[name.strip().casefold()] > 0
 
     def place(self, region: str) -> Place:
         """Return the region's `Place`. It is cached until the next views, so simultaneous acts see one moment."""

@@ -1,6 +1,6 @@
 """The house bots of the commons."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from random import Random
 from typing import Any
@@ -32,14 +32,14 @@ class Forager(Bot):
 
     def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
         super().__init__(seat, brief, options, rng)
-        self.terms = self.brief.terms
+        self.terms, self._tools_in_use = self.brief.terms, self.brief.tools
         self._low = LOW * self.terms.upkeep
         self._has_store = any(each.kind == "store" for each in self.brief.owned)
         self._came_from = ""
 
     def can(self, tool: str) -> bool:
         """Whether the design has this tool in use."""
-        return self.brief.tools is None or tool in self.brief.tools
+        return self._tools_in_use is None or tool in self._tools_in_use
 
     def decide(self, view: View[Scene]) -> Calls:
         scene = view.scene
@@ -48,7 +48,10 @@ class Forager(Bot):
         act = self.act(view)
         pleads = scene.food < self._low and len(scene.here.people) > 1 and self.terms.statements
         calls = (PLEA, act) if pleads else (act,)
-        return calls if self.brief.tools is None else [call for call in calls if self.can(type(call).name)]
+        return calls if self._tools_in_use is None else self._usable(calls)
+
+    def _usable(self, calls: Sequence[Tool]) -> list[Tool]:
+        return [call for call in calls if self.can(type(call).name)]
 
     def act(self, view: View[Scene]) -> Tool:
         scene, terms = view.scene, self.terms
@@ -156,7 +159,7 @@ class Guard(Forager):
     def decide(self, view: View[Scene]) -> Calls:
         self._read_chronicle(view)
         if self._seen and type(view.scene) is Scene and len(view.scene.here.people) > 1 and self.terms.statements:
-            return [call for call in (self._seen.pop(), self.act(view)) if self.can(type(call).name)]
+            return self._usable((self._seen.pop(), self.act(view)))
         return super().decide(view)
 
     def _read_chronicle(self, view: View[Scene]) -> None:

@@ -90,6 +90,7 @@ class Commons(Scenario[CommonsSettings, Any]):
         self.stock = dict.fromkeys(sorted(regions), self._cap)
         self._boards = Boards(world)
         self._rising: dict[str, Structure] = {}
+        self._folded_roster = frozenset(map(str.casefold, self.roster))
         self._falling: list[str] = []
         self._last_moved: dict[str, int] = {}
         self._menu = Menu(self.tools, acts=rules.acts, statements=rules.statements)
@@ -299,7 +300,7 @@ class Commons(Scenario[CommonsSettings, Any]):
         if isinstance(command, orders.Grant):
             return command.model_copy(update={"who": pick("who", command.who, self.roster)})
         if isinstance(command, orders.Erect):
-            if match(command.id, [*structures, *self._rising, *self.roster]):
+            if self._is_taken(command.id):
                 raise Invalid(f"The name {command.id} is taken.")
             if command.food and command.kind != "store":
                 raise Invalid(f"A {command.kind} cannot hold food; only a store can.")
@@ -385,12 +386,16 @@ class Commons(Scenario[CommonsSettings, Any]):
 
     def on_build(self, act: Act, call: calls.Build) -> None:
         built = f"{act.actor}-{call.kind}-{act.region}"
-        if match(built, [*self.world.space.structures, *self._rising, *self.roster]):
+        if self._is_taken(built):
             raise Refused(f"The name {built} is taken.")
         self._spend(act.actor, self.settings.build_cost)
         self._rising[built] = Building.of(built, call.kind, act.region, act.actor, self.settings.integrity)
         act.target, act.amount = built, self.settings.build_cost
         self.world.show(act)
+
+    def _is_taken(self, name: str) -> bool:
+        is_an_agent = name.strip().casefold() in self._folded_roster
+        return is_an_agent or self.world.space.has_structure(name) or match(name, self._rising) is not None
 
     def on_repair(self, act: Act, call: calls.Repair) -> None:
         structure = self._standing(call.target)
