@@ -20,6 +20,7 @@ from world.schema.tables import TABLES
 
 OLD_PYTHON = os.environ.get("MOOT_OLD_DUCKDB_PYTHON")
 REQUESTS = "SELECT * FROM requests ORDER BY seat, turn, attempt"
+QUESTION = {"questions.mood": {"ask": "How was it?", "at": "end"}}  # so that every table has rows
 
 
 def read_with(python, run):
@@ -36,7 +37,7 @@ def resumed(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, StandIn(talkative, first("400")) as server:
         patch.setattr(schedule, "BATCH_EPISODES", 1)
         for _ in range(2):
-            run = launched(folder, DESIGN, fresh_seats(server) | {"seeds": 4}, concurrency=1)
+            run = launched(folder, DESIGN, fresh_seats(server) | {"seeds": 4} | QUESTION, concurrency=1)
     assert sorted(row["status"] for row in rows(run, "SELECT status FROM endings")) == [*["done"] * 4, "failed"]
     return run
 
