@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bytecode
 
 demo: .venv/.installed
 	$(BIN)/moot demo
 
-test: .venv/.dev
+test: bytecode
 	$(BIN)/python -m pytest -q -n auto --dist loadfile
 
 lint: .venv/.dev
@@ -16,8 +16,12 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev .venv-bench/.installed
+bench: bytecode .venv-bench/.installed
 	$(BIN)/python -m benchmarks $(BENCH)
+
+# Tests and benchmarks start many processes. Where Python may not write bytecode, each would compile Moot again.
+bytecode: .venv/.dev
+	$(BIN)/python -m compileall -q agents moot probes readouts scenarios world
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
