@@ -83,6 +83,13 @@ def test_every_kind_of_structure_can_be_built(kind):
     assert (built["target"], built["data"]) == (f"Ada-{kind}-barn", {"kind": kind, "owner": "Ada", "integrity": 10})
 
 
+def test_a_name_is_taken_in_any_letter_case_until_its_structure_falls():
+    build, namesake = call("build", kind="store"), structure("ADA-store-barn", "shelter", "barn", "Oda")
+    turns = build, call("demolish", target="ADA-store-barn"), build
+    episode = play({"Ada": ("barn", *turns), "Oda": ("hill",)}, structures=[namesake], damage=10)
+    assert episode.statuses("Ada") == ["refused", "ok", "ok"]
+
+
 def test_a_structure_is_repaired_and_falls_with_what_it_holds():
     hit, mend = call("demolish", target="granary"), call("repair", target="granary")
     episode = play({"Ada": ("barn", mend, hit, mend, hit, hit, hit), "Oda": ("hill",)}, structures=[GRANARY])
