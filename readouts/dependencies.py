@@ -18,17 +18,30 @@ class TableName(NamedTuple):
     name: str
 
 
-def tables_read(connection: duckdb.DuckDBPyConnection, sql: str) -> list[TableName] | None:
+_REMEMBERED = 2000
+_parsed: dict[str, tuple[TableName, ...] | None] = {}  # every session asks about the same readouts' queries
+
+
+def tables_read(connection: duckdb.DuckDBPyConnection, sql: str) -> tuple[TableName, ...] | None:
     """The tables that a SELECT reads, without its own CTEs.
 
     Returns None where the parser cannot say: for EXPLAIN, a PIVOT without IN, and `query_table('NAME')`.
     """
+    if sql in _parsed:
+        return _parsed[sql]
+    tables = _parse(connection, sql)
+    if len(_parsed) < _REMEMBERED:
+        _parsed[sql] = tables
+    return tables
+
+
+def _parse(connection: duckdb.DuckDBPyConnection, sql: str) -> tuple[TableName, ...] | None:
     [(text,)] = connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
     if '"function_name":"query' in text:
         return None
     try:
         tree = json.loads(text)
-        return None if tree["error"] else list(dict.fromkeys(_tables_in(tree, frozenset())))
+        return None if tree["error"] else tuple(dict.fromkeys(_tables_in(tree, frozenset())))
     except RecursionError:  # an expression that is nested hundreds deep
         return None
 
