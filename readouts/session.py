@@ -242,7 +242,7 @@ def empty_session(effective: Effective) -> AbstractContextManager[Session]:
 @contextmanager
 def session_of(effective: Effective, tables: Mapping[str, pa.Table]) -> Iterator[Session]:
     """A run whose stored tables are in memory."""
-    with duckdb.connect(config={"enable_external_access": False}) as connection:
+    with duckdb.connect(config={"enable_external_access": False, "threads": 1}) as connection:
         session = Session(connection, effective, None)
         session.expose({name: [session.adopt(name, tables[name])] for name in TABLES})
         yield session

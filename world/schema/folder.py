@@ -22,6 +22,8 @@ _LOCKED = ("set lock", "conflict", "already attached", "already open in", "used 
 _NOT_DAMAGE = ("permission denied", "access is denied", "read-only file system", "newer version")
 _SINCE_FORMAT_2 = ("split_messages", "message_lines", "side_answers")
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"  # Arrow reads a stream that lacks it without complaint
+_WORTH_THREADS = 4 * 2**20  # bytes. A smaller database has about one row group, and more threads only slow it down.
+
 Ending = tuple[str, int]  # an episode, with 0 if it is done, or else the attempt that failed
 
 
@@ -141,7 +143,8 @@ class Folder:
 
     def connect(self, *, write: bool, patience: float) -> duckdb.DuckDBPyConnection:
         """A connection with the database attached as `stored`. It can reach no other file."""
-        connection = start_duckdb()
+        is_small = self.database.is_file() and self.database.stat().st_size < _WORTH_THREADS
+        connection = start_duckdb(threads=1) if is_small else start_duckdb()
         self.attach(connection, write=write, patience=patience)
         confine(connection)
         return connection
