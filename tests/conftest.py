@@ -21,12 +21,6 @@ for name in list(os.environ):
         del os.environ[name]
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since tests often wait for a server, a browser or the disk."""
-    return min((os.cpu_count() or 1) + 1, 12)
-
-
 def pytest_collection_finish():
     """The imports and the collected tests live to the end, so the garbage collector need not go through them."""
     tune_garbage_collector()
