@@ -69,8 +69,6 @@ def restore_files(folder: Folder, plugins: dict[str, str]) -> bool:
 
 def holds_episodes(folder: Folder) -> bool:
     """Whether the database holds any, or knows of money spent on some, or might."""
-    if not folder.database.exists():  # a new run's folder, for which DuckDB need not start
-        return False
     try:
         with folder.connect(write=False, patience=1) as connection:
             has_ending = connection.execute("SELECT 1 FROM stored.endings LIMIT 1").fetchall()

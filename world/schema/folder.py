@@ -143,15 +143,19 @@ class Folder:
 
     def connect(self, *, write: bool, patience: float) -> duckdb.DuckDBPyConnection:
         """A connection with the database attached as `stored`. It can reach no other file."""
-        is_small = self.database.is_file() and self.database.stat().st_size < _WORTH_THREADS
+        self._require_database()  # before DuckDB starts, which is slow
+        is_small = self.database.stat().st_size < _WORTH_THREADS
         connection = start_duckdb(threads=1) if is_small else start_duckdb()
         self.attach(connection, write=write, patience=patience)
         confine(connection)
         return connection
 
-    def attach(self, connection: duckdb.DuckDBPyConnection, *, write: bool, patience: float) -> None:
+    def _require_database(self) -> None:
         if not self.database.is_file():
             raise self.damaged(self.database, "missing")
+
+    def attach(self, connection: duckdb.DuckDBPyConnection, *, write: bool, patience: float) -> None:
+        self._require_database()
         name = literal(str(self.database.absolute()))
         deadline = time.monotonic() + patience
         while True:
