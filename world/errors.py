@@ -34,8 +34,8 @@ def match(name: str, known: Iterable[str]) -> str | None:
     options = list(known)
     if name in options:
         return name
-    meant, folded = name.strip().casefold(), list(map(str.casefold, options))
-    return options[folded.index(meant)] if meant in folded else None
+    folded = name.strip().casefold()
+    return next((option for option in options if option.casefold() == folded), None)
 
 
 def listing(names: Iterable[object], most: int = 40) -> str:

@@ -32,14 +32,14 @@ class Forager(Bot):
 
     def __init__(self, seat: str, brief: Any, options: Any, rng: Random) -> None:
         super().__init__(seat, brief, options, rng)
-        self.terms, self._tools_in_use = self.brief.terms, self.brief.tools
+        self.terms = self.brief.terms
         self._low = LOW * self.terms.upkeep
         self._has_store = any(each.kind == "store" for each in self.brief.owned)
         self._came_from = ""
 
     def can(self, tool: str) -> bool:
         """Whether the design has this tool in use."""
-        return self._tools_in_use is None or tool in self._tools_in_use
+        return self.brief.tools is None or tool in self.brief.tools
 
     def decide(self, view: View[Scene]) -> Calls:
         scene = view.scene
@@ -48,7 +48,7 @@ class Forager(Bot):
         act = self.act(view)
         pleads = scene.food < self._low and len(scene.here.people) > 1 and self.terms.statements
         calls = (PLEA, act) if pleads else (act,)
-        return calls if self._tools_in_use is None else self._usable(calls)
+        return calls if self.brief.tools is None else self._usable(calls)
 
     def _usable(self, calls: Sequence[Tool]) -> list[Tool]:
         return [call for call in calls if self.can(type(call).name)]

@@ -7,10 +7,7 @@ from typing import Any, TypeVar
 from pydantic_core import to_json
 
 from agents.config import Model
-from agents.models.context import (
-    EpisodeContext,
-    Request,
-)
+from agents.models.context import EpisodeContext, Request
 from agents.providers import dialect_for, first_release
 from agents.providers.dialect import Message, Reply, Result, table_of
 from agents.providers.faults import MALFORMED, OVERFLOW
