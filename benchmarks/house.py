@@ -24,7 +24,7 @@ def house(agents: int, regions: int, episodes: int) -> Design:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    for agents, regions, episodes, least in (200, 25, 10, 0.2), (2000, 250, 1, 0.15):
+    for agents, regions, episodes, least in (200, 25, 10, 0.236), (2000, 250, 1, 0.162):
         cpu, run = launches(house(agents, regions, episodes), folder / str(agents))
         gc.set_threshold(*PYTHONS_THRESHOLDS)
         in_a_script, _ = launches(house(agents, regions, episodes), folder / f"{agents}-script")
